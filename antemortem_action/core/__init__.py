@@ -1,0 +1,1 @@
+"""Pure rules: nothing here touches the network, the disk or the environment."""

@@ -1,0 +1,50 @@
+"""Failures that a user can act on. Each names its cause and its fix."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    CONTENT = 1
+    ENVIRONMENT = 2
+    OUT_OF_ORDER = 3
+    BLOCKED = 4
+    CONFIRM = 5
+    HOOK = 10
+    BUG = 70
+
+
+class Failure(Exception):
+    """`cause` and `fix` are whole sentences. `command` is the next command to run, if there is one."""
+
+    exit_code = Exit.ENVIRONMENT
+
+    def __init__(self, cause: str, fix: str, *, command: str | None = None) -> None:
+        super().__init__(f"{cause} {fix}")
+        self.cause = cause
+        self.fix = fix
+        self.command = command
+
+
+class SetupError(Failure):
+    """The operator has to act: usage, a key, configuration, a service that cannot be reached."""
+
+
+class ContentError(Failure):
+    """The author has to act: a document, a report, or a request that the model refuses or cannot hold."""
+
+    exit_code = Exit.CONTENT
+
+
+class OutOfOrder(Failure):
+    """Another step has to come first."""
+
+    exit_code = Exit.OUT_OF_ORDER
+
+
+class AnswerAwaited(OutOfOrder):
+    """The request was written to a file, and nobody has answered it yet."""
+
+
+class NoKey(SetupError):
+    """The model cannot be asked, so only stored answers are available."""

@@ -1,0 +1,51 @@
+"""What the answer store keeps: raw answers, and the blockers that the next analysis inherits."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from antemortem_action.core.base import Data
+from antemortem_action.core.digest import digest
+from antemortem_action.core.findings import Finding, Row
+
+
+class History(Data):
+    """Open blockers. `raised_on` maps each one's id to its key in `plans`: the plan's text when it was raised.
+
+    `bindings` maps a guard line to the statement of the trap that it answered.
+    """
+
+    findings: list[Finding] = []
+    rows: list[Row] = []
+    plans: dict[str, str] = {}
+    raised_on: dict[str, str] = {}
+    bindings: dict[str, str] = {}
+
+
+class StoredAnswer(Data):
+    """`depends` is a digest of any files that the task showed beyond the shared prefix."""
+
+    task: str
+    text: str
+    depends: str = ""
+
+
+class Record(Data):
+    """One model's answers for one plan and one state of its evidence."""
+
+    format_version: Literal[1] = 1
+    document: str
+    basis: str = Field(description="A digest of the plan, the evidence and the prompt version.")
+    plan: str = Field(description="A digest of the plan alone.")
+    provider: str
+    model: str
+    settings: str
+    answered: float = Field(description="When an answer was last added, in seconds since the epoch.")
+    used: float = Field(description="When it last gave a result. The newest record wins.")
+    answers: dict[str, StoredAnswer] = {}
+    inherited: History | None = Field(default=None, description="Null for a plan's first analysis.")
+    outcome: History = Field(default_factory=History)
+
+    @property
+    def slot(self) -> str:
+        return digest(self.document, self.basis, self.provider, self.model, self.settings)

@@ -1,0 +1,21 @@
+"""Writing files so that a crash leaves the old content or the new, never a part."""
+
+import os
+from pathlib import Path
+
+from antemortem_action.core.errors import SetupError
+
+
+def write_atomic(path: Path, text: str) -> None:
+    scratch = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            scratch.write_text(text, encoding="utf-8", newline="\n")
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise SetupError(
+            f"{path} could not be written: {error.strerror}.", "Check the folder's permissions and free space."
+        ) from error
