@@ -1,0 +1,15 @@
+"""Models behind providers: one module for each wire protocol, on one transport and one retry policy."""
+
+from collections.abc import Mapping
+
+from antemortem_action.core.ports import Model
+from antemortem_action.llm.choice import ModelChoice, resolve, secrets
+from antemortem_action.llm.model import HttpModel
+from antemortem_action.llm.providers import PROVIDERS
+
+__all__ = ["PROVIDERS", "ModelChoice", "connect", "secrets"]
+
+
+def connect(choice: ModelChoice, env: Mapping[str, str]) -> Model:
+    """The chosen model. Nothing is sent, and no HTTP library is loaded, before its first `ask`."""
+    return HttpModel(resolve(choice, env), env)
