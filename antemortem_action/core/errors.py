@@ -48,3 +48,7 @@ class AnswerAwaited(OutOfOrder):
 
 class NoKey(SetupError):
     """The model cannot be asked, so only stored answers are available."""
+
+
+class Exhausted(SetupError):
+    """The run's budget of money or time is used up."""

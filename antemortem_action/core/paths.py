@@ -1,7 +1,10 @@
 """Path patterns, and which paths are plans."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
+
+from antemortem_action.core.errors import ContentError
 
 REGISTER_ONLY = (".claude/pre-mortem.md", ".codex/pre-mortem.md", ".opencode/pre-mortem.md")
 
@@ -26,9 +29,21 @@ def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         return lambda _: False
     from pathspec import PathSpec
 
-    return PathSpec.from_lines("gitignore", patterns).match_file
+    try:
+        return PathSpec.from_lines("gitignore", patterns).match_file
+    except (ValueError, re.error) as error:
+        raise ContentError(f"A path pattern is not valid: {error}.", "Write it as in a .gitignore file.") from error
 
 
 def report_path(document: str) -> str:
     """Where a plan's committed report lies: `plan.md` has `plan.json`."""
     return document.removesuffix(".md") + ".json"
+
+
+def covered_by(listed: str) -> Callable[[str], bool]:
+    """A test for the paths that one entry of a plan's list stands for: a file, a folder or a glob."""
+    name = listed.rstrip("/")
+    if name in ("", "."):
+        return lambda _: True
+    globbed = matcher([f"/{listed}"] if any(mark in listed for mark in "*?[") else [])
+    return lambda path: path == name or path.startswith(f"{name}/") or globbed(path)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Origin = Literal["listed", "matched", "mentioned", "followed", "implementation"]
+Origin = Literal["listed", "matched", "mentioned", "followed"]
 
 
 @dataclass(frozen=True)
 class ReceiptLine:
-    """`origin` says how the file came up: named in the list, in a listed folder or glob, as an `@file`, at the
-    model's request, or changed beside the plan. `status` "unread" is a named file that should have been sent.
+    """`origin` says how the file came up: named in the list, in a listed folder or glob, as an `@file`, or at the
+    model's request. `status` "unread" is a named file that should have been sent.
     """
 
     path: str

@@ -23,11 +23,8 @@ class History(Data):
 
 
 class StoredAnswer(Data):
-    """`depends` is a digest of any files that the task showed beyond the shared prefix."""
-
     task: str
     text: str
-    depends: str = ""
 
 
 class Record(Data):
@@ -42,6 +39,7 @@ class Record(Data):
     settings: str
     answered: float = Field(description="When an answer was last added, in seconds since the epoch.")
     used: float = Field(description="When it last gave a result. The newest record wins.")
+    followed: dict[str, str] = Field(default={}, description="The digest of each unlisted file that was sent.")
     answers: dict[str, StoredAnswer] = {}
     inherited: History | None = Field(default=None, description="Null for a plan's first analysis.")
     outcome: History = Field(default_factory=History)

@@ -1,0 +1,153 @@
+"""Blockers from one analysis to the next. Each keeps its id, and stays until something verified closes it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from antemortem_action.core.citations import Locator
+from antemortem_action.core.digest import digest, squeeze
+from antemortem_action.core.document import Document
+from antemortem_action.core.findings import Citation, Finding, Item, Row
+from antemortem_action.core.identity import likeness, new_id, same_failure
+from antemortem_action.core.record import History
+from antemortem_action.core.report import Movement
+
+AnyItem = TypeVar("AnyItem", bound=Item)
+
+_SHORTEST_PLAN_QUOTE = 12
+
+
+@dataclass(frozen=True)
+class Review:
+    """The model's word on an earlier blocker. It is `closed` only with a verified quote of code or of a plan change."""
+
+    closed: bool
+    note: str
+    evidence: Sequence[Citation] = ()
+
+
+def blocks(item: Item) -> bool:
+    return item.needs_answer or item.stops
+
+
+def rekeyed(history: History, document: Document) -> History:
+    """The blockers under today's ids: a trap that was renumbered is followed, and one that is gone becomes NEW."""
+    free = list(document.traps)
+    findings, raised_on = [], dict(history.raised_on)
+    for finding in history.findings:
+        scored = [(likeness(trap.hypothesis, finding.hypothesis), trap.id == finding.id, trap) for trap in free]
+        score, same_id, trap = max(scored, key=lambda each: each[:2], default=(0.0, False, None))
+        if trap and score >= (0.4 if same_id else 0.8):
+            free.remove(trap)
+            update = {"id": trap.id, "hypothesis": trap.hypothesis, "label": _label(finding, "REAL")}
+        elif finding.id.startswith("t_new_"):
+            update = {"id": finding.id}
+        else:
+            update = {"id": new_id("t_new_", finding.hypothesis, raised_on), "label": _label(finding, "NEW")}
+        raised_on[update["id"]] = history.raised_on.get(finding.id, "")
+        findings.append(finding.model_copy(update=update))
+    return history.model_copy(update={"findings": findings, "raised_on": raised_on})
+
+
+def is_plan_change(quote: str, blocker: str, history: History, document: Document) -> bool:
+    """Whether the plan has gained or lost these words since the blocker was raised. Editing a trap changes no plan."""
+    words, then = squeeze(quote), history.plans.get(history.raised_on.get(blocker, ""))
+    if then is None or len(words) < _SHORTEST_PLAN_QUOTE:
+        return False
+    return (words in _commitments(document)) != (words in then)
+
+
+def carry(
+    earlier: Sequence[AnyItem], today: Sequence[AnyItem], reviews: Mapping[str, Review], locator: Locator
+) -> tuple[list[AnyItem], list[Movement]]:
+    """Today's items with every open blocker among them, and what became of each blocker."""
+    items, movements = list(today), []
+    reserved = {blocker.id for blocker in earlier}
+    for blocker in earlier:
+        at = _place(blocker, items, reserved)
+        now = None if at is None else items[at]
+        review = reviews.get(blocker.id, Review(False, ""))
+        refuted = isinstance(now, Finding) and now.label == "GHOST" and bool(now.evidence) and not now.unverified
+        kept = now if review.closed or refuted else _still_open(blocker, now, review, locator)
+        if kept and at is not None:
+            items[at] = kept.model_copy(update={"id": blocker.id})
+        elif kept:
+            items.append(kept)
+        note = review.note or (now.note if isinstance(now, Finding) and refuted else "")
+        movements.append(
+            Movement(
+                id=blocker.id,
+                change="still_open" if kept and blocks(kept) else "closed",
+                statement=blocker.statement,
+                note=note,
+            )
+        )
+    known = {movement.id for movement in movements}
+    fresh = [item for item in items if blocks(item) and item.id not in known]
+    return items, movements + [Movement(id=item.id, change="new", statement=item.statement) for item in fresh]
+
+
+def remember(
+    inherited: History, document: Document, findings: Iterable[Finding], rows: Iterable[Row], bindings: dict[str, str]
+) -> History:
+    """What the next analysis inherits. Guards are left out, since they are read from the plan each time."""
+    bare: dict[str, object] = {"guard": None, "unverified": [], "duplicate_of": None}
+    open_findings = [finding.model_copy(update=bare) for finding in findings if _lasts(finding)]
+    open_rows = [row.model_copy(update={"guard": None, "unverified": []}) for row in rows if _lasts(row)]
+    text = _commitments(document)
+    plans = {**inherited.plans, digest(text): text}
+    raised_on = {
+        item.id: (item.carried and inherited.raised_on.get(item.id)) or digest(text)
+        for item in (*open_findings, *open_rows)
+    }
+    return History(
+        findings=open_findings,
+        rows=open_rows,
+        plans={key: plans[key] for key in raised_on.values()},
+        raised_on=raised_on,
+        bindings=bindings,
+    )
+
+
+def _lasts(item: Item) -> bool:
+    """A blocker that rests on nothing but invented quotes is not handed on."""
+    return blocks(item) and (bool(item.evidence) or not item.unverified)
+
+
+def _label(finding: Finding, risk: str) -> str:
+    return risk if finding.is_risk else finding.label
+
+
+def _commitments(document: Document) -> str:
+    """The plan less the words of its traps, without whitespace."""
+    text = squeeze(document.text)
+    for trap in document.traps:
+        text = text.replace(squeeze(trap.hypothesis), "\0", 1)
+    return text
+
+
+def _place(blocker: Item, items: Sequence[Item], reserved: set[str]) -> int | None:
+    """Where today's analysis has the same item. An author's trap never gives up its id."""
+    same_id = (at for at, item in enumerate(items) if item.id == blocker.id)
+    alike = (
+        at
+        for at, item in enumerate(items)
+        if item.id not in reserved
+        and (isinstance(item, Row) or item.id.startswith("t_new_"))
+        and (isinstance(item, Row) or blocker.id.startswith("t_new_"))
+        and same_failure(item, blocker)
+    )
+    return next(same_id, next(alike, None))
+
+
+def _still_open(blocker: AnyItem, now: AnyItem | None, review: Review, locator: Locator) -> AnyItem:
+    if now and now.needs_answer >= blocker.needs_answer and now.stops >= blocker.stops:
+        return now.model_copy(update={"carried": True})
+    standing = [cited for citation in blocker.evidence if (cited := locator.relocate(citation))]
+    return blocker.model_copy(
+        update={
+            "carried": True,
+            "evidence": standing or (list(review.evidence) if blocker.evidence else []),
+            "unverified": now.unverified if now else [],
+        }
+    )
