@@ -1,0 +1,155 @@
+"""The traps of a plan, from tables, lists and numbered subheadings."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+
+from antemortem_action.core import limits
+from antemortem_action.core.document import Trap
+from antemortem_action.core.parsing.blocks import Block
+from antemortem_action.core.parsing.ids import is_reserved, leading_ids
+from antemortem_action.core.parsing.inline import is_unfilled, one_line, split_label, without_checkbox, words
+from antemortem_action.core.parsing.problems import Problems, excerpt
+from antemortem_action.core.parsing.roles import role_of
+from antemortem_action.core.parsing.sections import Section
+from antemortem_action.core.parsing.trap_tables import TrapTables
+
+_LEGEND = re.compile(
+    r"(?:(?:label|type|column)s? )?(?:guide|key|legend)|labels|types|evidence strength|blast radius|reversibility"
+)
+_ABOUT_COLUMNS = re.compile(r"\bcalibration (?:dimensions|columns)\b")
+_NOT_TRAPS = re.compile(r"\b(?:out of scope|not (?:a )?(?:traps?|risks?)|ruled out|non risks|mitigations?|references)$")
+_TYPE = re.compile(r"[*_]{0,2}(?:[\[(](trap|worry|unknown)[\])]|(trap|worry|unknown)[*_]{0,2}:)[*_:]{0,3} ", re.I)
+_NUMBERED = re.compile(r"(\d{1,6})[.)] ")
+_FIX = "Make it a table row or a list item if it is a trap; otherwise move it, or put it in a comment."
+
+
+def read_traps(sections: Sequence[Section], problems: Problems) -> tuple[Trap, ...]:
+    every = (entry for section in sections for entry in _section(section, problems))
+    found = list(islice(every, limits.TRAPS + 1))
+    if len(found) > limits.TRAPS:
+        cause = f"The plan has more than the limit of {limits.TRAPS} traps."
+        problems.error(found.pop()[0].line, cause, "Split it into several plans.")
+    _check_ids([trap for trap, _ in found], problems)
+    taken = {trap.id.casefold() for trap, _ in found}
+    traps = []
+    for position, (trap, number) in enumerate(found, 1):
+        if not trap.id:
+            first = number if number and f"t{number}" not in taken else position
+            trap = replace(trap, id=next(f"t{n}" for n in count(first) if f"t{n}" not in taken))
+            taken.add(trap.id)
+        traps.append(trap)
+    return tuple(traps)
+
+
+def _check_ids(traps: Sequence[Trap], problems: Problems) -> None:
+    first: dict[str, Trap] = {}
+    for trap in traps:
+        if is_reserved(trap.id):
+            cause = f"The id `{trap.id}` has the form that is kept for the analysis's own findings."
+            problems.error(trap.line, cause, "Use a plain number, or an id such as `R2`.")
+        elif trap.id and (other := first.setdefault(trap.id.casefold(), trap)) is not trap:
+            problems.error(trap.line, f"The id `{trap.id}` is already used on line {other.line}.", "Renumber one.")
+
+
+def _section(section: Section, problems: Problems) -> Iterator[tuple[Trap, int]]:
+    """Each trap, with its number in a numbered list. Lists may repeat a number, so it is only a wish for an id."""
+    tables = TrapTables(problems)
+    aside = ""
+    for block, below in _outline(section.blocks):
+        text = one_line(without_checkbox(block.text))
+        if block.kind == "table":
+            if aside != "legend" or not tables.seen:
+                yield from ((trap, 0) for trap in tables.read(block))
+        elif block.kind == "item" and aside:
+            if aside != "legend":
+                _ignore(block, problems)
+        elif block.kind == "item" or _opens_with_id(block):
+            yield from _listed(block, below, problems)
+        elif block.kind != "rule" and not is_unfilled(text):
+            aside = _aside(block, after_table=tables.seen)
+            label, rest = split_label(text)
+            introduces = block.kind == "heading" or (label and not rest) or text.endswith(":")
+            if not (introduces or aside == "legend" or _ABOUT_COLUMNS.search(text)):
+                _ignore(block, problems)
+
+
+def _outline(blocks: Sequence[Block]) -> Iterator[tuple[Block, Sequence[Block]]]:
+    """Each block with those that belong to it: an item's nested blocks, or the body under a trap's heading."""
+    index = 0
+    while index < len(blocks):
+        block, end = blocks[index], index + 1
+        if block.kind == "item" and not _is_group(block):
+            while end < len(blocks) and blocks[end].depth >= block.depth + (blocks[end].kind == "item"):
+                end += 1
+        elif block.kind == "heading" and _opens_with_id(block):
+            while end < len(blocks) and not (blocks[end].kind == "heading" and blocks[end].number <= block.number):
+                end += 1
+        below = blocks[index + 1 : end]
+        if any(inner.kind == "table" for inner in below) or (
+            block.kind == "heading" and _is_numbered_group(block, below)
+        ):
+            below, end, block = [], index + 1, block._replace(kind="heading", text=words(block.text))
+        elif block.kind == "item" and _is_group(block):
+            block = block._replace(kind="heading")
+        yield from _lines_with_ids(block) if block.kind == "text" else [(block, below)]
+        index = end
+
+
+def _is_group(block: Block) -> bool:
+    """An item such as `- Security:` only gathers the traps below it."""
+    label, rest = split_label(block.text)
+    return bool(label and not rest and label.count(" ") < 2 and ":" in block.text and not _opens_with_id(block))
+
+
+def _is_numbered_group(block: Block, below: Sequence[Block]) -> bool:
+    return bool(_NUMBERED.match(block.text) and below and below[0].kind == "item" and block.text.count(" ") < 3)
+
+
+def _lines_with_ids(block: Block) -> Iterator[tuple[Block, Sequence[Block]]]:
+    """A paragraph, cut before each line that opens with an id."""
+    pieces: list[tuple[int, list[str]]] = []
+    for line, text in block.numbered():
+        if not pieces or leading_ids(one_line(text), {})[0]:
+            pieces.append((line, []))
+        pieces[-1][1].append(text)
+    return ((block._replace(line=line, text="\n".join(texts)), []) for line, texts in pieces)
+
+
+def _opens_with_id(block: Block) -> bool:
+    text = one_line(block.text)
+    return block.kind in ("heading", "text", "item") and bool(leading_ids(text, {})[0] or _NUMBERED.match(text))
+
+
+def _aside(block: Block, *, after_table: bool) -> str:
+    """Whether the list below this block is a legend or remarks. Empty if it holds traps."""
+    name = block.text if block.kind == "heading" else split_label(block.text.lstrip("> "))[0]
+    if _LEGEND.fullmatch(words(name)) and (after_table or words(name).endswith(("guide", "key", "legend"))):
+        return "legend"
+    if role_of(name) == "traps" or re.match(r"also|more|others?\b|additional", words(name)):
+        return ""
+    is_remark = role_of(name) == "notes" or _NOT_TRAPS.search(words(name))
+    return "remarks" if is_remark or (after_table and block.kind == "text") else ""
+
+
+def _listed(block: Block, below: Sequence[Block], problems: Problems) -> Iterator[tuple[Trap, int]]:
+    text, number = one_line(without_checkbox(block.text)), block.number if block.kind == "item" else 0
+    if numbered := _NUMBERED.match(text):
+        text, number = text[numbered.end() :], int(numbered[1])
+    ids, rest = leading_ids(text, {}, loose=block.kind == "heading")
+    name, text = (ids[0], rest) if len(ids) == 1 else ("", text)
+    kind = _TYPE.match(text)
+    text = text[kind.end() :] if kind else text
+    notes = [one_line(inner.text) for inner in below if not is_unfilled(inner.text)]
+    if name and not text and notes:
+        text = notes.pop(0)
+    if not is_unfilled(text):
+        yield Trap(name, text, block.line, (kind[1] or kind[2]).lower() if kind else "trap", "; ".join(notes)), number
+    elif notes:
+        _ignore(below[0], problems)
+
+
+def _ignore(block: Block, problems: Problems) -> None:
+    what = "This code block" if block.kind == "code" else excerpt(block.text)
+    problems.warn(block.line, f"{what} is not read as a trap.", _FIX)
