@@ -1,0 +1,65 @@
+"""The example workflows and the repository's own."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted((ROOT / "workflows-examples").glob("*.yml"))
+WORKFLOWS = EXAMPLES + sorted((ROOT / ".github/workflows").glob("*.yml"))
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
+
+
+def jobs(path):
+    return yaml.safe_load(path.read_text())["jobs"]
+
+
+def our_steps(job):
+    return [step for step in job.get("steps", []) if step.get("uses") in ("OWNER/antemortem-action@v0", "./")]
+
+
+def assert_clean(*command):
+    done = subprocess.run([*command, *WORKFLOWS], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@each(WORKFLOWS)
+def test_workflow_uses_only_real_inputs_and_outputs(path):
+    for job in jobs(path).values():
+        for step in our_steps(job):
+            assert set(step.get("with", {})) <= set(ACTION["inputs"])
+            assert set(re.findall(rf"steps\.{step.get('id')}\.outputs\.([\w-]+)", str(job))) <= set(ACTION["outputs"])
+
+
+@each(EXAMPLES)
+def test_example_ends_in_a_gate_that_cannot_be_skipped(path):
+    """GitHub counts a skipped job as passed."""
+    *_, last = jobs(path).values()
+    (step,) = our_steps(last)
+    assert last.get("if") == ("always()" if "needs" in last else None)
+    assert not {"if", "continue-on-error"} & set(step)
+
+
+def test_guide_lists_every_example():
+    linked = re.findall(r"\.\./workflows-examples/([\w.-]+)", (ROOT / "docs/protect-a-branch.md").read_text())
+    assert set(linked) == {path.name for path in EXAMPLES}
+
+
+def test_zizmor_finds_nothing():
+    zizmor = Path(sys.executable).with_name("zizmor")
+    assert_clean(zizmor, "--offline", "--strict-collection", "--config", ".github/zizmor.yml", "action.yml")
+
+
+@pytest.mark.real
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_actionlint_finds_nothing():
+    assert_clean("actionlint")

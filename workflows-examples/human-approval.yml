@@ -1,0 +1,44 @@
+# Holds a high-risk change until a reviewer of the environment releases it. Require the job "antemortem".
+# Create the environment with required reviewers, and set mode = "environment" under [approval] in .antemortem.toml.
+name: Antemortem
+
+on: pull_request
+
+permissions: {}
+
+jobs:
+  analyse:
+    runs-on: ubuntu-latest
+    permissions:
+      actions: read # who approved the environment
+      contents: read
+      checks: write # annotations and stored answers
+      pull-requests: write # the comment
+    outputs:
+      needs-human: ${{ steps.gate.outputs.needs-human }}
+    steps:
+      - id: gate
+        uses: OWNER/antemortem-action@v0
+        continue-on-error: true # the last job gives the verdict
+        with:
+          api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+
+  approve:
+    needs: analyse
+    if: needs.analyse.outputs.needs-human == 'true'
+    runs-on: ubuntu-latest
+    environment: antemortem-approval
+    steps:
+      - run: echo Approved
+
+  antemortem:
+    needs: [analyse, approve]
+    if: always() # a skipped job would count as passed
+    runs-on: ubuntu-latest
+    permissions:
+      actions: read
+      contents: read
+      checks: write
+      pull-requests: write
+    steps:
+      - uses: OWNER/antemortem-action@v0 # reuses the first job's answers, so it needs no key

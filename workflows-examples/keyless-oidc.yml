@@ -1,0 +1,21 @@
+# Logs in with the job's OIDC token. First have the provider trust this repository, and store the two ids as variables.
+# For OpenAI, set OPENAI_IDENTITY_PROVIDER_ID and OPENAI_SERVICE_ACCOUNT_ID instead.
+name: Antemortem
+
+on: pull_request
+
+permissions: {}
+
+jobs:
+  antemortem:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      checks: write # annotations and stored answers
+      pull-requests: write # the comment
+      id-token: write # the login
+    steps:
+      - uses: OWNER/antemortem-action@v0
+        env:
+          ANTHROPIC_FEDERATION_RULE_ID: ${{ vars.ANTHROPIC_FEDERATION_RULE_ID }}
+          ANTHROPIC_ORGANIZATION_ID: ${{ vars.ANTHROPIC_ORGANIZATION_ID }}

@@ -1,0 +1,27 @@
+# Use this beside the gate's workflow, to analyse plans on a branch or a pull request from a fork.
+# A fork's own job has no key. Run this with its number, then re-run that job: it finds the stored answers.
+name: Antemortem recon
+
+on:
+  workflow_dispatch:
+    inputs:
+      pull-request:
+        description: The number of a pull request
+      documents:
+        description: Or a plan's path or pattern, on the chosen branch
+
+permissions: {}
+
+jobs:
+  recon:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      checks: write # annotations and stored answers
+      pull-requests: write # the comment
+    steps:
+      - uses: OWNER/antemortem-action@v0
+        with:
+          api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          pull-request: ${{ inputs.pull-request }}
+          documents: ${{ inputs.documents }}

@@ -1,0 +1,52 @@
+# Spreads many plans over runners, and still posts one check and one comment. Require the job "antemortem".
+name: Antemortem
+
+on: pull_request
+
+permissions: {}
+
+jobs:
+  discover:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: read
+    outputs:
+      matrix: ${{ steps.plans.outputs.matrix }}
+      documents: ${{ steps.plans.outputs.documents }}
+    steps:
+      - id: plans
+        uses: OWNER/antemortem-action@v0
+        with:
+          mode: discover
+
+  analyse:
+    needs: discover
+    if: needs.discover.outputs.documents != '[]'
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      checks: write # answers reach the last job through check runs
+      pull-requests: read
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.discover.outputs.matrix) }}
+    steps:
+      - uses: OWNER/antemortem-action@v0
+        with:
+          mode: shard
+          shard: ${{ matrix.shard }}
+          api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+
+  antemortem:
+    needs: analyse
+    if: always() # a skipped job would count as passed
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      checks: write # annotations
+      pull-requests: write # the comment
+    steps:
+      - uses: OWNER/antemortem-action@v0
+        with:
+          mode: merge
