@@ -1,0 +1,64 @@
+"""The annotations as a SARIF 2.1.0 log, for code scanning."""
+
+import json
+import re
+
+from antemortem_action import __version__
+from antemortem_action.core.digest import digest
+from antemortem_action.core.report import Report
+from antemortem_action.render.annotations import Annotation, annotations
+from antemortem_action.render.links import quoted
+from antemortem_action.render.text import one_line
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LEVELS = {"failure": "error", "warning": "warning", "notice": "note"}
+_MOST_RESULTS = 25_000  # GitHub rejects a run that has more.
+_RULES = {
+    "risk": ("A plan's risk rests on these lines", "Adopt a guard in the plan, waive the risk, or change the plan."),
+    "unverified-quote": ("A model's quote was not found in the code", "Run again, or use a stronger model."),
+    "plan-problem": ("Part of a plan is invalid or was ignored", "Correct the plan, and try `antemortem lint` on it."),
+    "returned-ghost": ("Lines that ruled out a trap have changed", "Check that the plan's assumption still holds."),
+    "blocked": ("A plan cannot pass the gate", "Follow the fix in the message."),
+}
+
+
+def sarif(report: Report) -> str:
+    found = annotations(report)
+    notes = [f"{each.message} {each.fix}" for each in report.blocking if not each.document]
+    if len(found) > _MOST_RESULTS:
+        notes.append(f"Only the gravest {_MOST_RESULTS:,} of {len(found):,} results are listed.")
+    rules = [
+        {"id": rule, "shortDescription": {"text": about}, "fullDescription": {"text": about}, "help": {"text": fix}}
+        for rule, (about, fix) in _RULES.items()
+    ]
+    invocation = {
+        "executionSuccessful": all(each.reason != "not_evaluated" for each in report.blocking),
+        "toolExecutionNotifications": [{"level": "error", "message": _message(one_line(note))} for note in notes],
+    }
+    run = {
+        "tool": {"driver": {"name": "antemortem", "version": __version__, "rules": rules}},
+        "invocations": [invocation],
+        "results": [_result(each) for each in found[:_MOST_RESULTS]],
+        "properties": {"decision": report.decision, "passed": report.passed, "revision": report.revision},
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _result(note: Annotation) -> dict[str, object]:
+    location = {
+        "artifactLocation": {"uri": quoted(note.path), "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": note.start_line, "endLine": note.end_line},
+    }
+    return {
+        "ruleId": note.rule,
+        "level": _LEVELS[note.level],
+        "message": _message(note.message),
+        "locations": [{"physicalLocation": location}],
+        "partialFingerprints": {"antemortem/v1": digest(note.rule, note.subject)},
+        "properties": {"title": note.title},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """Even SARIF's plain text has links, `[text](target)`, and placeholders, `{0}`."""
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")}

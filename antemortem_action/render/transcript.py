@@ -1,0 +1,53 @@
+"""The record of one pre-mortem, as a Markdown document."""
+
+from collections import Counter, defaultdict
+from datetime import datetime
+
+from antemortem_action.core.findings import Row
+from antemortem_action.core.report import DocumentReport, Premortem, Report, Turn
+from antemortem_action.render import wording
+from antemortem_action.render.entries import Entries
+from antemortem_action.render.escape import Markdown
+from antemortem_action.render.templating import markdown_template
+
+_URGENCY = (
+    ("high", "Immediate Actions", "Settle these before the plan goes ahead."),
+    ("medium", "Recommended Mitigations", "Plan for these."),
+    ("low", "Accepted Risks", "On record; nothing has to be done."),
+)
+
+
+def transcript(document: DocumentReport, *, now: datetime) -> str:
+    premortem, plan = document.premortem, Entries(document)
+    rounds: dict[int, list[Turn]] = defaultdict(list)
+    for turn in premortem.turns if premortem else ():
+        rounds[turn.round].append(turn)
+    register = document.risk_register
+    return markdown_template("transcript.md.j2").render(
+        document=document,
+        premortem=premortem,
+        date=Markdown(f"{now:%Y-%m-%d %H:%M:%S %Z}".strip()),
+        explanation=_explanation(premortem, register) if premortem else "",
+        rounds=sorted(rounds.items()),
+        urgencies=[
+            (title, advice, [(row, plan.entry(row)) for row in register if row.severity == severity])
+            for severity, title, advice in _URGENCY
+        ],
+        votes=Counter(analyst.verdict for analyst in premortem.analysts) if premortem else {},
+        skipped=[line for line in document.receipt if line.status != "sent"],
+        sent=[line for line in document.receipt if line.status == "sent"],
+        usage=wording.usage(Report(documents=[document])),
+        caveat=wording.QUOTE_VERIFIED,
+    )
+
+
+def _explanation(premortem: Premortem, register: list[Row]) -> str:
+    high = [row for row in register if row.severity == "high"]
+    if bare := [row.id for row in high if row.status == "UNMITIGATED"]:
+        said = f"HIGH-severity risks have no adequate mitigation: {', '.join(bare)}."
+    elif high:
+        said = f"Every HIGH-severity risk has a proposed mitigation: {', '.join(row.id for row in high)}."
+    else:
+        said = "The register has no HIGH-severity risk."
+    silent = [analyst.name for analyst in premortem.analysts if analyst.verdict is None]
+    return said + (f" No answer came from: {', '.join(silent)}." if silent else "")
