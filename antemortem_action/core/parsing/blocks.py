@@ -15,6 +15,8 @@ Kind = Literal["heading", "text", "item", "table", "code", "quote", "comment", "
 _WHOLE: dict[str, Kind] = {"table": "table", "quote": "quote", "comment": "comment", "hr": "rule", "fence": "code"}
 _LIST_OR_TABLE = re.compile(r"\s*(?:[-*+] |\d{1,9}[.)] |\|)")
 _PASTED_BULLET = re.compile(r"^([ \t]*)[•◦▪–—](?=[ \t])", re.MULTILINE)
+_TIGHT_HEADING = re.compile(r"^(#{2,6})(?=\w)", re.MULTILINE)
+_INDENTED_HEADING = re.compile(r"(?: {4}|\t)[ \t]*#{1,6} ")
 _FOLD = re.compile(r"</?(?:details|summary)\b")
 
 
@@ -43,12 +45,18 @@ class Block(NamedTuple):
 
 def read_blocks(lines: Sequence[str]) -> list[Block]:
     text = "\n".join(lines).replace("\xa0", " ").replace("\u200b", "").replace("\ufeff", "")
-    return list(_blocks(_PASTED_BULLET.sub(r"\1-", text), 0, 0, retry=True))
+    text = _TIGHT_HEADING.sub(r"\1 ", _PASTED_BULLET.sub(r"\1-", text))
+    return list(_blocks(text, 0, 0, retry=True))
 
 
 def dedent(lines: Sequence[str]) -> list[str]:
-    margin = min((len(line) - len(line.lstrip(" \t")) for line in lines if line.strip()), default=0)
-    return [line[margin:] for line in lines]
+    """Removes the common margin, or that of a first heading which Markdown would take for code."""
+    indents = [len(line) - len(line.lstrip(" \t")) for line in lines]
+    filled = [index for index, line in enumerate(lines) if line.strip()]
+    margin = min((indents[index] for index in filled), default=0)
+    if filled and _INDENTED_HEADING.match(lines[filled[0]]):
+        margin = indents[filled[0]]
+    return [line[min(margin, indent) :] for line, indent in zip(lines, indents, strict=True)]
 
 
 def _blocks(text: str, offset: int, depth: int, *, retry: bool) -> Iterator[Block]:

@@ -20,7 +20,8 @@ _SYMBOL = re.compile(r"(?<=\w)::?[A-Za-z_][\w.:]{0,80}(?:\(\))?$")
 _NEW = re.compile(r" ?[*_]{0,2}[(\[]new(?: file| folder| directory)?(?:[,;:][^()]{0,200})?[)\]][*_]{0,2}", re.I)
 _CODE = re.compile(r"(?:\*\*|__|[*_])?(`{1,3})([^`]{1,1000})\1(?:\*\*|__|[*_])?")
 _LINK = re.compile(
-    r"(?:\*\*)?\[((?:[^\[\]]|\[[^\[\]]*\]){0,300})\]\(<?((?:[^()<>\"]|\([^()]*\)){1,1000}?)>?(?: \"[^\"]*\")?\)(?:\*\*)?"
+    r"(?:\*\*)?\[((?:[^\[\]]|\[[^\[\]]*\]){0,300})\]"
+    r"\(<?((?:[^()<>\"]|\([^()]*\)){1,1000}?)>?(?: \"[^\"]*\")?\)(?:\*\*)?"
 )
 _WRAPPED = re.compile(r"\*\*([^*/][^*]{0,1000})\*\*|[\"“']([^\"”']{1,1000})[\"”']")
 _BARE_END = re.compile(r" [-–—]{1,2}>? | ?[—→]| [(\[#]| \*\(|[:,;](?: |$)| and |$")
@@ -31,21 +32,23 @@ _URL = re.compile(r"[a-z][a-z+]{1,10}://|mailto:|#")
 def leading_refs(text: str, line: int, plan: str, *, strict: bool) -> tuple[list[FileRef], str]:
     """The paths, and the remark after them. With `strict`, a name such as `os.path` is not taken for a path."""
     refs: list[FileRef] = []
-    end = position = 0
+    new_first = _NEW.match(text)
+    end = position = new_first.end() + 1 if new_first else 0
     while found := _one(text[position : position + 2000], plan):
         typed, length, marked = found
+        typed, further = _split_ranges(typed)
         ref, after = _with_marks(to_ref(typed, line), text, position + length)
         in_sentence = text[after : after + 1] == " " and text[after + 1 : after + 2].isalpha()
         doubtful = strict or (in_sentence and not _NEXT.match(text, after)) or (refs and not marked)
-        if not ref.path or (doubtful and not is_plainly_a_path(ref.path)):
+        if not ref.path or not ref.path.isprintable() or (doubtful and not is_plainly_a_path(ref.path)):
             break
-        refs.append(ref)
+        refs += [ref, *(replace(ref, lines=lines) for lines in further)]
         end = after
         if not (following := _NEXT.match(text, after)):
             break
         position = following.end()
     remark = text[end:]
-    if len(refs) == 1 and _NEW.search(remark):
+    if len(refs) == 1 and (new_first or _NEW.search(remark)):
         refs = [replace(refs[0], new=True)]
     return refs, remark
 
@@ -67,9 +70,22 @@ def is_plainly_a_path(path: str) -> bool:
     return bool(_KNOWN.search(path)) or ("/" in path and " " not in path and path.lower() not in ("and/or", "n/a"))
 
 
+def paths_in(remark: str) -> list[str]:
+    """The words of a remark that are plainly files, and so may have been meant for the list."""
+    paths = (to_ref(word.rstrip(".:"), 0).path for word in re.findall(r"[^\s`()\[\],;]{1,300}", remark))
+    return [path for path in paths if _KNOWN.search(path) and not path.startswith("http")]
+
+
 def _range(found: re.Match[str] | None) -> tuple[int, int] | None:
     numbers = [int(number) for number in found.groups() if number] if found else []
     return (numbers[0], numbers[-1]) if numbers else None
+
+
+def _split_ranges(typed: str) -> tuple[str, list[tuple[int, int] | None]]:
+    """`a.py:1-5,20-30` gives `a.py:1-5` and the further ranges."""
+    first, *rest = typed.split(",")
+    further = [_range(re.fullmatch(_RANGE, part.strip())) for part in rest]
+    return (first, further) if all(further) and _SUFFIX.search(first) else (typed, [])
 
 
 def _with_marks(ref: FileRef, text: str, position: int) -> tuple[FileRef, int]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from antemortem_action.core import limits
 from antemortem_action.core.document import FileRef
 from antemortem_action.core.parsing.blocks import Block
-from antemortem_action.core.parsing.file_refs import is_plainly_a_path, leading_refs, to_ref
-from antemortem_action.core.parsing.inline import is_unfilled, one_line, spans, split_label, without_checkbox, words
+from antemortem_action.core.parsing.file_refs import is_plainly_a_path, leading_refs, paths_in
+from antemortem_action.core.parsing.inline import is_unfilled, one_line, split_label, without_checkbox, words
 from antemortem_action.core.parsing.problems import Problems, excerpt
 from antemortem_action.core.parsing.roles import role_of
 from antemortem_action.core.parsing.sections import Section
@@ -15,7 +15,8 @@ from antemortem_action.core.parsing.tables import read_table
 
 _HOUSEKEEPING = re.compile(r"time(?: spent| budget| taken)?|scope|(?:recon )?mode|model(?: used.*)?|date|author")
 _LEFT_OUT = re.compile(
-    r"\b(?:not|no|never|don t|exclud\w+|except|skip\w*|ignor\w+|omit\w*|without|out of scope|left out|notes?|remarks?)\b"
+    r"\b(?:not|no|never|don t|exclud\w+|except|skip\w*|ignor\w+|omit\w*|without"
+    r"|out of scope|left out|notes?|remarks?)\b"
 )
 _WITHDRAWN = re.compile(r"\W*(?:not (?:included|sent|needed)|excluded|skipped|do not send)\W*(?:$|[,;:])", re.I)
 _FIX = "To send a file, start a list item with its path in backticks."
@@ -99,14 +100,8 @@ def _entry(block: Block, text: str, line: int, context: set[str], problems: Prob
     if left_out or (refs and _WITHDRAWN.match(remark)):
         problems.warn(line, f"{excerpt(text)} is read as a remark, so nothing in it is sent.", _FIX)
         return "left out", []
-    if refs:
-        _warn_of_paths_in(remark, line, problems)
-    else:
+    if refs and (others := paths_in(remark)):
+        problems.warn(line, f"{excerpt(others[0])} is part of a remark, so this line does not send it.", _FIX)
+    elif not refs:
         problems.warn(line, f"{excerpt(text)} does not start with a path, so it is ignored.", _FIX)
     return "file" if refs and block.kind == "item" else "group", refs
-
-
-def _warn_of_paths_in(remark: str, line: int, problems: Problems) -> None:
-    for start, end in spans(remark):
-        if is_plainly_a_path(path := to_ref(remark[start:end].strip("`")[:1000], line).path):
-            problems.warn(line, f"{excerpt(path)} is part of a remark, so this line does not send it.", _FIX)

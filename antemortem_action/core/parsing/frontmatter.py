@@ -66,7 +66,7 @@ def _fields(text: str, first: int, problems: Problems) -> dict[str, Value]:
         return {}
     if root is None:
         return {}
-    if root.id != "mapping":
+    if not isinstance(root, yaml.MappingNode):
         problems.error(first + root.start_mark.line, "The frontmatter is not a set of keys and values.", _FIX)
         return {}
     return _by_key(root, first, problems)

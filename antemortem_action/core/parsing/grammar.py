@@ -11,7 +11,13 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
+LIST_ITEMS = 50_000
+_TOKENS_AN_ITEM = 5
 _DEEPEST = 12
+
+
+class TooManyBlocks(Exception):
+    """A megabyte of one-letter items would take many seconds. No written plan comes near the limit."""
 
 
 def tokenize(text: str) -> list[Token]:
@@ -29,6 +35,7 @@ def _parser() -> MarkdownIt:
     ruler.at("blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]})
     ruler.at("html_block", _comment, {"alt": ["paragraph", "blockquote"]})
     ruler.before("list", "too_deep", _too_deep)
+    ruler.before("table", "too_many", _too_many, {"alt": ["list"]})
     return parser
 
 
@@ -76,6 +83,12 @@ def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         close = state.src.index("-->", position + 2) if state.env["last_close"] >= position + 2 else position
         _take(state, "comment", start, end, lambda line: state.bMarks[line] <= close)
     return True
+
+
+def _too_many(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    if len(state.tokens) > LIST_ITEMS * _TOKENS_AN_ITEM:
+        raise TooManyBlocks
+    return False
 
 
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -42,9 +42,14 @@ def take_guards(blocks: Sequence[Block]) -> tuple[list[GuardSection], list[Block
             end += 1
         first = [opening._replace(kind="text", text=rest)] if rest else []
         sections.append(GuardSection(role == "waivers", [*first, *blocks[index + 1 : end]]))
-        hidden.update(range(opening.line, blocks[end - 1].last + 1))
+        hidden.update(line for block in blocks[index:end] if not _is_loose_fence(block) for line in block.lines)
         index = end
     return sections, others, hidden
+
+
+def _is_loose_fence(block: Block) -> bool:
+    """Fenced code outside any item is no guard, so the analysis still sees it."""
+    return bool(block.fence) and not block.depth
 
 
 def _opens(block: Block) -> tuple[str, str]:
@@ -77,7 +82,7 @@ def _belongs(blocks: Sequence[Block], index: int, opening: Block) -> bool:
         return opening.kind == "heading" and block.number > opening.number and _heads_guards(blocks, index)
     label, rest = split_label(block.text) if block.kind == "text" else ("", "")
     if label and not _has_id(block.text):
-        if role_of(label) in ("spec", "traps", "files"):
+        if role_of(label) in ("spec", "traps", "files") and not (rest and block.depth):
             return False
         if not rest and not block.depth and block.text.startswith(("**", "__")):
             return _heads_guards(blocks, index)
@@ -129,7 +134,7 @@ def _entries(blocks: Sequence[Block], known: Mapping[str, str], problems: Proble
             header = own_header or header[:50]
             wanted = next((index for index, name in enumerate(header) if _TEXT_COLUMN.fullmatch(words(name))), None)
             entries += [_row(cells, line, wanted, known) for line, cells in rows]
-        elif block.kind == "code" and block.fence and not block.depth:
+        elif _is_loose_fence(block):
             problems.warn(block.line, "Lines in a code block are not read as guards.", "Delete the fence around them.")
         else:
             _add(block, entries, known)

@@ -13,7 +13,7 @@ _LEADING = re.compile(
     re.IGNORECASE,
 )
 _BETWEEN = re.compile(r" ?[,/&+] ?(?:and )?| and ")
-_SEPARATOR = re.compile(r"(?: ?[:：]| ?[–—→]| --?>?(?= |$)|\.(?= |$))(?:(?:\*\*|__)(?= |$))? ?")
+_SEPARATOR = re.compile(r"(?: \([^()]{0,40}\))?(?: ?[:：]| ?[–—→]| --?>?(?= |$)|\.(?= |$))(?:(?:\*\*|__)(?= |$))? ?")
 _MOST = 50
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 _TICKS = re.compile(r"`+")
 _OPENING = re.compile(r"\\[\\`<]|`+|<!--")
-_UNFILLED = re.compile(r"<[^<>]*>\.?|todo|tbd|n/a|none|[-–—.…?%]*", re.IGNORECASE)
+_UNFILLED = re.compile(
+    r"<[^<>]*>\.?|(?:<details[^<>]*> ?)?<summary>.*</summary>|todo|tbd|n/a|none|[-–—.…?%]*", re.IGNORECASE
+)
 _CHECKBOX = re.compile(r"\[[ xX]\](?:\s+|$)")
 _LABEL = re.compile(
     r"(?P<mark>\*\*|__)(?P<bold>[^*_`\n]{1,80}?)(?::(?P=mark)|(?P=mark)(?: ?\([^()\n]{0,60}\))?(?::|$))"

@@ -9,6 +9,7 @@ from antemortem_action.core.parsing.blocks import Block, dedent, read_blocks
 from antemortem_action.core.parsing.comments import check_closed, without_comments
 from antemortem_action.core.parsing.files import read_files
 from antemortem_action.core.parsing.frontmatter import read_frontmatter
+from antemortem_action.core.parsing.grammar import LIST_ITEMS, TooManyBlocks
 from antemortem_action.core.parsing.guards import read_guards, take_guards
 from antemortem_action.core.parsing.inline import is_unfilled, one_line, split_label
 from antemortem_action.core.parsing.mentions import read_mentions
@@ -41,7 +42,11 @@ def parse_document(path: str, data: bytes, *, register_only: bool = False) -> Do
             enhanced=is_enhanced(fields, problems),
             premortem=read_overrides(fields, problems),
         )
-        document = _with_body(document, lines, skipped, problems)
+        try:
+            document = _with_body(document, lines, skipped, problems)
+        except TooManyBlocks:
+            cause = f"The plan has more than the limit of about {LIST_ITEMS:,} list items and paragraphs."
+            problems.error(None, cause, "Split it, or put long listings in a code block.")
     return replace(document, problems=problems.listed())
 
 

@@ -33,6 +33,8 @@ def role_of(title: str) -> Role | None:
     """A remark after a colon or a dash is allowed, except on guards: their section is hidden from the model."""
     whole = words(title)
     start = next(filter(None, map(words, _REMARK.split(title[:200]))), "")
+    if re.match(r"\W*(?:trap|risk) #?\d", title, re.IGNORECASE):
+        return None
     for role, pattern in _TITLES.items():
         if re.fullmatch(pattern, whole):
             return role

@@ -19,7 +19,7 @@ _LEGEND = re.compile(
     r"(?:(?:label|type|column)s? )?(?:guide|key|legend)|labels|types|evidence strength|blast radius|reversibility"
 )
 _ABOUT_COLUMNS = re.compile(r"\bcalibration (?:dimensions|columns)\b")
-_NOT_TRAPS = re.compile(r"\b(?:out of scope|not (?:a )?(?:traps?|risks?)|ruled out|non risks|mitigations?|references)$")
+_NOT_TRAPS = re.compile(r"(?:out of scope|(?:not|non) (?:a )?(?:trap|risk)s?|ruled out|mitigations?|references)\b")
 _TYPE = re.compile(r"[*_]{0,2}(?:[\[(](trap|worry|unknown)[\])]|(trap|worry|unknown)[*_]{0,2}:)[*_:]{0,3} ", re.I)
 _NUMBERED = re.compile(r"(\d{1,6})[.)] ")
 _FIX = "Make it a table row or a list item if it is a trap; otherwise move it, or put it in a comment."
@@ -76,35 +76,35 @@ def _section(section: Section, problems: Problems) -> Iterator[tuple[Trap, int]]
 
 
 def _outline(blocks: Sequence[Block]) -> Iterator[tuple[Block, Sequence[Block]]]:
-    """Each block with those that belong to it: an item's nested blocks, or the body under a trap's heading."""
+    """Each block with those that belong to it. One that only gathers traps comes alone, as a plain heading."""
     index = 0
     while index < len(blocks):
-        block, end = blocks[index], index + 1
-        if block.kind == "item" and not _is_group(block):
-            while end < len(blocks) and blocks[end].depth >= block.depth + (blocks[end].kind == "item"):
-                end += 1
-        elif block.kind == "heading" and _opens_with_id(block):
-            while end < len(blocks) and not (blocks[end].kind == "heading" and blocks[end].number <= block.number):
-                end += 1
-        below = blocks[index + 1 : end]
-        if any(inner.kind == "table" for inner in below) or (
-            block.kind == "heading" and _is_numbered_group(block, below)
-        ):
-            below, end, block = [], index + 1, block._replace(kind="heading", text=words(block.text))
-        elif block.kind == "item" and _is_group(block):
-            block = block._replace(kind="heading")
+        block, below = blocks[index], blocks[index + 1 : _end_of(blocks, index)]
+        if _is_group(block, below):
+            block, below = block._replace(kind="heading", text=words(block.text)), []
         yield from _lines_with_ids(block) if block.kind == "text" else [(block, below)]
-        index = end
+        index += 1 + len(below)
 
 
-def _is_group(block: Block) -> bool:
-    """An item such as `- Security:` only gathers the traps below it."""
-    label, rest = split_label(block.text)
-    return bool(label and not rest and label.count(" ") < 2 and ":" in block.text and not _opens_with_id(block))
+def _end_of(blocks: Sequence[Block], index: int) -> int:
+    """Where an item's nested blocks end, or the body under a trap's heading."""
+    block, end = blocks[index], index + 1
+    if block.kind == "item":
+        while end < len(blocks) and blocks[end].depth >= block.depth + (blocks[end].kind == "item"):
+            end += 1
+    elif block.kind == "heading" and _opens_with_id(block):
+        while end < len(blocks) and not (blocks[end].kind == "heading" and blocks[end].number <= block.number):
+            end += 1
+    return end
 
 
-def _is_numbered_group(block: Block, below: Sequence[Block]) -> bool:
-    return bool(_NUMBERED.match(block.text) and below and below[0].kind == "item" and block.text.count(" ") < 3)
+def _is_group(block: Block, below: Sequence[Block]) -> bool:
+    """Such as `- Security:` or `### 1. Security`, with a list or a table below it."""
+    if not below or below[0].kind not in ("item", "table") or leading_ids(one_line(block.text), {}, loose=True)[0]:
+        return False
+    label, rest = (block.text, "") if block.kind == "heading" else split_label(block.text)
+    is_title = block.kind == "heading" or (":" in block.text and not block.number)
+    return is_title and bool(label) and not rest and words(label).count(" ") < 2
 
 
 def _lines_with_ids(block: Block) -> Iterator[tuple[Block, Sequence[Block]]]:
@@ -119,7 +119,8 @@ def _lines_with_ids(block: Block) -> Iterator[tuple[Block, Sequence[Block]]]:
 
 def _opens_with_id(block: Block) -> bool:
     text = one_line(block.text)
-    return block.kind in ("heading", "text", "item") and bool(leading_ids(text, {})[0] or _NUMBERED.match(text))
+    ids, _ = leading_ids(text, {}, loose=block.kind == "heading")
+    return block.kind in ("heading", "text", "item") and bool(ids or _NUMBERED.match(text))
 
 
 def _aside(block: Block, *, after_table: bool) -> str:
@@ -129,7 +130,7 @@ def _aside(block: Block, *, after_table: bool) -> str:
         return "legend"
     if role_of(name) == "traps" or re.match(r"also|more|others?\b|additional", words(name)):
         return ""
-    is_remark = role_of(name) == "notes" or _NOT_TRAPS.search(words(name))
+    is_remark = role_of(name) == "notes" or _NOT_TRAPS.match(words(name or block.text))
     return "remarks" if is_remark or (after_table and block.kind == "text") else ""
 
 

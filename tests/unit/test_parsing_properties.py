@@ -1,0 +1,104 @@
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from antemortem_action.core.parsing import parse_document
+
+PLANS = Path(__file__).parents[1] / "fixtures" / "plans"
+BASIC = (PLANS / "basic.md").read_text(encoding="utf-8")
+INFORMAL = (PLANS / "informal.md").read_text(encoding="utf-8").partition("## Guards")[0]
+PIECES = [
+    *["\n", "\n\n", " ", "    ", "\t", "\r", "\x0c", "\u2028", "\xa0", "é", "²", "\\", ":", ",", "#", "1", "1. ", "- "],
+    *["---\n", "```", "`", "<!--", "-->", "|", "|---|---|\n", "| # | trap |\n", "**", "> ", "[", "](", ")", "<", ">"],
+    *["## Change\n", "## Traps\n", "## Files\n", "## Guards\n", "### ", "**Files:**", "t1", "a.py", "@", "(new)"],
+    *["judges:", "name: ", "&a ", "*a", "{", '"'],
+]
+plans = st.sampled_from([BASIC, INFORMAL])
+guard_sections = st.builds(
+    "{}\n{}".format,
+    st.sampled_from(["# Guards", "## Guards\n", "### 8. Accepted risks", "**Guards:**"]),
+    st.sampled_from(
+        ["", "- t1: see @x/y.py\n- no id", "t2: a", "| id | guard |\n|--|--|\n| t1 | a |", "1. t1 - a\n   b"]
+    ),
+)
+
+
+def parse(text, **options):
+    return parse_document("antemortem/plan.md", text.encode(), **options)
+
+
+def meaning(text):
+    document = parse(text)
+    traps = [(trap.id, trap.hypothesis, trap.notes) for trap in document.traps]
+    refs = [(ref.path, ref.lines, ref.new) for ref in (*document.files, *document.mentions)]
+    return document.digest, document.title, document.spec.split(), traps, refs, document.valid
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=60).map("".join) | st.text(), st.booleans())
+def test_no_text_crashes_the_parser_or_gives_a_line_outside_it(text, register_only):
+    document = parse(text, register_only=register_only)
+    lines = range(1, len(re.split(r"\r\n|\r|\n", text)) + 1)
+    for item in (*document.problems, *document.traps, *document.files, *document.mentions, *document.guards):
+        assert item.line is None or item.line in lines
+
+
+@given(st.binary())
+def test_random_bytes_are_an_invalid_plan(data):
+    assert not parse_document("plan.md", data).valid
+
+
+@given(plans, guard_sections, st.data())
+def test_a_guard_section_before_any_heading_or_at_the_end_changes_nothing_else(plan, section, data):
+    place = data.draw(st.sampled_from([found.start() for found in re.finditer(r"^#+ [A-Z\d]", plan, re.MULTILINE)]))
+    assert meaning(f"{plan[:place]}{section}\n{plan[place:]}") == meaning(plan)
+    for gap, end in [("\n", ""), ("\n\n", "\n")]:
+        assert meaning(plan.rstrip() + gap + section + end) == meaning(plan)
+
+
+@pytest.mark.parametrize("plan", [BASIC, INFORMAL], ids=["basic", "informal"])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "  \n"),
+        lambda text: "\n" + text.rstrip(),
+        lambda text: textwrap.indent(text, "  "),
+        lambda text: textwrap.indent(text, "    "),
+        lambda text: textwrap.indent(text, "    ") + "\n## Guards\n- t1: a\n",
+        lambda text: textwrap.indent(text, "  ") + "\n## Guards\n- t1: a\n",
+        lambda text: re.sub(r"(?m)^ +", "\t", text),
+        lambda text: re.sub(r"(?m)^ +", r"\g<0>\g<0>", text),
+        lambda text: re.sub(r"(?m)^(?= |- |\d\. |\|)", "    ", text),
+    ],
+)
+def test_the_way_a_plan_is_saved_or_indented_changes_nothing(plan, save):
+    assert meaning(save(plan)) == meaning(plan)
+
+
+@given(plans, st.data())
+def test_any_other_visible_edit_changes_the_digest(plan, data):
+    place = data.draw(st.integers(plan.index("# "), len(plan)))
+    assert parse(plan[:place] + "x" + plan[place:]).digest != parse(plan).digest
+
+
+@pytest.mark.parametrize(
+    "unit", ["`", "` ``", "<!--", "> #\na\n", "[a]:\n", "- ", "[", "@a", "*", "|", "t1, ", " ", "("]
+)
+def test_repetitive_text_does_not_hang_or_swallow_later_sections(unit):
+    filler = "x " * (unit == "`") + unit * (20_000 // len(unit))
+    text = "".join(f"## {name}\n- {filler}\n\n" for name in ("Traps", "Files", "Guards"))
+    assert parse(f"{text}## Change\nAdd a cache.").spec == "Add a cache."
+
+
+def test_a_plan_without_frontmatter_loads_no_heavy_library():
+    code = (
+        "import sys; from antemortem_action.core.parsing import parse_document; parse_document('a.md', b'# a');"
+        "print(sorted({'yaml', 'pydantic', 'rich'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
