@@ -37,6 +37,7 @@ class Endpoint:
     """`url` holds no secret: what the user's URL had of those is in `basic` and `query`.
 
     `family` is the vendor's name for the model, which differs from `model` for a deployment or an alias.
+    It is `priced` where that name says what a call costs.
     `compatible` marks somebody else's server behind OpenAI's protocol. `max_tokens` is None unless the user set it.
     """
 
@@ -46,6 +47,8 @@ class Endpoint:
     family: str
     url: str
     compatible: bool
+    local: bool
+    priced: bool
     max_tokens: int | None
     effort: str
     context: int | None
@@ -58,13 +61,13 @@ class Endpoint:
     secrets: tuple[str, ...] = field(repr=False)
 
     @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
+
+    @property
     def output_limit(self) -> int:
         small = self.protocol == "ollama" or (self.compatible and self.protocol == "chat")
         return self.max_tokens or (providers.OTHER_MAX_TOKENS if small else providers.HOSTED_MAX_TOKENS)
-
-    @property
-    def needs_key(self) -> bool:
-        return not (self.key or self.basic or self.federated or self.compatible or self.provider == "ollama")
 
 
 def resolve(choice: ModelChoice, env: Mapping[str, str]) -> Endpoint:
@@ -79,14 +82,17 @@ def resolve(choice: ModelChoice, env: Mapping[str, str]) -> Endpoint:
         what = "deployment" if name == "azure" else "model"
         raise SetupError(f"The server at {host} has no default {what}.", f"Name one with {SET_MODEL}.")
     key = _key(choice, env, name)
+    family = _clean(env.get("ANTEMORTEM_BASE_MODEL"))
     local = name == "ollama" or (compatible and protocol == "chat" and _is_private(host))
     return Endpoint(
         provider=name,
         protocol=protocol,
         model=_plain(model, SET_MODEL),
-        family=_clean(env.get("ANTEMORTEM_BASE_MODEL")) or model,
+        family=family or model,
         url=f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}",
         compatible=compatible,
+        local=local,
+        priced=bool(family) or not (name in ("azure", "ollama") or (compatible and protocol == "chat")),
         max_tokens=_number(SET_MAX_TOKENS, _clean(choice.max_tokens) or env.get("ANTEMORTEM_MAX_TOKENS")),
         effort=_plain(_clean(choice.effort) or _clean(env.get("ANTEMORTEM_EFFORT")), SET_EFFORT).lower(),
         context=_number("ANTEMORTEM_CONTEXT_TOKENS", env.get("ANTEMORTEM_CONTEXT_TOKENS")),

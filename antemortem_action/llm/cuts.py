@@ -1,0 +1,57 @@
+"""Detects a prompt that a server cut without saying so. An answer to half of the evidence must not count."""
+
+import re
+from typing import Any
+
+from antemortem_action.core.errors import ContentError
+from antemortem_action.core.ports import Request, Usage
+from antemortem_action.llm.choice import SET_PROVIDER, Endpoint
+
+SLACK = 8
+SMALLEST_WINDOW = 2000
+
+
+def tokens_read(usage: Usage) -> int:
+    return usage.input + usage.cache_read + usage.cache_write
+
+
+def too_few_tokens(request: Request, usage: Usage) -> bool:
+    """Whether the server counted fewer tokens than the prompt has words, each of which takes at least one.
+
+    A small count proves nothing unless it is the size of a window: some servers give none, or leave out their cache.
+    """
+    read = tokens_read(usage)
+    if read < SMALLEST_WINDOW and not any(abs(read - size) <= SLACK for size in (256, 512, 1024)):
+        return False
+    words = sum(len(re.findall(r"[^\W\d_]+|\d+", text)) for text in (request.system, *request.prefix, request.task))
+    return read < 0.9 * words
+
+
+def cut_by_ollama(usage: Usage, window: int | None) -> bool:
+    """Ollama's /v1 cuts a long prompt to half of the window, and drops its start when the answer fills the rest.
+
+    Where the window is not known, every usual size is suspect.
+    """
+    read = tokens_read(usage)
+    if window is None:
+        return any(abs(read - 2**power) <= SLACK for power in range(10, 20))
+    return abs(read - window // 2) <= SLACK or read + usage.output > window
+
+
+def ollama_window(loaded: dict[str, Any], model: str) -> int | None:
+    """The model's context size in a reply from /api/ps."""
+    models = loaded.get("models")
+    for each in models if isinstance(models, list) else []:
+        match each:
+            case {"name": name, "context_length": int(size)} if name in (model, f"{model}:latest"):
+                return size
+    return None
+
+
+def failure(endpoint: Endpoint, usage: Usage) -> ContentError:
+    return ContentError(
+        f"{endpoint.host} cut the prompt to fit its context ({tokens_read(usage)} tokens were read), "
+        "so the answer was discarded.",
+        f"List fewer files, or give the server a larger context. For Ollama, set {SET_PROVIDER} to ollama, "
+        "which sizes the context itself.",
+    )

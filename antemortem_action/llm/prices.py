@@ -1,0 +1,34 @@
+"""List prices, from a table that scripts/update_prices.py takes from genai-prices, which is slow to import."""
+
+import functools
+import json
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+from antemortem_action.core.ports import Usage
+
+TABLE = Path(__file__).with_name("prices.json")
+
+
+@functools.cache
+def _table() -> Any:
+    """{model: {first day: [[prompt tokens above, input, cache read, cache write, output], ...]}}, USD per million."""
+    return json.loads(TABLE.read_bytes())
+
+
+def cost(provider: str, model: str, usage: Usage) -> float | None:
+    """USD for one call today. Only a model's exact name or a dated snapshot of it has a price: nothing is guessed."""
+    name = model.lower().removeprefix("models/")
+    names = (name, re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d)$", "", name))
+    keys = [key for each in names for key in (f"{provider}:{each}", each) if key in _table()]
+    if not keys:
+        return None
+    periods = _table()[keys[0]]
+    today = time.strftime("%Y-%m-%d", time.gmtime())
+    tiers = periods[max(day for day in periods if day <= today)]
+    prompt = usage.input + usage.cache_read + usage.cache_write
+    _, *rates = max(tier for tier in tiers if tier[0] < max(prompt, 1))
+    counts = (usage.input, usage.cache_read, usage.cache_write, usage.output)
+    return float(sum(rate * tokens for rate, tokens in zip(rates, counts, strict=True))) / 1_000_000

@@ -1,0 +1,178 @@
+"""What a provider's error means: whether to try again, who has to act, and how."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import from_json
+
+from antemortem_action.core.errors import ContentError, Failure, SetupError
+from antemortem_action.llm.choice import SET_EFFORT, SET_MAX_TOKENS, SET_MODEL, SET_PROVIDER, SET_URL, Endpoint
+from antemortem_action.llm.providers import PROVIDERS
+from antemortem_action.llm.retry import Fatal, Overloaded, Throttled, Transient, asked_delay
+from antemortem_action.llm.secrecy import Secrets
+
+USE_SCHEMA_MODEL = f"Use a server and a model that enforce JSON schemas: set {SET_MODEL}."
+
+_QUOTA = (
+    r"insufficient_quota|billing_hard_limit|credit.balance|spend.limit|usage.limit|insufficient.credits"
+    r'|"quotaid": "[^"]*perday'
+)
+_OVERFLOW = (
+    r"prompt is too long|context.(length|size|window|limit)|maximum.model.length|input token count|request.too.large"
+    r"|reduce the length|prompt.{0,40}(too long|longer than)"
+)
+_FILTERED = r"content.filter|content.policy|invalid_prompt|cyber_policy|moderation|flagged"
+_BAD_KEY = r"api.key.(not.valid|invalid|expired)|invalid.api.key|authentication_error"
+_NO_MODEL = (
+    r"model_not_found|deploymentnotfound|decommissioned|not a valid model|(invalid|unknown) model"
+    r"|model.{0,100}(not found|does not exist|retired|deprecated|no longer)"
+)
+
+
+class Rejected(Exception):
+    """An error in the provider's own words. `status` is 200 for one that came inside a reply."""
+
+    def __init__(self, status: int, error: Any, headers: Mapping[str, str] | None = None) -> None:
+        fields = error if isinstance(error, dict) else {}
+        inner = fields.get("code")
+        self.status = inner if status == 200 and isinstance(inner, int) and 400 <= inner < 600 else status
+        self.message = str(fields.get("message") or fields.get("error_description") or fields.get("detail") or error)
+        self.headers = headers or {}
+        self._everything = json.dumps(error)[:20_000].lower()
+
+    @classmethod
+    def from_response(cls, status: int, headers: Mapping[str, str], body: bytes) -> Rejected:
+        try:
+            value = from_json(body)
+        except ValueError:
+            value = "" if body.lstrip().startswith(b"<") else body.decode(errors="replace")
+        return cls(status, error_in(value) or value, headers)
+
+    def find(self, pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, self._everything)
+
+    def said(self, secrets: Secrets) -> str:
+        # A complaint about a key tends to repeat it, in forms that cannot all be recognised.
+        silent = not self.message.strip() or self.status == 401 or self.find(_BAD_KEY)
+        return f"(HTTP {self.status})" if silent else f"(HTTP {self.status}: {secrets.quote(self.message)})"
+
+
+def error_in(value: Any) -> Any:
+    """The error that a body or an event holds, in any provider's form."""
+    match value:
+        case {"error": error} if error:
+            return error
+        case {"response": {"error": error}} | {"choices": [{"error": error}]} if error:
+            return error
+        case {"type": "error"} | {"object": "error"}:
+            return value
+    return None
+
+
+def explain(rejected: Rejected, endpoint: Endpoint, secrets: Secrets) -> Failure:
+    said = rejected.said(secrets)
+    return (
+        _account(rejected, endpoint, said)
+        or _content(rejected, endpoint, said)
+        or passing(rejected, endpoint.host, said)
+        or _request(rejected, endpoint, said)
+    )
+
+
+def overflow(endpoint: Endpoint, said: str) -> ContentError:
+    larger = f"use a model with a larger context: set {SET_MODEL}"
+    if endpoint.provider == "ollama":
+        larger = f"set ANTEMORTEM_CONTEXT_TOKENS, up to the model's own limit, or {larger}"
+    elif endpoint.compatible:
+        larger = f"give the server a larger context, or lower {SET_MAX_TOKENS}"
+    return ContentError(
+        f"The plan and its files do not fit in what {endpoint.model} accepts {said}.",
+        f"List fewer files or split the plan, or {larger}.",
+    )
+
+
+def refusal(endpoint: Endpoint, said: str) -> ContentError:
+    return ContentError(
+        f"{endpoint.model} refused to answer {said}.",
+        f"Reword the plan or leave out the file that set it off, or use another model: set {SET_MODEL}.",
+    )
+
+
+def passing(rejected: Rejected, host: str, said: str) -> Transient | None:
+    """The failure, if it may pass by itself."""
+    status, advice = rejected.status, rejected.headers.get("x-should-retry")
+    if advice == "false" or not (advice == "true" or status in (200, 408, 409, 429, 498) or status >= 500):
+        return None
+    in_body = rejected.find(r'"retrydelay": "(\d{1,9}(?:\.\d+)?)s"')
+    delay = float(in_body[1]) if in_body else asked_delay(rejected.headers)
+    later = f"Run again in {delay:.0f} s, as it asks" if delay and delay >= 1 else "Run again later"
+    failure: Transient
+    if status == 429 or rejected.find("rate_limit"):
+        failure = Throttled(
+            f"{host} is limiting the rate of calls {said}.", f"{later}, or lower ANTEMORTEM_CONCURRENCY."
+        )
+    else:
+        kind = Overloaded if status in (498, 503, 529) or rejected.find("overloaded") else Transient
+        failure = kind(f"{host} failed to answer {said}.", f"{later}, and check the provider's status.")
+    failure.delay = delay
+    return failure
+
+
+def _account(rejected: Rejected, endpoint: Endpoint, said: str) -> Failure | None:
+    if rejected.status == 401 or rejected.find(_BAD_KEY):
+        variable = PROVIDERS[endpoint.provider].key_variables[0]
+        return Fatal(
+            f"{endpoint.host} did not accept the {'login' if endpoint.federated else 'API key'} {said}.",
+            "Check the service account's access to the API."
+            if endpoint.federated
+            else f"Set {variable} (the Action's `api-key` input) to a valid key for it, or correct {SET_PROVIDER}.",
+        )
+    if rejected.status == 402 or (rejected.status < 500 and rejected.find(_QUOTA)):
+        return Fatal(
+            f"The account's credit or quota at {endpoint.host} is used up {said}.",
+            "Add credit or raise the limit with the provider, then run again.",
+        )
+    return None
+
+
+def _content(rejected: Rejected, endpoint: Endpoint, said: str) -> Failure | None:
+    if rejected.status == 413 or rejected.find(_OVERFLOW):
+        return overflow(endpoint, said)
+    if rejected.status in (200, 400, 403) and rejected.find(_FILTERED):
+        return refusal(endpoint, said)
+    return None
+
+
+def _request(rejected: Rejected, endpoint: Endpoint, said: str) -> Failure:
+    host, model = endpoint.host, endpoint.model
+    if 300 <= rejected.status < 400:
+        return Fatal(
+            f"{host} redirects the request (HTTP {rejected.status}), and a key is never sent on.",
+            f"Set {SET_URL} to the final address.",
+        )
+    if rejected.status == 407:
+        return Fatal(f"The proxy wants a login {said}.", "Put user and password in the proxy variable's URL.")
+    if rejected.status == 403:
+        return Fatal(f"{host} denies access {said}.", f"Allow this key to use {model}, or set {SET_MODEL} to another.")
+    if rejected.find(r"effort|think"):
+        return Fatal(f"{model} does not take this effort {said}.", f"Change or unset {SET_EFFORT}.")
+    if rejected.find(r"max_?(output_?|completion_)?tokens"):
+        return Fatal(f"{model} does not take this output limit {said}.", f"Change {SET_MAX_TOKENS}.")
+    if rejected.find(r"schema|response_format|output_config|structured.output|grammar|requested parameters"):
+        return Fatal(f"{model} does not take the answer's JSON schema {said}.", USE_SCHEMA_MODEL)
+    if rejected.status in (404, 405, 410) or rejected.find(_NO_MODEL):
+        return Fatal(f"{host} does not serve {model}: it is unknown or retired there {said}.", _other_model(endpoint))
+    return SetupError(f"{host} rejected the request {said}.", f"Check {SET_MODEL}, {SET_PROVIDER} and {SET_URL}.")
+
+
+def _other_model(endpoint: Endpoint) -> str:
+    default = PROVIDERS[endpoint.provider].model
+    if endpoint.provider == "ollama":
+        return f"Fetch it with `ollama pull`, or set {SET_MODEL} to a name from `ollama list`."
+    example = f", such as {default}" if default not in ("", endpoint.model) and not endpoint.compatible else ""
+    what = "a deployment of the resource" if endpoint.provider == "azure" else "a current model"
+    return f"Set {SET_MODEL} to {what}{example}. If the name is right, check {SET_URL}."

@@ -1,0 +1,99 @@
+"""The one retry policy, and the failures that it tells apart."""
+
+import email.utils
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import tenacity
+
+from antemortem_action.core.errors import SetupError
+
+T = TypeVar("T")
+
+FIRST_DELAY = 0.5
+LONGEST_DELAY = 8.0
+
+
+class Fatal(SetupError):
+    """Every other call would meet this too."""
+
+
+class Transient(SetupError):
+    """Worth up to `attempts` tries. `delay` is the wait that the server asked for."""
+
+    attempts = 5
+    delay: float | None = None
+
+
+class Throttled(Transient):
+    attempts = 8
+
+
+class Overloaded(Transient):
+    pass
+
+
+class Broken(Transient):
+    """An answer began and did not arrive whole. Each try may be billed, so there are few."""
+
+    attempts = 3
+
+
+class Unreachable(Transient):
+    attempts = 3
+
+
+class Unanswered(Unreachable):
+    """A connection attempt timed out, which is slow to find out."""
+
+    attempts = 2
+
+
+class OutOfTime(SetupError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The time limit was reached before the model had answered.",
+            "Run again, which keeps the answers so far, or raise --timeout (the Action's `timeout` input).",
+        )
+
+
+def persist(attempt: Callable[[], T], deadline: float, stopped: threading.Event) -> T:
+    """Tries until it works, the tries are used up, or the next wait would pass the deadline. `stopped` ends a wait."""
+    backoff = tenacity.wait_exponential_jitter(FIRST_DELAY / 2, LONGEST_DELAY, jitter=FIRST_DELAY / 2)
+
+    def wait(state: tenacity.RetryCallState) -> float:
+        asked = _failure(state).delay
+        return backoff(state) if asked is None else asked
+
+    def stop(state: tenacity.RetryCallState) -> bool:
+        return state.attempt_number >= _failure(state).attempts or time.monotonic() + state.upcoming_sleep >= deadline
+
+    def sleep(seconds: float) -> None:
+        stopped.wait(seconds)
+
+    retry = tenacity.retry_if_exception_type(Transient)
+    return tenacity.Retrying(retry=retry, wait=wait, stop=stop, sleep=sleep, reraise=True)(attempt)
+
+
+def _failure(state: tenacity.RetryCallState) -> Transient:
+    failure = state.outcome and state.outcome.exception()
+    assert isinstance(failure, Transient)
+    return failure
+
+
+def asked_delay(headers: Mapping[str, str]) -> float | None:
+    """Seconds, from `retry-after-ms` or from `retry-after` as a number or a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        try:
+            seconds = float(headers.get(name, "")) * unit
+        except ValueError:
+            continue
+        if math.isfinite(seconds) and seconds >= 0:
+            return seconds
+    try:
+        return max(email.utils.parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time(), 0.0)
+    except (ValueError, OverflowError):
+        return None

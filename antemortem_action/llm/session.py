@@ -1,0 +1,173 @@
+"""A request's way to a whole answer: limit, login, exchange, retry, and a verdict on how the reply ended."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from antemortem_action.core.errors import ContentError, Failure, SetupError
+from antemortem_action.core.ports import Call, Request, Usage
+from antemortem_action.llm import cuts, rejections
+from antemortem_action.llm.choice import SET_EFFORT, SET_MAX_TOKENS, SET_PROVIDER, SET_URL, Endpoint
+from antemortem_action.llm.oidc import Login
+from antemortem_action.llm.rejections import Rejected
+from antemortem_action.llm.retry import Broken, Fatal, OutOfTime, Unreachable, persist
+from antemortem_action.llm.secrecy import Secrets
+from antemortem_action.llm.throttle import Throttle
+from antemortem_action.llm.transport import RUN_AGAIN, SMALL_BODY_BYTES, Transport
+from antemortem_action.llm.wire import Reply, Wire, anthropic, chat, gemini, ollama, responses
+
+WIRES: Mapping[str, Wire] = {
+    "anthropic": anthropic,
+    "responses": responses,
+    "chat": chat,
+    "gemini": gemini,
+    "ollama": ollama,
+}
+HOSTED_SILENCE_SECONDS = 600.0
+STREAM_BYTES_PER_TOKEN = 600
+
+
+class Session:
+    def __init__(self, endpoint: Endpoint, env: Mapping[str, str]) -> None:
+        self._endpoint = endpoint
+        self._wire = WIRES[endpoint.protocol]
+        self._secrets = Secrets(endpoint.secrets)
+        self._transport = Transport(env, self._secrets)
+        self._throttle = Throttle(endpoint.concurrency)
+        self._login = Login(endpoint, env, self._transport, self._secrets) if endpoint.federated else None
+        self._unsupported: set[str] = set()
+        self._fatal: Failure | None = None
+        self._stopped = threading.Event()
+
+    def ask(self, request: Request, call: Call) -> str:
+        try:
+            return persist(lambda: self._attempt(request, call), call.deadline, self._stopped)
+        except (Fatal, Unreachable) as failure:
+            self._stop(failure)
+            raise
+
+    def _stop(self, failure: Failure) -> None:
+        self._fatal = self._fatal or failure
+        self._stopped.set()
+
+    def _attempt(self, request: Request, call: Call) -> str:
+        with self._throttle.slot(call.deadline):
+            if self._fatal:
+                raise Fatal(self._fatal.cause, self._fatal.fix)
+            try:
+                return self._answer(request, self._negotiate(request, call), call.deadline)
+            except Fatal as failure:
+                # Before the slot is free, so that no waiting call goes out.
+                self._stop(failure)
+                raise
+
+    def _negotiate(self, request: Request, call: Call) -> Reply:
+        """Asks again at once where that helps: without a feature that the server lacks, or with a new login."""
+        renewed = False
+        while True:
+            key = self._login.token(call.deadline) if self._login else self._endpoint.key
+            without = frozenset(self._unsupported)
+            try:
+                return self._exchange(request, call, key, without)
+            except Rejected as rejected:
+                lacking = [name for name, pattern in self._wire.OPTIONAL.items() if rejected.find(pattern)]
+                if rejected.status in (400, 422) and not without.issuperset(lacking):
+                    self._unsupported.update(lacking)
+                elif rejected.status == 401 and self._login and not renewed:
+                    self._login.forget(key)
+                    renewed = True
+                else:
+                    raise rejections.explain(rejected, self._endpoint, self._secrets) from None
+
+    def _exchange(self, request: Request, call: Call, key: str, without: frozenset[str]) -> Reply:
+        endpoint, reply = self._endpoint, Reply()
+        events = self._transport.events(
+            self._url(endpoint.url + self._wire.path(endpoint)),
+            self._headers(key),
+            self._wire.body(endpoint, request, without),
+            call.deadline,
+            max_bytes=SMALL_BODY_BYTES + STREAM_BYTES_PER_TOKEN * endpoint.output_limit,
+            silence=None if endpoint.local else HOSTED_SILENCE_SECONDS,
+        )
+        try:
+            for event in events:
+                self._read(event, reply)
+                if reply.prompt_read and call.on_cached:
+                    call.on_cached()
+                # Usage may follow the last of the answer. Once both are in, a lingering connection is not awaited.
+                if reply.ended and reply.usage.output:
+                    break
+        finally:
+            events.close()
+            if reply.usage != Usage():
+                call.on_usage(reply.usage)
+        return reply
+
+    def _read(self, event: Any, reply: Reply) -> None:
+        known = len(reply.parts)
+        try:
+            self._wire.read(event, reply)
+            sound = all(isinstance(text, str) for text in (reply.stop, reply.detail, *reply.parts[known:]))
+        except (AttributeError, LookupError, TypeError):
+            sound = False
+        if error := rejections.error_in(event):
+            raise Rejected(200, error)
+        if not sound:
+            raise Broken(
+                f"{self._endpoint.host} sent a reply that is not in the form of the {self._endpoint.protocol} API.",
+                f"Check that {SET_PROVIDER} matches {SET_URL}.",
+            )
+
+    def _answer(self, request: Request, reply: Reply, deadline: float) -> str:
+        endpoint = self._endpoint
+        if not (reply.ended and reply.stop):
+            if time.monotonic() >= deadline:
+                raise OutOfTime
+            raise Broken(f"The reply from {endpoint.host} ended before the answer did.", RUN_AGAIN)
+        if endpoint.protocol in ("chat", "ollama"):
+            self._require_whole_prompt(request, reply, deadline)
+        said = f"({self._secrets.quote(reply.detail or reply.stop)})"
+        match self._wire.STOPS.get(reply.stop):
+            case "done" if (text := "".join(reply.parts)).strip():
+                return self._secrets.scrub(text)
+            case "done":
+                raise Broken(f"{endpoint.model} gave an empty answer.", rejections.USE_SCHEMA_MODEL)
+            case "refused":
+                raise rejections.refusal(endpoint, said)
+            case "overflow":
+                raise rejections.overflow(endpoint, said)
+            case "truncated":
+                raise _truncation(endpoint, reply.usage)
+            case "off-schema":
+                raise Broken(f"{endpoint.model} could not keep to the schema {said}.", rejections.USE_SCHEMA_MODEL)
+        raise Broken(f"{endpoint.model} stopped before its answer was complete {said}.", RUN_AGAIN)
+
+    def _require_whole_prompt(self, request: Request, reply: Reply, deadline: float) -> None:
+        cut = cuts.too_few_tokens(request, reply.usage)
+        if not cut and reply.fingerprint == "fp_ollama":
+            loaded: dict[str, Any] = {}
+            url = self._url(self._endpoint.url.removesuffix("/v1") + "/api/ps")
+            with contextlib.suppress(Rejected, SetupError):
+                loaded = self._transport.fetch(url, self._headers(self._endpoint.key), None, deadline)
+            cut = cuts.cut_by_ollama(reply.usage, cuts.ollama_window(loaded, self._endpoint.model))
+        if cut:
+            raise cuts.failure(self._endpoint, reply.usage)
+
+    def _url(self, url: str) -> str:
+        query = self._endpoint.query
+        return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+
+    def _headers(self, key: str) -> dict[str, str]:
+        basic = {"authorization": f"Basic {self._endpoint.basic}"} if self._endpoint.basic else {}
+        return basic | self._wire.headers(self._endpoint, key)
+
+
+def _truncation(endpoint: Endpoint, usage: Usage) -> ContentError:
+    if endpoint.local and 0 < usage.output < endpoint.output_limit:
+        return rejections.overflow(endpoint, f"(the context was full after {usage.output} tokens of the answer)")
+    return ContentError(
+        f"The answer of {endpoint.model} was cut off at the limit of {endpoint.output_limit} output tokens.",
+        f"Raise {SET_MAX_TOKENS}, lower {SET_EFFORT}, or split the plan.",
+    )

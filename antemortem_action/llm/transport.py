@@ -1,0 +1,166 @@
+"""One HTTP exchange as a series of JSON values, bounded in time and size."""
+
+import contextlib
+import itertools
+import json
+import socket
+import threading
+import time
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from typing import Any
+
+import httpx
+import httpx_sse
+from pydantic_core import from_json
+
+from antemortem_action.core.errors import SetupError
+from antemortem_action.llm import network
+from antemortem_action.llm.choice import SET_URL
+from antemortem_action.llm.rejections import Rejected
+from antemortem_action.llm.retry import Broken, Fatal, OutOfTime, Unanswered, Unreachable
+from antemortem_action.llm.secrecy import Secrets
+
+CONNECT_SECONDS = 4.0
+SMALL_BODY_BYTES = 1_000_000
+RUN_AGAIN = "Run again. If it keeps happening, check the provider's status and any proxy on the way."
+
+
+class Transport:
+    def __init__(self, env: Mapping[str, str], secrets: Secrets) -> None:
+        self._env = env
+        self._secrets = secrets
+        self._clients: dict[tuple[str, bytes], httpx.Client] = {}
+        self._lock = threading.Lock()
+
+    def events(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        body: object,
+        deadline: float,
+        *,
+        max_bytes: int = SMALL_BODY_BYTES,
+        silence: float | None = None,
+    ) -> Generator[Any]:
+        """POSTs `body`, or GETs if it is None. Raises `Rejected` for an error status, and otherwise a `Failure`."""
+        target = _parse(url)
+        host = target.netloc.decode()
+        client = self._client(target)
+        if (remaining := deadline - time.monotonic()) <= 0:
+            raise OutOfTime
+        try:
+            with (
+                _Watchdog(remaining) as watchdog,
+                client.stream(
+                    "GET" if body is None else "POST",
+                    target,
+                    headers={"content-type": "application/json", **headers},
+                    content=None if body is None else json.dumps(body).encode(),
+                    timeout=httpx.Timeout(silence, connect=min(CONNECT_SECONDS, remaining)),
+                    extensions={"trace": watchdog.trace},
+                ) as response,
+            ):
+                yield from _decode(response, host, max_bytes)
+        except (httpx.HTTPError, OSError, ValueError) as error:
+            raise (OutOfTime() if time.monotonic() >= deadline else self._explain(error, host)) from None
+
+    def fetch(self, url: str, headers: Mapping[str, str], body: object, deadline: float) -> dict[str, Any]:
+        """One small JSON object, or an empty one if the reply is something else."""
+        values = list(self.events(url, headers, body, deadline, silence=30.0))
+        return values[0] if values and isinstance(values[0], dict) else {}
+
+    def _client(self, url: httpx.URL) -> httpx.Client:
+        with self._lock:
+            if (url.scheme, url.netloc) not in self._clients:
+                self._clients[url.scheme, url.netloc] = network.client(url, self._env)
+            return self._clients[url.scheme, url.netloc]
+
+    def _explain(self, error: Exception, host: str) -> SetupError:
+        reason = self._secrets.quote(str(error) or type(error).__name__)
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return Fatal(
+                f"The certificate of {host} is not trusted: {reason}.",
+                "For a private CA, set SSL_CERT_FILE to a PEM file that holds its certificate.",
+            )
+        if isinstance(error, httpx.ProxyError):
+            return Unreachable(f"The proxy did not connect to {host}: {reason}.", "Check HTTPS_PROXY and NO_PROXY.")
+        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+            return (Unanswered if isinstance(error, httpx.ConnectTimeout) else Unreachable)(
+                f"{host} could not be reached: {reason}.",
+                f"Check that the server is up, then {SET_URL} and any proxy variables.",
+            )
+        if isinstance(error, ValueError):
+            return Broken(f"{host} sent something that is not JSON.", f"Check that {SET_URL} names the model's API.")
+        return Broken(f"The connection to {host} broke: {reason}.", RUN_AGAIN)
+
+
+def _parse(url: str) -> httpx.URL:
+    try:
+        return httpx.URL(url)
+    except (httpx.InvalidURL, ValueError):
+        raise Fatal("The address of the model or its login is not a valid URL.", f"Check {SET_URL}.") from None
+
+
+def _decode(response: httpx.Response, host: str, max_bytes: int) -> Iterator[Any]:
+    chunks = _capped(response.iter_bytes(), host, max_bytes)
+    media_type = response.headers.get("content-type", "").lower()
+    if not response.is_success:
+        raise Rejected.from_response(response.status_code, response.headers, b"".join(chunks))
+    if "text/event-stream" in media_type:
+        # The blank line delivers a last event that the server left open.
+        content = itertools.chain(chunks, [b"\n\n"])
+        stream = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=content)
+        for event in httpx_sse.EventSource(stream).iter_sse():
+            if event.data == "[DONE]":
+                return
+            if event.data.strip():
+                yield from_json(event.data)
+    elif "ndjson" in media_type:
+        yield from (from_json(line) for line in b"".join(chunks).splitlines() if line.strip())
+    else:
+        yield from_json(b"".join(chunks))
+
+
+def _capped(chunks: Iterable[bytes], host: str, max_bytes: int) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        if (size := size + len(chunk)) > max_bytes:
+            raise SetupError(
+                f"{host} sent more than {max_bytes // 1_000_000} MB without ending its answer.",
+                "Check that the server honours the output limit, or use another model.",
+            )
+        yield chunk
+
+
+class _Watchdog:
+    """Shuts the connection at the deadline. httpx's timeouts start anew with each byte, so they cannot."""
+
+    def __init__(self, seconds: float) -> None:
+        self._timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self._shut)
+        self._timer.daemon = True
+        self._socket: socket.socket | None = None
+        self._expired = False
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> "_Watchdog":
+        self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        with self._lock:
+            if self._socket:
+                self._socket.close()
+
+    def trace(self, event: str, info: Mapping[str, Any]) -> None:
+        if event.endswith("connect_tcp.complete"):
+            # A duplicate, because TLS takes over the original.
+            self._socket = info["return_value"].get_extra_info("socket").dup()
+            if self._expired:
+                self._shut()
+
+    def _shut(self) -> None:
+        with self._lock, contextlib.suppress(OSError):
+            self._expired = True
+            if self._socket:
+                self._socket.shutdown(socket.SHUT_RDWR)

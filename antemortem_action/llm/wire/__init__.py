@@ -1,0 +1,61 @@
+"""One module for each wire protocol. Each builds a request and folds events into a `Reply`; none does I/O."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from antemortem_action.core.ports import Request, Usage
+from antemortem_action.llm.choice import Endpoint
+
+Json = Mapping[str, Any]
+Outcome = Literal["done", "truncated", "refused", "overflow", "off-schema"]
+
+
+@dataclass
+class Reply:
+    """What has arrived so far. `stop` is the provider's own word, and counts only once the reply has `ended`."""
+
+    parts: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    stop: str = ""
+    detail: str = ""
+    ended: bool = False
+    prompt_read: bool = False
+    fingerprint: str = ""
+
+
+class Wire(Protocol):
+    STOPS: Mapping[str, Outcome]
+    OPTIONAL: Mapping[str, str]
+    """Features that we can do without, and the pattern by which a server's complaint names each."""
+
+    def path(self, endpoint: Endpoint) -> str: ...
+
+    def headers(self, endpoint: Endpoint, key: str) -> dict[str, str]: ...
+
+    def body(self, endpoint: Endpoint, request: Request, without: Set[str]) -> Json: ...
+
+    def read(self, event: Json, reply: Reply) -> None:
+        """Takes a stream's event, or a whole reply from a server that does not stream."""
+
+
+def bearer(key: str) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"} if key else {}
+
+
+def messages(request: Request) -> list[Json]:
+    """For protocols whose user message is one string."""
+    user = "\n\n".join(filter(None, [*request.prefix, request.task]))
+    return [{"role": "system", "content": request.system}, {"role": "user", "content": user}]
+
+
+def blocks(request: Request, kind: str, cache_mark: Json) -> list[Json]:
+    """The user's message in blocks. Providers refuse an empty one."""
+    mark = cache_mark if request.cache else {}
+    prefix = [{"type": kind, "text": text, **mark} for text in request.prefix if text.strip()]
+    return [*prefix, {"type": kind, "text": request.task}]
+
+
+def count(usage: Json, name: str, default: int = 0) -> int:
+    value = usage.get(name)
+    return value if isinstance(value, int) and 0 <= value < 10**9 else default

@@ -1,0 +1,64 @@
+"""Chat Completions, as OpenAI and the servers compatible with it speak it."""
+
+from collections.abc import Mapping, Set
+from typing import Any
+
+from antemortem_action.core.ports import Request
+from antemortem_action.llm.choice import Endpoint
+from antemortem_action.llm.wire import Json, Outcome, Reply, messages, openai
+
+STOPS: Mapping[str, Outcome] = {
+    "stop": "done",
+    "eos": "done",
+    "length": "truncated",
+    "content_filter": "refused",
+    "refusal": "refused",
+}
+OPTIONAL: Mapping[str, str] = {
+    "prompt_cache": "prompt_cache",
+    "max_tokens": r"max_tokens.*\buse\b.*max_completion_tokens",
+    "stream_options": "stream_options",
+    "stream": r"\bstream(ing)?\b",
+}
+
+headers = openai.headers
+
+
+def path(endpoint: Endpoint) -> str:
+    return "/chat/completions"
+
+
+def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
+    # Compatible servers may ignore the newer name, and then never stop.
+    limit = "max_tokens" if endpoint.compatible and "max_tokens" not in without else "max_completion_tokens"
+    fields: dict[str, Any] = {
+        "model": endpoint.model,
+        limit: endpoint.output_limit,
+        "messages": messages(request),
+        "response_format": {"type": "json_schema", "json_schema": openai.strict_schema(request)},
+    }
+    if "stream" not in without:
+        fields["stream"] = True
+        if "stream_options" not in without:
+            fields["stream_options"] = {"include_usage": True}
+    if endpoint.effort:
+        fields["reasoning_effort"] = endpoint.effort
+    if not endpoint.compatible:
+        fields |= openai.cache_options(endpoint, without)
+    if endpoint.host == "openrouter.ai":
+        # Otherwise it may route to a host that drops the schema.
+        fields["provider"] = {"require_parameters": True}
+    return fields
+
+
+def read(event: Json, reply: Reply) -> None:
+    if counts := event.get("usage"):
+        reply.usage = openai.usage(counts, "prompt_tokens", "completion_tokens")
+    reply.fingerprint = event.get("system_fingerprint") or reply.fingerprint
+    for choice in (event.get("choices") or [])[:1]:
+        said = choice.get("delta") or choice.get("message") or {}
+        reply.parts.append(said.get("content") or "")
+        reply.detail += said.get("refusal") or ""
+        if stop := choice.get("finish_reason"):
+            reply.stop = "refusal" if reply.detail else stop
+            reply.ended = True

@@ -1,0 +1,59 @@
+"""Gemini's generateContent API."""
+
+from collections.abc import Mapping, Set
+from urllib.parse import quote
+
+from antemortem_action.core.ports import Request, Usage
+from antemortem_action.llm.choice import Endpoint
+from antemortem_action.llm.wire import Json, Outcome, Reply, count
+
+STOPS: Mapping[str, Outcome] = {
+    "STOP": "done",
+    "MAX_TOKENS": "truncated",
+    "CONTINUATION": "truncated",
+    "MALFORMED_RESPONSE": "off-schema",
+    "SAFETY": "refused",
+    "RECITATION": "refused",
+    "BLOCKLIST": "refused",
+    "PROHIBITED_CONTENT": "refused",
+    "SPII": "refused",
+    "LANGUAGE": "refused",
+    "BLOCKED": "refused",
+}
+OPTIONAL: Mapping[str, str] = {}
+
+
+def path(endpoint: Endpoint) -> str:
+    return f"/models/{quote(endpoint.model.removeprefix('models/'), safe='')}:streamGenerateContent?alt=sse"
+
+
+def headers(endpoint: Endpoint, key: str) -> dict[str, str]:
+    return {"x-goog-api-key": key} if key else {}
+
+
+def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
+    parts = [{"text": text} for text in (*request.prefix, request.task) if text.strip()]
+    return {
+        "systemInstruction": {"parts": [{"text": request.system}]},
+        "contents": [{"role": "user", "parts": parts}],
+        "generationConfig": {
+            "responseMimeType": "application/json",
+            "responseJsonSchema": request.schema,
+            "maxOutputTokens": endpoint.output_limit,
+            **({"thinkingConfig": {"thinkingLevel": endpoint.effort.upper()}} if endpoint.effort else {}),
+        },
+    }
+
+
+def read(event: Json, reply: Reply) -> None:
+    if counts := event.get("usageMetadata"):
+        cached = count(counts, "cachedContentTokenCount")
+        output = count(counts, "candidatesTokenCount") + count(counts, "thoughtsTokenCount")
+        reply.usage = Usage(max(count(counts, "promptTokenCount") - cached, 0), cached, 0, output)
+    if reason := (event.get("promptFeedback") or {}).get("blockReason"):
+        reply.stop, reply.detail, reply.ended = "BLOCKED", reason, True
+    for candidate in (event.get("candidates") or [])[:1]:
+        parts = (candidate.get("content") or {}).get("parts") or []
+        reply.parts += [part.get("text", "") for part in parts if not part.get("thought")]
+        if stop := candidate.get("finishReason"):
+            reply.stop, reply.ended = stop, True
