@@ -1,0 +1,108 @@
+"""GitHub's REST API through ghapi: paging, retries, and failures that say what to do."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from operator import attrgetter
+from typing import IO, Any, TypeVar
+
+import httpx2
+from ghapi.core import APIError, GhApi
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
+
+from antemortem_action.github.failures import GitHubFailure, Transient, failure
+
+CONNECTIONS = 8
+_ATTEMPTS = 4
+_LONGEST_WAIT = 300.0
+
+Result = TypeVar("Result")
+
+
+class Client:
+    """Operations are named as ghapi names them, such as `pulls.get`. Safe to call from several threads."""
+
+    def __init__(self, api_url: str, repository: str, token: str, on_wait: Callable[[str], None]) -> None:
+        self.repository = repository
+        owner, _, name = repository.partition("/")
+        # With `authenticate`, ghapi would prefer any GITHUB_JWT_TOKEN in the environment to the token that we were given.
+        self._api = GhApi(owner, name, gh_host=api_url, sync=True, authenticate=False)  # type: ignore[no-untyped-call]
+        self._http = httpx2.Client(
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx2.Timeout(30, pool=None),
+            limits=httpx2.Limits(max_connections=CONNECTIONS),
+            follow_redirects=True,
+        )
+        self._api.transport.client = self._http
+        self._api.transport.retries = 0
+        self._on_wait = on_wait
+        self._patient = True
+
+    def hurry(self) -> None:
+        """No more waiting: a cancelled job has seconds left."""
+        self._patient = False
+
+    def call(self, operation: str, **arguments: Any) -> Any:
+        """For requests that do no harm when they are repeated."""
+        return self._retried(lambda: self._send(operation, arguments)[0])
+
+    def create(self, operation: str, landed: Callable[[], Any], **arguments: Any) -> Any:
+        """For requests that must not take effect twice. After one with an unknown fate, `landed` looks for its result."""
+        attempts = count()
+        return self._retried(lambda: (next(attempts) and landed()) or self._send(operation, arguments)[0])
+
+    def pages(self, operation: str, key: str | None = None, **arguments: Any) -> Iterator[Any]:
+        """Every item of a list. `key` names the list where the reply is an object."""
+        request = {**arguments, "per_page": 100, "page": 1}
+        more = True
+        while more:
+            body, more = self._retried(lambda: self._send(operation, request))
+            yield from body[key] if key else body
+            request["page"] += 1
+
+    def download_archive(self, commit: str, target: IO[bytes]) -> None:
+        """ghapi holds a whole reply in memory, so this one goes past it."""
+        url = f"{self._api.gh_host}/repos/{self.repository}/tarball/{commit}"
+        with _explained("repos.download_tarball_archive"), self._http.stream("GET", url) as response:
+            if response.is_error:
+                response.read()
+                response.raise_for_status()
+            target.writelines(response.iter_bytes())
+
+    def _send(self, operation: str, arguments: dict[str, Any]) -> tuple[Any, bool]:
+        with _explained(operation):
+            response = attrgetter(operation)(self._api)(**arguments, raw_=True)
+        try:
+            return response.json(), "next" in response.links
+        except ValueError as error:
+            raise GitHubFailure(
+                f"GitHub's reply to {operation} is not JSON.", "Check GITHUB_API_URL and any proxy before it."
+            ) from error
+
+    def _retried(self, attempt: Callable[[], Result]) -> Result:
+        def stop(state: RetryCallState) -> bool:
+            return not self._patient or state.attempt_number >= _ATTEMPTS or _wait(state) > _LONGEST_WAIT
+
+        return Retrying(
+            retry=retry_if_exception_type(Transient), wait=_wait, stop=stop, sleep=self._sleep, reraise=True
+        )(attempt)
+
+    def _sleep(self, seconds: float) -> None:
+        if seconds >= 5:
+            self._on_wait(f"GitHub asks for a pause of {seconds:.0f} s.")
+        time.sleep(seconds)
+
+
+def _wait(state: RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    assert isinstance(error, Transient)
+    return error.wait if error.exact else error.wait * 2.0 ** (state.attempt_number - 1)
+
+
+@contextmanager
+def _explained(operation: str) -> Iterator[None]:
+    try:
+        yield
+    except (APIError, httpx2.HTTPError) as error:
+        raise failure(operation, getattr(error, "response", None), error) from error

@@ -1,0 +1,96 @@
+"""From the event that started the workflow to what has to be evaluated."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from antemortem_action.core.errors import SetupError
+
+if TYPE_CHECKING:
+    from antemortem_action.github.client import Client
+
+EVENTS = ("pull_request", "pull_request_review", "merge_group", "workflow_dispatch")
+
+
+@dataclass(frozen=True)
+class Pull:
+    """`repository` holds the head's branch, and is None for a deleted fork."""
+
+    number: int
+    head: str
+    base_branch: str
+    base_sha: str
+    author: str
+    repository: str | None
+    open: bool
+    auto_merge: bool
+    changed_files: int
+
+    @classmethod
+    def of(cls, data: Mapping[str, Any]) -> Pull:
+        return cls(
+            number=data["number"],
+            head=data["head"]["sha"],
+            base_branch=data["base"]["ref"],
+            base_sha=data["base"]["sha"],
+            author=(data["user"] or {}).get("login", ""),
+            repository=(data["head"]["repo"] or {}).get("full_name"),
+            open=data["state"] == "open",
+            auto_merge=bool(data.get("auto_merge")),
+            changed_files=data.get("changed_files", 0),
+        )
+
+    @classmethod
+    def read(cls, client: Client, number: int) -> Pull:
+        return cls.of(client.call("pulls.get", pull_number=number))
+
+
+@dataclass(frozen=True)
+class Target:
+    """A commit, and the branch whose policy it answers to.
+
+    `ref` names the branch or the queue entry. `before` is a pull request's previous head, or a queue entry's parent.
+    `restricted` marks the runs to which GitHub gives no secrets and no write token.
+    """
+
+    kind: Literal["pull", "group", "branch"]
+    repository_id: int
+    head: str
+    base_branch: str
+    pull: Pull | None = None
+    ref: str = ""
+    before: str | None = None
+    restricted: bool = False
+
+
+def target(name: str, payload: Mapping[str, Any], sha: str, number: int | None, client: Client) -> Target:
+    """`number` is the `pull-request` input, and `sha` the commit that the workflow runs on."""
+    if name not in EVENTS:
+        raise SetupError(
+            f"The Action does not run on the event {name!r}.",
+            f"Under `on`, use {', '.join(EVENTS[:-1])} or {EVENTS[-1]}.",
+        )
+    repository = payload["repository"]
+    if name == "workflow_dispatch":
+        if number:
+            pull = Pull.read(client, number)
+            return Target("pull", repository["id"], pull.head, pull.base_branch, pull)
+        return Target("branch", repository["id"], sha, repository["default_branch"], ref=payload["ref"])
+    own = payload.get("pull_request", {}).get("number")
+    if number not in (None, own):
+        raise SetupError(
+            f"`pull-request` is {number}, but this {name} event is about something else.",
+            "Set `pull-request` only for workflow_dispatch.",
+        )
+    if name == "merge_group":
+        group = payload["merge_group"]
+        branch = group["base_ref"].removeprefix("refs/heads/")
+        return Target(
+            "group", repository["id"], group["head_sha"], branch, ref=group["head_ref"], before=group["base_sha"]
+        )
+    pull = Pull.of(payload["pull_request"])
+    restricted = pull.repository != repository["full_name"] or pull.author == "dependabot[bot]"
+    before = payload.get("before")
+    return Target("pull", repository["id"], pull.head, pull.base_branch, pull, before=before, restricted=restricted)
