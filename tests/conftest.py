@@ -3,10 +3,23 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import answers
+from tests.support.project import Repo
+
 settings.register_profile(
     "seeded", derandomize=True, max_examples=100, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """A repository with `app.py` on main, and a plan about it that is not committed yet."""
+    with Repo(tmp_path / "repo") as made:
+        made.write("app.py", answers.SOURCE)
+        made.commit()
+        made.plan()
+        yield made
 
 
 @pytest.hookimpl(wrapper=True)

@@ -108,7 +108,7 @@ def premortem_fault(settings: PremortemPolicy) -> str:
 def overridden(policy: PremortemPolicy, plan: PremortemOverrides) -> PremortemPolicy:
     """Outside the gate, a plan's frontmatter has the last word."""
     given = {key: value for key, value in vars(plan).items() if value is not None}
-    return replace(policy, **({"verdict_threshold": None} if plan.judges else {}) | given)
+    return replace(replace(policy, verdict_threshold=None) if plan.judges else policy, **given)
 
 
 def tightened(policy: PremortemPolicy, plan: PremortemOverrides) -> PremortemPolicy:

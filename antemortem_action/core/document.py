@@ -17,9 +17,12 @@ class Problem:
     cause: str
     fix: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
     def __str__(self) -> str:
-        place = f"{self.path}:{self.line}" if self.line else self.path
-        return f"{place}: {self.cause} {self.fix}"
+        return f"{self.place}: {self.cause} {self.fix}"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from antemortem_action.core import limits
 from antemortem_action.core.digest import digest
 from antemortem_action.core.document import Document, FileRef, Problem
 from antemortem_action.core.errors import ContentError
-from antemortem_action.core.paths import covered_by, matcher, report_path
+from antemortem_action.core.paths import covered_by, failure_marker, matcher, report_path
 from antemortem_action.core.ports import Entry, Snapshot
 from antemortem_action.core.receipt import Origin, ReceiptLine
 from antemortem_action.core.secrets import is_secret_path
@@ -60,7 +60,7 @@ class _Wanted:
 
 
 class Gatherer:
-    """Reads files for one plan, under the rules on what may be sent. `removed` are the paths that the change deletes."""
+    """Reads files for one plan, under the rules on what may be sent. `removed` are paths that the change deletes."""
 
     def __init__(
         self, document: Document, snapshot: Snapshot, exclude: Sequence[str] = (), removed: Iterable[str] = ()
@@ -168,7 +168,8 @@ class Gatherer:
         return self._withheld(path) or self._withheld(entry.real)
 
     def _withheld(self, path: str) -> str:
-        if path == self._document.path or path.removesuffix(".failed") == report_path(self._document.path):
+        plan = self._document.path
+        if path in (plan, report_path(plan), failure_marker(plan)):
             return _THE_PLAN
         if is_secret_path(path):
             return "looks like a file of secrets"

@@ -106,6 +106,11 @@ class Item(Data):
         raise NotImplementedError
 
     @property
+    def named_by_us(self) -> bool:
+        """Whether the id was made from the statement, and is not an author's."""
+        return bool(re.fullmatch(r"t_new_\d+|r\d{4}", self.id))
+
+    @property
     def waived(self) -> bool:
         return self.guard is not None and self.guard.waiver
 

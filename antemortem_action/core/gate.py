@@ -188,7 +188,7 @@ def _ghost_blocker(ghost: ReturnedGhost) -> Blocker:
     return Blocker(
         reason="ghost_returned",
         message=f"`{ghost.was}` changed, and {ghost.finding} of `{ghost.document}` was a GHOST because of those lines.",
-        fix="Analyse that plan again with `antemortem run` and commit its report, or delete the report if it is obsolete.",
+        fix="Analyse that plan again with `antemortem run` and commit its report, or delete an obsolete report.",
     )
 
 

@@ -7,17 +7,19 @@ from antemortem_action.core.document import GuardLine
 from antemortem_action.core.findings import Finding, Guard, Item, Row, is_placeholder
 from antemortem_action.core.identity import likeness
 
+Target = tuple[GuardLine, str]
+
 
 def addressed(
     lines: Sequence[GuardLine], items: Sequence[Item], bindings: Mapping[str, str]
-) -> tuple[dict[GuardLine, str], list[GuardLine]]:
+) -> tuple[list[Target], list[GuardLine]]:
     """The item that each line names, and the lines that name none. Placeholders are in neither.
 
     Authors renumber and rewrite their traps. So a line that answered an item before stays with that item's
     statement, whatever has its id now.
     """
     by_id = {item.id.casefold(): item for item in items}
-    targets: dict[GuardLine, str] = {}
+    targets: list[Target] = []
     strays: list[GuardLine] = []
     for line in lines:
         if is_placeholder(line.text):
@@ -27,31 +29,43 @@ def addressed(
         if bound is not None:
             item = _bound_item(bound, item, items)
         if item:
-            targets[line] = item.id
+            targets.append((line, item.id))
         else:
             strays.append(line)
     return targets, strays
 
 
 def bind(
-    lines: Sequence[GuardLine], targets: Mapping[GuardLine, str], items: Sequence[Item], earlier: Mapping[str, str]
+    lines: Sequence[GuardLine], targets: Sequence[Target], items: Sequence[Item], earlier: Mapping[str, str]
 ) -> dict[str, str]:
     """What each line answers today. A line that lost its item remembers it, and so stays off the id's next owner."""
     statements = {item.id: item.statement for item in items}
     kept = {key: earlier[key] for key in map(_key, lines) if key in earlier}
-    return kept | {_key(line): statements[target] for line, target in targets.items()}
+    return kept | {_key(line): statements[target] for line, target in targets}
 
 
-def attach(items: Sequence[Item], targets: Mapping[GuardLine, str]) -> None:
+def attach(items: Sequence[Item], targets: Sequence[Target]) -> None:
     """Set each item's guard. A waiver counts before a guard, and an item that repeats another shares its answer."""
     guards: dict[str, Guard] = {}
-    for line, target in sorted(targets.items(), key=lambda pair: not pair[0].waiver):
+    for line, target in sorted(targets, key=lambda pair: not pair[0].waiver):
         guards.setdefault(target, Guard(text=line.text, line=line.line, written_id=line.id, waiver=line.waiver))
     for item in items:
         item.guard = guards.get(item.id)
     for item in items:
         if (twin := twin_of(item, items)) and twin.guard and (not item.guard or (twin.waived and not item.waived)):
             item.guard = twin.guard
+
+
+def unused(lines: Sequence[GuardLine], targets: Sequence[Target]) -> list[str]:
+    """A notice for each line that answers nothing."""
+    used = {line for line, _ in targets}
+    return [
+        f"Line {line.line} is a placeholder, and so no guard or reason."
+        if is_placeholder(line.text)
+        else f"Line {line.line} ({line.id or 'no id'}) answers no current finding."
+        for line in lines
+        if line not in used
+    ]
 
 
 def twin_of(item: Item, items: Sequence[Item]) -> Finding | None:
@@ -73,5 +87,4 @@ def _bound_item(statement: str, named: Item | None, items: Sequence[Item]) -> It
     nearest = max(items, key=lambda item: likeness(item.statement, statement), default=None)
     if nearest and likeness(nearest.statement, statement) >= (0.6 if nearest is named else 0.8):
         return nearest
-    generated = named is not None and (isinstance(named, Row) or named.id.startswith("t_new_"))
-    return named if generated else None
+    return named if named and named.named_by_us else None

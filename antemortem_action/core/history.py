@@ -40,7 +40,7 @@ def rekeyed(history: History, document: Document) -> History:
         if trap and score >= (0.4 if same_id else 0.8):
             free.remove(trap)
             update = {"id": trap.id, "hypothesis": trap.hypothesis, "label": _label(finding, "REAL")}
-        elif finding.id.startswith("t_new_"):
+        elif finding.named_by_us:
             update = {"id": finding.id}
         else:
             update = {"id": new_id("t_new_", finding.hypothesis, raised_on), "label": _label(finding, "NEW")}
@@ -61,8 +61,9 @@ def carry(
     earlier: Sequence[AnyItem], today: Sequence[AnyItem], reviews: Mapping[str, Review], locator: Locator
 ) -> tuple[list[AnyItem], list[Movement]]:
     """Today's items with every open blocker among them, and what became of each blocker."""
-    items, movements = list(today), []
-    reserved = {blocker.id for blocker in earlier}
+    reserved = {blocker.id: blocker for blocker in earlier}
+    taken = {*reserved, *(item.id for item in today)}
+    items, movements = [_unconfused(item, reserved, taken) for item in today], []
     for blocker in earlier:
         at = _place(blocker, items, reserved)
         now = None if at is None else items[at]
@@ -126,16 +127,20 @@ def _commitments(document: Document) -> str:
     return text
 
 
-def _place(blocker: Item, items: Sequence[Item], reserved: set[str]) -> int | None:
+def _unconfused(item: AnyItem, reserved: Mapping[str, Item], taken: set[str]) -> AnyItem:
+    """Two statements can come to the same id. The earlier blocker keeps it."""
+    if item.id not in reserved or not item.named_by_us or same_failure(item, reserved[item.id]):
+        return item
+    return item.model_copy(update={"id": new_id(item.id.rstrip("0123456789"), item.statement, taken)})
+
+
+def _place(blocker: Item, items: Sequence[Item], reserved: Mapping[str, Item]) -> int | None:
     """Where today's analysis has the same item. An author's trap never gives up its id."""
     same_id = (at for at, item in enumerate(items) if item.id == blocker.id)
     alike = (
         at
         for at, item in enumerate(items)
-        if item.id not in reserved
-        and (isinstance(item, Row) or item.id.startswith("t_new_"))
-        and (isinstance(item, Row) or blocker.id.startswith("t_new_"))
-        and same_failure(item, blocker)
+        if item.id not in reserved and item.named_by_us and blocker.named_by_us and same_failure(item, blocker)
     )
     return next(same_id, next(alike, None))
 

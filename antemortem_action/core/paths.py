@@ -40,6 +40,11 @@ def report_path(document: str) -> str:
     return document.removesuffix(".md") + ".json"
 
 
+def failure_marker(document: str) -> str:
+    """The file that says that a plan's last run failed, and so that its report is from an earlier one."""
+    return f"{report_path(document)}.failed"
+
+
 def covered_by(listed: str) -> Callable[[str], bool]:
     """A test for the paths that one entry of a plan's list stands for: a file, a folder or a glob."""
     name = listed.rstrip("/")

@@ -27,7 +27,7 @@ DEFAULT_JUDGES = (
     ),
     Judge(
         "Devil's Advocate",
-        "the premise that the author never checked, hidden dependencies, hopeful estimates, work that outgrows the plan",
+        "the premise that nobody checked, hidden dependencies, hopeful estimates, work that outgrows the plan",
     ),
 )
 

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from antemortem_action.core.base import Data
 from antemortem_action.core.document import GuardLine, Problem, Trap
+from antemortem_action.core.errors import AnswerAwaited, ContentError, Failure, NoKey
 from antemortem_action.core.findings import Citation, CriticResult, Finding, Item, Level, Row, Verdict
 from antemortem_action.core.ports import Usage
 from antemortem_action.core.receipt import ReceiptLine
@@ -52,6 +53,17 @@ class Gap(Data):
     cause: str
     fix: str
     kind: Literal["environment", "no_key", "content", "awaited"]
+
+
+def gap(task: str, failure: Failure) -> Gap:
+    made = Gap(task=task, cause=failure.cause, fix=failure.fix, kind="environment")
+    if isinstance(failure, AnswerAwaited):
+        made.kind = "awaited"
+    elif isinstance(failure, NoKey):
+        made.kind = "no_key"
+    elif isinstance(failure, ContentError):
+        made.kind = "content"
+    return made
 
 
 class Analyst(Data):

@@ -19,3 +19,10 @@ def write_atomic(path: Path, text: str) -> None:
         raise SetupError(
             f"{path} could not be written: {error.strerror}.", "Check the folder's permissions and free space."
         ) from error
+
+
+def ignored_folder(folder: Path) -> Path:
+    """The folder. If it has to be made, it gets a `.gitignore` that keeps it out of commits."""
+    if not folder.is_dir():
+        write_atomic(folder / ".gitignore", "*\n")
+    return folder

@@ -1,0 +1,3 @@
+from antemortem_action.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,180 @@
+"""One plan's analysis: the classifier and the analysts side by side, then earlier blockers, guards and the decision."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+
+from antemortem_action import __version__
+from antemortem_action.analysis.guards import check_kept, match_guards
+from antemortem_action.analysis.options import Options
+from antemortem_action.analysis.premortem import Panel, PanelResult
+from antemortem_action.analysis.recon import Recon, ReconResult
+from antemortem_action.analysis.session import Session
+from antemortem_action.core import guards, history
+from antemortem_action.core.citations import Locator
+from antemortem_action.core.decision import decide
+from antemortem_action.core.errors import AnswerAwaited, Exhausted, Failure
+from antemortem_action.core.findings import Finding, Row
+from antemortem_action.core.parallel import start
+from antemortem_action.core.reading import Reading
+from antemortem_action.core.record import History
+from antemortem_action.core.register import linked, ranked, verdict
+from antemortem_action.core.report import Analyst, Decision, DocumentReport, Premortem, RunMetadata, gap
+
+
+class Analysis:
+    """`changed` are the paths that the change touches. With `guards_bind`, a guard that cannot be checked is a gap."""
+
+    def __init__(
+        self,
+        reading: Reading,
+        session: Session,
+        options: Options,
+        paths: Callable[[], Sequence[str]],
+        changed: frozenset[str],
+        guards_bind: bool,
+    ) -> None:
+        self._reading = reading
+        self._session = session
+        self._options = options
+        self._paths = paths
+        self._changed = changed
+        self._guards_bind = guards_bind
+        self._earlier = history.rekeyed(session.record.inherited or History(), reading.document)
+        self._with_panel = options.premortem or reading.document.register_only
+
+    def run(self) -> DocumentReport:
+        recon, panel = self._ask()
+        locator = Locator((self._reading.evidence + recon.further).files)
+        report = self._assemble(recon, recon.findings, panel, panel.rows, locator)
+        targets = self._attach_guards(report, recon)
+        if not report.gaps:
+            report.decision, report.decision_rationale = decide(report)
+
+            def without(findings: Sequence[Finding], rows: Sequence[Row]) -> Decision | None:
+                other = self._assemble(recon, findings, panel, rows, locator)
+                guards.attach(other.items, targets)
+                decision, _ = decide(other)
+                return None if decision == report.decision else decision
+
+            report.decision_before_critic = without(recon.first_pass, panel.rows) if recon.critic_results else None
+            report.decision_before_debate = without(recon.findings, panel.first_pass) if panel.rounds_run else None
+        # A record without answers would hide a good one. It is kept only while somebody writes its answers.
+        if self._session.record.answers or any(missing.kind == "awaited" for missing in report.gaps):
+            self._session.finish(self._outcome(report))
+        report.notices += self._session.notices
+        report.run_metadata = self._metadata()
+        return report
+
+    def _ask(self) -> tuple[ReconResult, PanelResult]:
+        session, options, reading = self._session, self._options, self._reading
+        recon = Recon(session, reading.gatherer, self._earlier, self._paths if options.follow else None)
+        panel = Panel(session, reading.settings, self._earlier) if self._with_panel else None
+        classify = not reading.document.register_only or bool(self._earlier.raised_on)
+        session.expect([recon.first_task] * classify, more=options.critic)
+        if panel is None:
+            return recon.run(critic=options.critic), PanelResult()
+        session.expect([*[recon.first_task] * classify, *panel.first_tasks.values()])
+        labelled = start(lambda: recon.run(critic=options.critic) if classify else ReconResult())
+        debated = panel.run()
+        return labelled.result(), debated
+
+    def _assemble(
+        self, recon: ReconResult, findings: Sequence[Finding], panel: PanelResult, rows: Sequence[Row], locator: Locator
+    ) -> DocumentReport:
+        findings, moved = history.carry(self._earlier.findings, _copies(findings), recon.reviews, locator)
+        places = {trap.id: place for place, trap in enumerate(self._reading.document.traps)}
+        report = DocumentReport(
+            **self._reading.outline(),
+            classifications=sorted((each for each in findings if each.id in places), key=lambda each: places[each.id]),
+            new_traps=[finding for finding in findings if finding.id not in places],
+            spec_mutations=recon.spec_mutations,
+            critic_results=recon.critic_results,
+            gaps=recon.gaps + panel.gaps,
+            notices=recon.notices,
+        )
+        report.receipt += recon.further.receipt
+        if self._with_panel:
+            rows, moved_rows = history.carry(self._earlier.rows, rows, recon.reviews, locator)
+            moved += moved_rows
+            report.risk_register = ranked(linked(rows, findings))
+            self._add_verdict(report, panel)
+        if self._session.record.inherited and not report.gaps:
+            report.movements = moved
+        return report
+
+    def _add_verdict(self, report: DocumentReport, panel: PanelResult) -> None:
+        settings, rows = self._reading.settings, report.risk_register
+        analysts = []
+        for judge in settings.judges:
+            failure = panel.failures.get(judge.name)
+            own = None if failure else verdict(row for row in rows if judge.name in row.analysts)
+            error = failure.cause if failure else None
+            analysts.append(Analyst(name=judge.name, perspective=judge.perspective, verdict=own, error=error))
+        report.premortem = Premortem(
+            verdict=verdict(rows, everyone_answered=not panel.failures),
+            threshold=settings.threshold,
+            rounds_allowed=settings.rounds,
+            rounds_run=panel.rounds_run,
+            analysts=analysts,
+            turns=panel.turns,
+        )
+        if self._options.register_only:
+            enough = any(turn.round == 0 and not turn.error for turn in panel.turns)
+        else:
+            enough = len(analysts) - len(panel.failures) >= settings.threshold
+        if not enough:
+            report.gaps += [failure for failure in panel.failures.values() if failure not in report.gaps]
+
+    def _attach_guards(self, report: DocumentReport, recon: ReconResult) -> list[guards.Target]:
+        items = report.items
+        targets, strays = guards.addressed(report.guard_lines, items, self._earlier.bindings)
+        guards.attach(items, targets)
+        if report.gaps:
+            return targets
+        if strays and any(history.blocks(item) and not item.guard for item in items):
+            try:
+                targets += match_guards(self._session, strays, items)
+            except Failure as failure:
+                report.gaps.append(gap("match-guards", failure))
+            guards.attach(items, targets)
+        report.notices += guards.unused(report.guard_lines, targets)
+        if not report.gaps and any(line.path in self._changed for line in report.receipt if line.status == "sent"):
+            try:
+                check_kept(self._session, items, recon.further)
+            except Failure as failure:
+                if self._guards_bind or isinstance(failure, AnswerAwaited | Exhausted):
+                    report.gaps.append(gap("guards-kept", failure))
+                else:
+                    report.notices.append(f"Whether the code keeps its guards was not checked. {failure.cause}")
+        return targets
+
+    def _outcome(self, report: DocumentReport) -> History:
+        """A run without the pre-mortem hands on the register's blockers as it found them."""
+        document, items = self._reading.document, report.items
+        targets, _ = guards.addressed(document.guards, items, self._earlier.bindings)
+        bindings = guards.bind(document.guards, targets, items, self._earlier.bindings)
+        rows = report.risk_register
+        if not self._with_panel:
+            untouched = self._session.record.outcome.rows
+            rows = [row.model_copy(update={"carried": row.id in self._earlier.raised_on}) for row in untouched]
+        return history.remember(self._earlier, document, report.findings, rows, bindings)
+
+    def _metadata(self) -> RunMetadata:
+        session, record = self._session, self._session.record
+        return RunMetadata(
+            tool_version=__version__,
+            created=datetime.fromtimestamp(record.answered, UTC).isoformat(timespec="seconds"),
+            provider=record.provider,
+            model=record.model,
+            plan_digest=self._reading.document.digest,
+            calls=session.calls,
+            reused=session.reused,
+            usage=session.budget.usage,
+            cost=session.budget.cost,
+            critic=self._options.critic,
+        )
+
+
+def _copies(findings: Sequence[Finding]) -> list[Finding]:
+    """Guards are set in place, and two reports must not share them."""
+    return [finding.model_copy() for finding in findings]

@@ -1,0 +1,32 @@
+"""What analysing a plan is likely to take, if no answer is stored, none needs repair and every round is debated."""
+
+import json
+from dataclasses import dataclass
+
+from antemortem_action.analysis import prompts
+from antemortem_action.analysis.answers import schema
+from antemortem_action.analysis.budget import estimate_tokens, expected_usage
+from antemortem_action.core.ports import Model
+from antemortem_action.core.reading import Reading
+
+_TYPICAL_TASK = 1500
+
+
+@dataclass(frozen=True)
+class Estimate:
+    calls: int
+    input_tokens: int
+    cost: float | None
+
+
+def estimate(reading: Reading, model: Model, *, premortem: bool, critic: bool) -> Estimate:
+    document, settings = reading.document, reading.settings
+    calls = 0 if document.register_only else 1 + critic
+    if premortem or document.register_only:
+        calls += len(settings.judges) * (1 + settings.rounds)
+    files, plan = prompts.files_block(reading.evidence.files), prompts.plan_block(document)
+    shared = estimate_tokens(json.dumps(schema()), prompts.system(), files, plan)
+    cached = calls > 1 and model.caches(shared)
+    costs = [model.cost(expected_usage(shared, _TYPICAL_TASK, cached=cached, first=not call)) for call in range(calls)]
+    total = None if None in costs else sum(cost or 0.0 for cost in costs)
+    return Estimate(calls, calls * (shared + _TYPICAL_TASK), total)

@@ -1,0 +1,24 @@
+"""What an analysis is to include."""
+
+from dataclasses import dataclass
+
+from antemortem_action.core import limits
+
+
+@dataclass(frozen=True)
+class Options:
+    """`gate` is on for `check` and the Action: frontmatter only tightens, and a plan with any error is not analysed.
+
+    `register_only` takes any Markdown plan and reports with the analysts who answered.
+    `replay_moved` takes the same plan's answers to other evidence, as long as every line that they cite still stands.
+    """
+
+    premortem: bool = True
+    critic: bool = False
+    follow: bool = True
+    gate: bool = True
+    register_only: bool = False
+    fresh: bool = False
+    replay_moved: bool = False
+    max_cost: float = limits.DEFAULT_MAX_COST
+    timeout: float = limits.DEFAULT_TIMEOUT

@@ -1,0 +1,123 @@
+"""The classifier's line of work: label the traps, follow the evidence, then hear the critic."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from antemortem_action.analysis.answers import Classification
+from antemortem_action.analysis.classify import Labels, classify_task, verified_labels
+from antemortem_action.analysis.critic import criticise
+from antemortem_action.analysis.follow import follow_task, paths_hint
+from antemortem_action.analysis.session import Session
+from antemortem_action.core import limits
+from antemortem_action.core.citations import Locator
+from antemortem_action.core.errors import Failure
+from antemortem_action.core.evidence import Evidence, Gatherer
+from antemortem_action.core.findings import CriticResult, Finding
+from antemortem_action.core.history import Review, is_plan_change
+from antemortem_action.core.record import History
+from antemortem_action.core.report import Gap, gap
+
+
+@dataclass
+class ReconResult:
+    """`further` is the evidence beyond the plan's list. `first_pass` are the findings before the critic."""
+
+    findings: list[Finding] = field(default_factory=list)
+    first_pass: list[Finding] = field(default_factory=list)
+    critic_results: list[CriticResult] = field(default_factory=list)
+    spec_mutations: list[str] = field(default_factory=list)
+    reviews: dict[str, Review] = field(default_factory=dict)
+    further: Evidence = field(default_factory=Evidence)
+    gaps: list[Gap] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+class Recon:
+    """`paths` gives the repository's paths, and is None where the evidence is not to be followed."""
+
+    def __init__(
+        self, session: Session, gatherer: Gatherer, earlier: History, paths: Callable[[], Sequence[str]] | None
+    ) -> None:
+        self._session = session
+        self._gatherer = gatherer
+        self._earlier = earlier
+        self._paths = paths
+        self._result = ReconResult()
+        cited = [citation.path for item in (*earlier.findings, *earlier.rows) for citation in item.evidence]
+        self._read_further(cited if paths else [])
+        self.first_task = classify_task(session.document, earlier, self._result.further, self._hint)
+
+    def run(self, *, critic: bool) -> ReconResult:
+        result, session = self._result, self._session
+        step = "classify"
+        try:
+            answer = session.ask(self.first_task)
+            result.reviews = self._reviews(answer)
+            labels = verified_labels(session, step, answer, session.document.traps, result.further)
+            self._take(labels, answer)
+            step = "follow"
+            self._follow(labels, answer.needed_files)
+            step = "critic"
+            if critic and not result.gaps:
+                result.findings, result.critic_results = criticise(session, result.findings, result.further)
+        except Failure as failure:
+            result.gaps.append(gap(step, failure))
+        return result
+
+    def _take(self, labels: Labels, answer: Classification) -> None:
+        result = self._result
+        if self._session.document.register_only:
+            return
+        findings = {finding.id: finding for finding in result.findings} | labels.traps
+        result.findings = result.first_pass = list((labels.new | findings).values())
+        result.spec_mutations = list(dict.fromkeys(result.spec_mutations + answer.spec_mutations))
+        result.gaps += labels.gaps
+
+    def _follow(self, labels: Labels, needed: Sequence[str]) -> None:
+        result, session = self._result, self._session
+        for hop in range(1, limits.FOLLOW_HOPS + 1):
+            unresolved = {key for key, finding in labels.traps.items() if finding.label == "UNRESOLVED"}
+            if result.gaps or not unresolved or not needed:
+                return
+            if self._paths is None:
+                result.notices.append(
+                    f"The model asked for files that the plan does not list: {', '.join(needed[:10])}."
+                )
+                return
+            if not self._read_further(needed[: limits.FOLLOW_FILES]):
+                return
+            traps = [trap for trap in session.document.traps if trap.id in unresolved]
+            hint = self._hint if hop < limits.FOLLOW_HOPS else str
+            task = follow_task(hop, session.document, traps, result.findings, result.further, hint)
+            answer = session.ask(task)
+            labels, needed = verified_labels(session, task.name, answer, traps, result.further), answer.needed_files
+            self._take(labels, answer)
+
+    def _read_further(self, paths: Sequence[str]) -> bool:
+        """Whether any of the files could be added. The record notes them, since its answers now depend on them."""
+        session = self._session
+        added = self._gatherer.add(session.evidence + self._result.further, paths, "followed")
+        self._result.further += added
+        session.record.followed = session.record.followed | {file.path: file.digest for file in added.files}
+        return bool(added.files)
+
+    def _hint(self) -> str:
+        if self._paths is None or not self._session.document.traps:
+            return ""
+        offered = list(filter(self._gatherer.may_offer, self._paths()))
+        return paths_hint(offered, self._session.evidence + self._result.further)
+
+    def _reviews(self, answer: Classification) -> dict[str, Review]:
+        locator = Locator((self._session.evidence + self._result.further).files)
+        reviews: dict[str, Review] = {}
+        for review in answer.earlier:
+            evidence, _ = locator.verify(review.evidence)
+            shown = bool(evidence) or is_plan_change(
+                review.plan_quote, review.id, self._earlier, self._session.document
+            )
+            closed = review.status == "closed" and shown and review.id not in reviews
+            unshown = "The model would close it, but quoted neither code nor a change of the plan."
+            reviews[review.id] = Review(
+                closed, unshown if review.status == "closed" and not shown else review.note, evidence
+            )
+        return reviews

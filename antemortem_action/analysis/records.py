@@ -1,0 +1,59 @@
+"""Which stored record a plan's analysis goes on from."""
+
+import time
+from collections.abc import Sequence
+
+from antemortem_action.analysis import prompts
+from antemortem_action.core.digest import digest
+from antemortem_action.core.ports import Model
+from antemortem_action.core.reading import Reading
+from antemortem_action.core.record import History, Record
+
+
+def plan_key(reading: Reading) -> str:
+    """The system text is the prompts' version. Each task's own text is part of its answer's key."""
+    return digest(prompts.system(), reading.document.digest)
+
+
+def basis_of(reading: Reading) -> str:
+    return digest(plan_key(reading), reading.evidence.digest)
+
+
+def choose(records: Sequence[Record], name: str, reading: Reading, model: Model, *, fresh: bool) -> Record:
+    """The newest record for this very plan and evidence, or else a new one that inherits the newest's blockers."""
+    basis = basis_of(reading)
+    newest_first = sorted(records, key=lambda record: record.used, reverse=True)
+    for record in () if fresh else newest_first:
+        if record.basis == basis and _made_by(record, model) and _followed_unchanged(record, reading):
+            return record.model_copy(update={"document": name}, deep=True)
+    inherited = newest_first[0].outcome if newest_first else None
+    if inherited and fresh:
+        inherited = History(bindings=inherited.bindings)
+    return Record(
+        document=name,
+        basis=basis,
+        plan=plan_key(reading),
+        provider=model.provider,
+        model=model.name,
+        settings=model.settings,
+        answered=time.time(),
+        used=time.time(),
+        inherited=inherited,
+        outcome=inherited or History(),
+    )
+
+
+def of_same_plan(records: Sequence[Record], reading: Reading, model: Model) -> Record | None:
+    """The newest record for this plan, whatever its evidence was."""
+    same = [record for record in records if record.plan == plan_key(reading) and _made_by(record, model)]
+    return max(same, key=lambda record: record.used).model_copy(deep=True) if same else None
+
+
+def _made_by(record: Record, model: Model) -> bool:
+    identity = (record.provider, record.model, record.settings)
+    return not model.available or identity == (model.provider, model.name, model.settings)
+
+
+def _followed_unchanged(record: Record, reading: Reading) -> bool:
+    now = reading.gatherer.add(reading.evidence, record.followed, "followed")
+    return {file.path: file.digest for file in now.files} == record.followed

@@ -1,0 +1,189 @@
+"""Getting one plan's answers: from its record if they are there, and otherwise from the model."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from threading import Event, Lock
+from typing import Any, Generic
+
+from antemortem_action.analysis import prompts
+from antemortem_action.analysis.answers import Answer, InvalidAnswer, kind_of, parse, schema
+from antemortem_action.analysis.budget import Budget, estimate_tokens, expected_usage
+from antemortem_action.core.digest import digest, squeeze
+from antemortem_action.core.document import Document
+from antemortem_action.core.errors import ContentError, Failure, NoKey
+from antemortem_action.core.evidence import Evidence
+from antemortem_action.core.ports import Call, Model, Progress, Request, Usage
+from antemortem_action.core.record import History, Record, StoredAnswer
+
+
+@dataclass(frozen=True)
+class Task(Generic[Answer]):
+    """A stored answer is found by `identity`, which is the text unless given. A `hint` goes before the text, and no
+    answer depends on it. A `bare` task is sent without the files and the plan.
+    """
+
+    name: str
+    shape: type[Answer]
+    text: str
+    identity: str = ""
+    hint: Callable[[], str] = str
+    bare: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.name, squeeze(self.identity or self.text))[:24]
+
+
+class Session:
+    """Without a `model`, it replays the record and asks nothing. Safe to use from several threads."""
+
+    def __init__(
+        self,
+        document: Document,
+        evidence: Evidence,
+        record: Record,
+        model: Model | None,
+        budget: Budget,
+        save: Callable[[Record], None],
+        progress: Progress,
+    ) -> None:
+        self.document = document
+        self.evidence = evidence
+        self.record = record
+        self.budget = budget
+        self.calls = 0
+        self.reused = 0
+        self._model = model
+        self._save = save
+        self._progress = progress
+        self._lock = Lock()
+        self._worth_caching = False
+        self._written = False
+        self._readable = Event()
+        self._cache_misses = 0
+        self._unsaved = ""
+
+    def expect(self, tasks: Iterable[Task[Any]], *, more: bool = False) -> None:
+        """Say what is about to be asked, and whether `more` will follow, so that no cache is written for one call."""
+        missing = sum(task.key not in self.record.answers for task in tasks)
+        self._worth_caching |= missing > 1 or (missing == 1 and more)
+
+    def ask(self, task: Task[Answer], *, keep: Callable[[Answer], bool] | None = None) -> Answer:
+        """The answer, or a `Failure`. An answer that `keep` refuses is returned but not stored."""
+        if answer := self._stored(task):
+            return answer
+        self._progress(self.document.path, task.name, "asking")
+        try:
+            text, answer = self._valid_answer(task)
+        except Failure:
+            self._progress(self.document.path, task.name, "failed")
+            raise
+        if keep is None or keep(answer):
+            with self._lock:
+                self.record.answers[task.key] = StoredAnswer(task=task.name, text=text)
+                self.record.answered = time.time()
+                self._store()
+        self._progress(self.document.path, task.name, "answered")
+        return answer
+
+    def finish(self, outcome: History) -> None:
+        with self._lock:
+            self.record.outcome = outcome
+            self._store()
+
+    @property
+    def notices(self) -> list[str]:
+        missed = (
+            f"{self._cache_misses} calls read nothing from the provider's prompt cache, though they should have, "
+            "and were billed in full. Check for a proxy that rewrites requests."
+        )
+        return [missed] * bool(self._cache_misses) + [self._unsaved] * bool(self._unsaved)
+
+    def _store(self) -> None:
+        """A store that cannot be written costs the next run its reuse, not this run its result."""
+        self.record.used = time.time()
+        try:
+            self._save(self.record.model_copy(update={"answers": dict(self.record.answers)}))
+        except Failure as failure:
+            self._unsaved = f"The answers were not stored. {failure}"
+
+    def _stored(self, task: Task[Answer]) -> Answer | None:
+        stored = self.record.answers.get(task.key)
+        try:
+            answer = parse(stored.text, task.shape) if stored else None
+        except InvalidAnswer:
+            return None
+        if answer:
+            with self._lock:
+                self.reused += 1
+            self._progress(self.document.path, task.name, "stored")
+        return answer
+
+    def _valid_answer(self, task: Task[Answer]) -> tuple[str, Answer]:
+        text = self._call(task)
+        try:
+            return text, parse(text, task.shape)
+        except InvalidAnswer as fault:
+            again = prompts.fill("again", task=task.text, fault=fault)
+        text = self._call(replace(task, name=f"{task.name}-again", text=again, identity=task.key))
+        try:
+            return text, parse(text, task.shape)
+        except InvalidAnswer as fault:
+            raise ContentError(
+                f"The model twice gave an answer that does not follow the schema: {fault}",
+                "Run again, or use a model and a server that enforce JSON schemas.",
+            ) from fault
+
+    @cached_property
+    def _prefix(self) -> tuple[str, ...]:
+        files = prompts.files_block(self.evidence.files) or "No source file is available.\n"
+        return files, prompts.plan_block(self.document)
+
+    def _call(self, task: Task[Answer]) -> str:
+        if self._model is None:
+            raise NoKey("No stored answer fits this plan and its evidence as they are now.", "Run it with a model.")
+        hint = task.hint() if self._model.available else ""
+        request = Request(
+            name=task.name,
+            key=digest(self.record.slot, task.key),
+            system=prompts.system(),
+            prefix=() if task.bare else self._prefix,
+            task=f"{hint}{task.text.strip()}\n\nAnswer kind: {kind_of(task.shape)}",
+            schema=schema(),
+            cache=self._worth_caching and not task.bare,
+        )
+        with self._lock:
+            first = request.cache and not self._written
+            self._written |= first
+        try:
+            return self._send(self._model, request, first=first)
+        finally:
+            if first:
+                self._readable.set()
+
+    def _send(self, model: Model, request: Request, *, first: bool) -> str:
+        """The first call writes the cache, and the others wait until they can read it."""
+        if request.cache and not first:
+            self._readable.wait()
+        shared = estimate_tokens(request.system, *request.prefix)
+        cached = request.cache and model.caches(shared)
+
+        def on_usage(usage: Usage) -> None:
+            self.budget.charge(usage)
+            with self._lock:
+                self._cache_misses += cached and not first and usage.output > 0 and not usage.cache_read
+
+        call = Call(self.budget.deadline, on_usage, self._readable.set if first else None)
+        if not model.available:
+            return model.ask(request, call)
+        with self.budget.allow(expected_usage(shared, estimate_tokens(request.task), cached=cached, first=first)):
+            try:
+                text = model.ask(request, call)
+            except Failure:
+                self.budget.check_time()
+                raise
+        with self._lock:
+            self.calls += 1
+        return text

@@ -1,0 +1,76 @@
+"""The `antemortem` command. One module for each verb, and one boundary that turns errors into replies."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from antemortem_action import __version__
+from antemortem_action.cli.reply import Reply, failed
+from antemortem_action.core.errors import Exit, Failure, SetupError
+
+_VERBS = ("init", "lint", "doctor", "run", "premortem", "check", "report", "diff", "eval", "preflight")
+_INTERRUPTED = 130
+
+
+class _Verbs(click.Group):
+    """Imports only the verb that is used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _VERBS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, "--version", "-V", message="antemortem %(version)s")
+def antemortem() -> None:
+    """A merge gate for plans: a model gives the evidence, and code verifies every quote and decides.
+
+    Start with `antemortem init NAME`, fill in the plan, and run `antemortem check`.
+    """
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        reply = _answer(arguments)
+        return reply.emit(as_json="--json" in arguments) if reply else Exit.OK
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Interrupted. The answers so far are stored.", err=True)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return Exit.ENVIRONMENT
+    except Exception as error:
+        return failed(_bug(error), Exit.BUG).emit(as_json="--json" in arguments)
+
+
+def _answer(arguments: list[str]) -> Reply | None:
+    """None after `--help` or `--version`."""
+    try:
+        result = antemortem.main(arguments or ["--help"], "antemortem", standalone_mode=False, obj=arguments)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return failed(SetupError("A command is missing.", "Name one of those above."))
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        helpful = f"{context.command_path if context else 'antemortem'} --help"
+        return failed(SetupError(error.format_message(), f"See `{helpful}`.", command=helpful))
+    except Failure as failure:
+        return failed(failure)
+    return result if isinstance(result, Reply) else None
+
+
+def _bug(error: Exception) -> Failure:
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return Failure(
+        f"antemortem {__version__} has a bug: {type(error).__name__} in {place.name}, line {place.lineno}: {error}.",
+        "Please report it with this message.",
+    )

@@ -1,0 +1,111 @@
+"""Wiring for the commands that ask a model, and the replies that they share."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from antemortem_action.cli.options import AskFlags, ModelFlags
+from antemortem_action.cli.project import Project, preferences
+from antemortem_action.cli.reply import Next, Reply, same_command
+from antemortem_action.core.errors import ContentError, Exit, Failure, NoKey, SetupError
+from antemortem_action.core.ports import Call, Change, Model, Request, Usage
+from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.local.agent import AgentModel, Pending
+from antemortem_action.local.store import FolderStore
+from antemortem_action.pipeline import Options, Run
+from antemortem_action.render.progress import live_progress
+from antemortem_action.render.terminal import terminal
+from antemortem_action.render.text import printable
+
+
+class Offline:
+    """No model at all, so that only stored answers count."""
+
+    provider = name = settings = ""
+    available = False
+
+    def ask(self, request: Request, call: Call) -> str:
+        raise NoKey(
+            "No stored answer fits this plan and its evidence as they are now.",
+            "Run it without --offline, with a key or with `--provider agent`.",
+        )
+
+    def cost(self, usage: Usage) -> float | None:
+        return None
+
+    def caches(self, tokens: int) -> bool:
+        return False
+
+
+def choose_model(flags: ModelFlags, state: Path) -> Model:
+    """Flags come before the user's config, whose model goes with its own provider only."""
+    usual = preferences()
+    provider = flags["provider"] or usual.provider
+    model = flags["model"] or (usual.model if usual.provider in (None, provider) else None)
+    if provider == "agent":
+        return AgentModel(state / "requests", model)
+    from antemortem_action.llm import ModelChoice, connect
+
+    max_tokens, effort = flags["max_tokens"] or usual.max_tokens, flags["effort"] or usual.effort
+    return connect(ModelChoice(provider, model, flags["base_url"], None, max_tokens, effort), os.environ)
+
+
+@contextmanager
+def running(
+    project: Project, flags: AskFlags, options: Options, changes: Sequence[Change] = (), *, offline: bool = False
+) -> Iterator[Run]:
+    """A run of the pipeline, with its progress on stderr."""
+    state = project.state_folder(flags["store"])
+    model = Offline() if offline else choose_model(flags, state)
+    options = replace(options, fresh=flags["fresh"], max_cost=flags["max_cost"], timeout=flags["timeout"])
+    with live_progress(sys.stderr) as progress:
+        yield Run(project.tree, model, FolderStore(state / "answers"), project.policy, options, changes, progress)
+
+
+def pending(run: Run) -> list[Pending]:
+    return run.model.settle() if isinstance(run.model, AgentModel) else []
+
+
+def awaiting(requests: Sequence[Pending], data: Callable[[], dict[str, Any]] = dict) -> Reply:
+    command = same_command()
+    instruction = "Answer each request file: it says what to read, and where to write the JSON. Then run the command."
+    lines = [
+        f"{len(requests)} request{'s' * (len(requests) > 1)} to answer:",
+        *(f"  {os.path.relpath(each.request)}" for each in requests),
+        instruction,
+        f"  {command}",
+    ]
+    files = [{name: str(path.absolute()) for name, path in vars(each).items()} for each in requests]
+    return Reply(
+        "AWAITING_ANSWERS",
+        text=lambda: "\n".join(map(printable, lines)),
+        data=lambda: data() | {"requests": files},
+        exit_code=Exit.OUT_OF_ORDER,
+        next=Next(command, instruction),
+    )
+
+
+def shortfall(document: DocumentReport) -> Failure | None:
+    """Why `run` or `premortem` has no result for this plan."""
+    if document.gaps:
+        first = min(document.gaps, key=lambda gap: gap.kind == "content")
+        return (ContentError if first.kind == "content" else SetupError)(first.cause, first.fix)
+    errors = [problem for problem in document.problems if problem.level == "error"]
+    if errors and not document.run_metadata.provider:
+        return ContentError(f"{errors[0].place}: {errors[0].cause}", errors[0].fix)
+    return None
+
+
+def report_data(report: Report) -> dict[str, Any]:
+    summary = {"decision": report.decision, "passed": report.passed, "usage": report.usage, "cost": report.cost}
+    return report.model_dump(mode="json") | summary
+
+
+def report_text(report: Report, *, gate: bool) -> str:
+    color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return terminal(report, color=color, width=min(shutil.get_terminal_size((100, 24)).columns, 120), gate=gate)

@@ -1,0 +1,66 @@
+"""`antemortem check`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from antemortem_action.cli.asking import awaiting, pending, report_data, report_text, running
+from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag
+from antemortem_action.cli.project import Project
+from antemortem_action.cli.reply import Next, Reply, same_command
+from antemortem_action.core.config import parse_fail_on
+from antemortem_action.core.discovery import refuse_too_many
+from antemortem_action.core.errors import Exit, SetupError
+from antemortem_action.pipeline import Options, check
+
+
+@click.command("check")
+@click.argument("documents", metavar="[DOC...]", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--base", metavar="REF", help="The branch that this work left. Default: origin/HEAD, main or master.")
+@click.option("--no-premortem", is_flag=True, help="Label the traps only.")
+@click.option("--critic", "-c", is_flag=True, help="Have a second pass try to refute each risk.")
+@click.option("--offline", is_flag=True, help="Ask no model: use stored answers, and fail without them.")
+@click.option("--fail-on", metavar="DECISION", help="The mildest decision that fails. Default: DO_NOT_PROCEED.")
+@repo_flag
+@ask_flags
+@json_flag
+def command(
+    documents: Sequence[Path],
+    base: str | None,
+    no_premortem: bool,
+    critic: bool,
+    offline: bool,
+    fail_on: str | None,
+    repo: Path | None,
+    **flags: Unpack[AskFlags],
+) -> Reply:
+    """Run the gate as the Action does, on these plans or on those changed since the base. Exits 4 if it blocks."""
+    if offline and flags["fresh"]:
+        raise SetupError("--fresh asks the model again, and --offline forbids that.", "Use one of them.")
+    project = Project(repo)
+    if fail_on:
+        project.policy = replace(project.policy, fail_on=parse_fail_on(fail_on))
+    policy = project.policy
+    refuse_too_many(len(documents))
+    plans = list({plan.path: plan for plan in map(project.tree.plan, documents)}.values()) or None
+    changes, since = project.changes(base) if base or not documents else ([], "")
+    options = Options(
+        premortem=policy.premortem.enabled and not no_premortem, critic=critic or policy.critic, follow=policy.follow
+    )
+    with running(project, flags, options, changes, offline=offline) as run:
+        report = check(run, plans)
+    if not report.documents:
+        report.notices.append(f"No plan has changed since {since}. To check one anyway, name it.")
+    if requests := pending(run):
+        return awaiting(requests, lambda: report_data(report))
+    return Reply(
+        "PASSED" if report.passed else "BLOCKED",
+        text=lambda: report_text(report, gate=True),
+        data=lambda: report_data(report),
+        exit_code=Exit.OK if report.passed else Exit.BLOCKED,
+        blocking=[blocker.model_dump(mode="json") for blocker in report.blocking],
+        next=None if report.passed else Next(same_command(), report.blocking[0].fix),
+    )

@@ -1,0 +1,94 @@
+"""`antemortem doctor`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Unpack
+
+import click
+
+from antemortem_action.analysis.estimate import Estimate, estimate
+from antemortem_action.cli.asking import choose_model
+from antemortem_action.cli.lint import blocking, problem_line
+from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag
+from antemortem_action.cli.project import Project
+from antemortem_action.cli.reply import Reply
+from antemortem_action.core.errors import Exit, SetupError
+from antemortem_action.core.ports import Model
+from antemortem_action.core.reading import Reading, read
+from antemortem_action.render.text import printable
+
+
+@click.command("doctor")
+@click.argument("document", metavar="[DOC]", required=False, type=click.Path(path_type=Path))
+@click.option("--ping", is_flag=True, help="Make one tiny call, to check the key, the model and schema support.")
+@repo_flag
+@model_flags
+@json_flag
+def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpack[ModelFlags]) -> Reply:
+    """Show how a plan was read, what would be sent and skipped, and what it would cost. Offline without --ping."""
+    project = Project(repo)
+    policy = project.policy
+    model = choose_model(flags, project.tree.root)
+    readings = [read(project.tree.plan(document), project.tree, policy)] if document else []
+    estimates = {
+        name: estimate(reading, model, premortem=premortem, critic=policy.critic)
+        for reading in readings
+        if reading.valid
+        for name, premortem in (("run", False), ("check", policy.premortem.enabled))
+    }
+    errors = [problem for reading in readings for problem in reading.problems if problem.level == "error"]
+    lines = [line for reading in readings for line in _reading_lines(reading)]
+    lines += map(printable, _model_lines(model, estimates))
+    if ping:
+        lines.append(_ping(model))
+
+    def data() -> dict[str, Any]:
+        return {
+            "documents": [reading.outline() for reading in readings],
+            "provider": model.provider,
+            "model": model.name,
+            "key": model.available,
+            "estimates": estimates,
+            "pinged": ping,
+        }
+
+    return Reply(
+        "INVALID" if errors else "READY" if model.available else "NO_KEY",
+        text=lambda: "\n".join(lines),
+        data=data,
+        exit_code=Exit.CONTENT if errors else Exit.OK,
+        blocking=[blocking(problem) for problem in errors],
+    )
+
+
+def _reading_lines(reading: Reading) -> Iterator[str]:
+    document, evidence = reading.document, reading.evidence
+    lines = [document.path, f"Change: {' '.join(document.spec.split())[:300]}", f"Traps: {len(document.traps)}"]
+    lines += [f"  {trap.id} (line {trap.line}): {trap.hypothesis}" for trap in document.traps]
+    lines += [
+        f"{'Waiver' if line.waiver else 'Guard'} for {line.id or 'no id'}: {line.text}" for line in document.guards
+    ]
+    lines.append(f"Files to send: {len(evidence.files)}, {evidence.size:,} bytes")
+    for line in evidence.receipt:
+        detail = ", ".join(filter(None, [f"{line.size:,} bytes" * (line.status == "sent"), line.note]))
+        lines.append(f"  {'send' if line.status == 'sent' else 'skip'} {line.path} ({detail})")
+    yield from map(printable, lines)
+    yield from map(problem_line, reading.problems)
+
+
+def _model_lines(model: Model, estimates: dict[str, Estimate]) -> Iterator[str]:
+    key = "" if model.available else ". No key is set: set one, or use `--provider agent`"
+    yield f"Model: {model.name} ({model.provider}){key}"
+    for name, each in estimates.items():
+        price = "price not known" if each.cost is None else f"about {each.cost:.2f} USD"
+        calls = f"{each.calls} call{'s' * (each.calls > 1)}"
+        yield f"Estimate for `{name}`: {calls}, about {each.input_tokens:,} input tokens before caching, {price}"
+
+
+def _ping(model: Model) -> str:
+    if model.provider == "agent":
+        raise SetupError("The agent provider has no server to ping.", "Leave out --ping, or name another provider.")
+    from antemortem_action.llm import ping
+
+    ping(model)
+    return "Ping: the key, the model and JSON schemas work."

@@ -1,0 +1,51 @@
+"""`antemortem init`."""
+
+import json
+import re
+import shlex
+from datetime import date
+from pathlib import Path
+from string import Template
+
+import click
+
+from antemortem_action.cli.options import json_flag, repo_flag
+from antemortem_action.cli.project import Project
+from antemortem_action.cli.reply import Next, Reply
+from antemortem_action.core.errors import ContentError, SetupError
+from antemortem_action.local.files import write_atomic
+
+_TEMPLATES = Path(__file__).parents[1] / "render" / "templates"
+
+
+@click.command("init")
+@click.argument("name")
+@click.option("--enhanced", "-e", is_flag=True, help="For high stakes: invariants, unknowns and finer labels.")
+@click.option("--force", "-f", is_flag=True, help="Replace a plan of the same name.")
+@click.option(
+    "--output-dir",
+    "-o",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where to write it. Default: antemortem/ in the repository.",
+)
+@repo_flag
+@json_flag
+def command(name: str, enhanced: bool, force: bool, output_dir: Path | None, repo: Path | None) -> Reply:
+    """Write a plan to fill in, as antemortem/NAME.md."""
+    name = name.removesuffix(".md")
+    if not re.fullmatch(r"\w[\w .+-]{0,99}", name) or name.casefold() == "readme":
+        raise SetupError(f"{name!r} cannot name a plan.", "Use letters, digits and hyphens, such as `auth-refresh`.")
+    file = (output_dir or Project(repo).tree.root / "antemortem") / f"{name}.md"
+    shown = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
+    if file.exists() and not force:
+        raise ContentError(f"{shown} exists already.", "Choose another name, or replace it with --force.")
+    template = (_TEMPLATES / f"plan_{'enhanced' if enhanced else 'basic'}.md").read_text(encoding="utf-8")
+    quoted = json.dumps(name, ensure_ascii=False)
+    write_atomic(file, Template(template).substitute(name=quoted, title=name, date=date.today().isoformat()))
+    step = Next(f"antemortem lint {shlex.quote(shown)}", "Fill in the change, the traps and the files, then lint it.")
+    return Reply(
+        "CREATED",
+        text=lambda: f"Wrote {shown}. {step.instruction}\n  {step.command}",
+        data=lambda: {"path": shown},
+        next=step,
+    )

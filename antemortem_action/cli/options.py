@@ -1,0 +1,101 @@
+"""Flags that several commands share."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypedDict, TypeVar
+
+import click
+
+from antemortem_action.core import limits
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class ModelFlags(TypedDict):
+    provider: str | None
+    model: str | None
+    base_url: str | None
+    max_tokens: int | None
+    effort: str | None
+
+
+class AskFlags(ModelFlags):
+    fresh: bool
+    max_cost: float
+    timeout: float
+    store: Path | None
+
+
+def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _finite(context: click.Context, parameter: click.Parameter, value: float) -> float:
+    if not math.isfinite(value):
+        raise click.BadParameter("it has to be a number.")
+    return value
+
+
+def json_flag(command: Command) -> Command:
+    return click.option("--json", is_flag=True, expose_value=False, help="Print one JSON object.")(command)
+
+
+def repo_flag(command: Command) -> Command:
+    return click.option(
+        "--repo",
+        "-r",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="The folder that a plan's paths start from. Default: the top of this git repository, or this folder.",
+    )(command)
+
+
+def model_flags(command: Command) -> Command:
+    return _all(
+        click.option(
+            "--provider",
+            "-p",
+            help="anthropic, openai, azure, gemini, ollama, or agent (no key: requests go to files). "
+            "Default: the one whose key is set.",
+        ),
+        click.option("--model", "-m", help="The model. Default: the provider's."),
+        click.option("--base-url", help="Another endpoint, such as a proxy or a compatible server."),
+        click.option("--max-tokens", type=click.IntRange(1), help="The longest answer, reasoning included."),
+        click.option("--effort", help="Reasoning effort, passed to the provider: low, medium, high and so on."),
+    )(command)
+
+
+def ask_flags(command: Command) -> Command:
+    """The flags of `AskFlags`."""
+    return _all(
+        model_flags,
+        click.option("--fresh", is_flag=True, help="Ask again, whatever is stored, and drop earlier blockers."),
+        click.option(
+            "--max-cost",
+            type=click.FloatRange(0),
+            default=limits.DEFAULT_MAX_COST,
+            callback=_finite,
+            show_default=True,
+            metavar="USD",
+            help="The most to spend on one plan, where prices are known.",
+        ),
+        click.option(
+            "--timeout",
+            type=click.FloatRange(0, 86_400, min_open=True),
+            default=limits.DEFAULT_TIMEOUT,
+            callback=_finite,
+            show_default=True,
+            metavar="SECONDS",
+            help="The longest that the run may take.",
+        ),
+        click.option(
+            "--store",
+            type=click.Path(file_okay=False, path_type=Path),
+            help="The folder for stored answers and agent requests. Default: .antemortem in the repository.",
+        ),
+    )(command)

@@ -1,0 +1,94 @@
+"""`antemortem premortem`."""
+
+import os
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from antemortem_action.cli.asking import awaiting, pending, report_text, running, shortfall
+from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag
+from antemortem_action.cli.project import Project
+from antemortem_action.cli.reply import Reply
+from antemortem_action.core.config import overridden
+from antemortem_action.core.discovery import Plan
+from antemortem_action.core.errors import ContentError
+from antemortem_action.core.parsing import parse_document
+from antemortem_action.core.paths import REGISTER_ONLY
+from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.local.files import write_atomic
+from antemortem_action.pipeline import Options, analyse
+from antemortem_action.render.text import printable
+
+_EXAMPLE = """\
+Name any Markdown plan, or write one in .claude/pre-mortem.md, such as:
+
+    # Move sessions to Redis
+    Replace the in-process store in @src/sessions.py, and deploy to both regions on Monday."""
+
+
+@click.command("premortem")
+@click.argument("plan_file", metavar="[PLAN]", required=False, type=click.Path(path_type=Path))
+@repo_flag
+@ask_flags
+@json_flag
+def command(plan_file: Path | None, repo: Path | None, **flags: Unpack[AskFlags]) -> Reply:
+    """Have four analysts assume that a plan failed, and write their risk register and transcript.
+
+    PLAN is any Markdown file. Default: pre-mortem.md in .claude/, .codex/ or .opencode/. Exits 0 whatever the verdict.
+    """
+    project = Project(repo)
+    plan = project.tree.plan(_find(plan_file, project.tree.root))
+    folder = _output_folder(plan, project)
+    with running(project, flags, Options(gate=False, register_only=True, follow=False)) as run:
+        result = analyse(plan, run)
+
+    def data() -> dict[str, object]:
+        verdict = result.premortem.verdict if result.premortem and not result.gaps else None
+        return {"documents": [result.model_dump(mode="json")], "verdict": verdict}
+
+    if requests := pending(run):
+        return awaiting(requests, data)
+    if failure := shortfall(result):
+        return Reply("FAILED", data=data, exit_code=failure.exit_code, error=failure)
+    file = _write_transcript(result, folder)
+    return Reply(
+        "ANALYSED",
+        text=lambda: (
+            f"{report_text(Report(documents=[result]), gate=False).rstrip()}\nWrote {printable(os.path.relpath(file))}."
+        ),
+        data=lambda: data() | {"transcript": str(file)},
+    )
+
+
+def _find(named: Path | None, root: Path) -> Path:
+    found = next(
+        (file for file in ([named] if named else [root / name for name in REGISTER_ONLY]) if file.exists()), None
+    )
+    if found is None:
+        raise ContentError(
+            f"{named} does not exist." if named else f"None of {', '.join(REGISTER_ONLY)} exists.", _EXAMPLE
+        )
+    return found
+
+
+def _output_folder(plan: Plan, project: Project) -> Path:
+    """Settled before any call is paid for. Symlinks are followed, so that none leads out of the repository."""
+    overrides = parse_document(plan.path, plan.data, register_only=True).premortem
+    named = overridden(project.policy.premortem, overrides).output_dir
+    root = project.tree.root
+    folder = (root / named).resolve()
+    if not folder.is_relative_to(root) or ".git" in folder.relative_to(root).parts:
+        raise ContentError(f"`output_dir` ({named}) leads out of the repository's files.", "Name a folder inside it.")
+    return folder
+
+
+def _write_transcript(result: DocumentReport, folder: Path) -> Path:
+    from antemortem_action.render.transcript import transcript
+
+    now = datetime.now()
+    while (file := folder / f"pre-mortem-{now:%Y-%m-%d-%H%M%S}.md").exists():
+        now += timedelta(seconds=1)
+    write_atomic(file, transcript(result, now=now))
+    return file

@@ -1,0 +1,67 @@
+"""The repository that a command works on, and the settings around it."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from antemortem_action.core.config import Preferences, parse_policy, parse_toml
+from antemortem_action.core.errors import SetupError
+from antemortem_action.core.policy import POLICY_FILE, Policy
+from antemortem_action.core.ports import Change
+from antemortem_action.local.git import top_level
+from antemortem_action.local.worktree import WorkTree
+
+_STATE = ".antemortem"
+
+
+class Project:
+    def __init__(self, repo: Path | None) -> None:
+        self.tree = WorkTree(repo or top_level(Path.cwd()) or Path.cwd(), os.environ)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return parse_policy(_content(self.tree.root / POLICY_FILE))
+
+    def state_folder(self, chosen: Path | None) -> Path:
+        """Answers that came with the repository could be anybody's, so they are used only on request."""
+        if chosen:
+            return chosen
+        folder = self.tree.root / _STATE
+        shipped = folder.is_dir() and any(path.startswith(f"{_STATE}/") for path in self.tree.paths())
+        if shipped or folder.is_symlink():
+            raise SetupError(
+                f"{_STATE}/ is part of the repository, and answers that come with a repository are not trusted.",
+                f"Remove it (`git rm -r {_STATE}`), or choose a folder with --store.",
+            )
+        return folder
+
+    def changes(self, base: str | None) -> tuple[list[Change], str]:
+        """What the working tree changes since it left the base, and the base's name."""
+        git = self.tree.git
+        if not self.tree.in_git or git.maybe("rev-parse", "--git-dir") is None:
+            raise SetupError(
+                f"Finding the changed plans takes git and a repository, and {self.tree.root} lacks one of them.",
+                "Name the plans: `antemortem check PLAN.md`.",
+            )
+        if base is None and git.commit("HEAD") is None:
+            return git.changes(None), "the start"
+        base = base or git.usual_base()
+        if base is None:
+            raise SetupError("No base branch was found.", "Name one with --base, or name the plans.")
+        return git.changes(git.fork_point(base)), base
+
+
+def preferences() -> Preferences:
+    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111 (Path.home can raise)
+    file = Path(home, "antemortem", "config.toml")
+    data = _content(file)
+    return Preferences() if data is None else parse_toml(Preferences, data, str(file))
+
+
+def _content(file: Path) -> bytes | None:
+    try:
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise SetupError(f"{file} cannot be read: {error.strerror}.", "Check the file.") from error

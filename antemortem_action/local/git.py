@@ -1,0 +1,83 @@
+"""Running git, and what a branch changes."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from antemortem_action.core.errors import SetupError
+from antemortem_action.core.ports import Change
+
+# A hook sets these for its own repository and index, which need not be the ones that we are asked about.
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+_USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+
+
+class GitError(SetupError):
+    pass
+
+
+class Git:
+    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
+        self.folder = folder
+        self._env = {key: value for key, value in env.items() if key not in _LOCATING} | {"GIT_OPTIONAL_LOCKS": "0"}
+
+    def raw(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(
+                ["git", *arguments], cwd=self.folder, env=self._env, input=stdin, capture_output=True, check=False
+            )
+        except OSError as error:
+            raise GitError(f"git could not be started: {error.strerror}.", "Install git.") from error
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip()
+            raise GitError(f"`git {arguments[0]}` failed: {said}", "Put that right, and run the command again.")
+        return done.stdout
+
+    def text(self, *arguments: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.raw(*arguments, stdin=stdin)).rstrip("\n")
+
+    def maybe(self, *arguments: str) -> str | None:
+        """The output, or None where git says no."""
+        try:
+            return self.text(*arguments)
+        except GitError:
+            return None
+
+    def fields(self, *arguments: str) -> list[str]:
+        """The output of a command that is given `-z`."""
+        return self.text(*arguments).split("\0")[:-1]
+
+    def commit(self, name: str) -> str | None:
+        return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+    def usual_base(self) -> str | None:
+        return next((name for name in _USUAL_BASES if self.commit(name)), None)
+
+    def fork_point(self, base: str) -> str:
+        commit = self.commit(base)
+        fork = commit and self.maybe("merge-base", commit, "HEAD")
+        if not fork:
+            cause = f"HEAD shares no history with `{base}`." if commit else f"`{base}` is not a commit here."
+            raise GitError(cause, "Fetch it (with its history, in a shallow clone), or name another base.")
+        return fork
+
+    def changes(self, since: str | None, until: str | None = None) -> list[Change]:
+        """From a commit, or from nothing, to another commit or to the working tree with its untracked files."""
+        since = since or self.text("hash-object", "-t", "tree", "--stdin")
+        listed = self.fields("diff", "-z", "--name-status", "-M", "--relative", since, *filter(None, [until]), "--")
+        untracked = [] if until else self.fields("ls-files", "-z", "--others", "--exclude-standard")
+        return [*_changes(iter(listed)), *(Change(path, "added") for path in untracked)]
+
+
+def _changes(fields: Iterator[str]) -> Iterator[Change]:
+    for status in fields:
+        path = next(fields)
+        if status.startswith("R"):
+            yield Change(next(fields), "renamed", path)
+        else:
+            yield Change(path, "added" if status == "A" else "removed" if status == "D" else "modified")
+
+
+def top_level(start: Path) -> Path | None:
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)

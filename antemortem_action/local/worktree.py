@@ -1,0 +1,117 @@
+"""The working tree as a snapshot."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from antemortem_action.core import limits
+from antemortem_action.core.discovery import Plan
+from antemortem_action.core.errors import ContentError, SetupError
+from antemortem_action.core.ports import Entry
+from antemortem_action.local.git import Git, GitError, top_level
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+
+class WorkTree:
+    def __init__(self, root: Path, env: Mapping[str, str]) -> None:
+        self.root = root.resolve()
+        self.git = Git(self.root, env)
+
+    def paths(self) -> Sequence[str]:
+        return self._paths
+
+    def entry(self, path: str) -> Entry:
+        try:
+            real = (self.root / path).resolve()
+            if not real.is_relative_to(self.root):
+                return Entry("outside")
+            size = real.stat().st_size
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return Entry("missing")
+        except (OSError, RuntimeError):
+            return Entry("unreadable")
+        name = real.relative_to(self.root).as_posix()
+        if name in self._known and real.is_file():
+            return Entry("file", size, name) if os.access(real, os.R_OK) else Entry("unreadable")
+        if any(part.as_posix() in self._known for part in (Path(name), *Path(name).parents)):
+            return Entry("submodule" if real.is_dir() or name not in self._known else "unreadable")
+        return Entry("folder" if real.is_dir() else "ignored")
+
+    def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
+        try:
+            return {path: (self.root / path).read_bytes() for path in paths}
+        except OSError as error:
+            raise SetupError(f"{error.filename} could not be read: {error.strerror}.", "Check the file.") from error
+
+    def name_of(self, file: Path) -> str:
+        """A file's path in the repository, or its absolute path if it lies outside."""
+        located = file.absolute().parent.resolve() / file.name
+        return (located.relative_to(self.root) if located.is_relative_to(self.root) else located).as_posix()
+
+    def plan(self, file: Path) -> Plan:
+        """A plan that the user names, wherever it lies."""
+        try:
+            with file.open("rb") as opened:
+                return Plan(self.name_of(file), opened.read(limits.DOCUMENT_BYTES + 1))
+        except OSError as error:
+            raise ContentError(
+                f"{file} cannot be read: {error.strerror}.", "Check the path. `antemortem init NAME` starts a plan."
+            ) from error
+
+    @cached_property
+    def in_git(self) -> bool:
+        """False also for a folder that an enclosing repository ignores, such as an unpacked library."""
+        top = top_level(self.root)
+        return top is not None and (top == self.root or self.git.maybe("check-ignore", "--quiet", ".") is None)
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self._paths)
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        names = self._listed_by_git() if self.in_git else None
+        if names is None:
+            names = set(_walk(self.root, "", [("", _ignore_rules(self.root / ".git/info/exclude"))]))
+        return sorted(name for name in names if _is_unicode(name))
+
+    def _listed_by_git(self) -> set[str] | None:
+        """None without a usable git, as in our container."""
+        try:
+            tagged = self.git.fields("ls-files", "-z", "-t", "--cached", "--others", "--deleted", "--exclude-standard")
+        except GitError:
+            return None
+        return {line[2:].rstrip("/") for line in tagged} - {line[2:] for line in tagged if line.startswith("R")}
+
+
+def _is_unicode(name: str) -> bool:
+    return name.isascii() or name.encode(errors="replace").decode() == name
+
+
+def _ignore_rules(file: Path) -> GitIgnoreSpec | None:
+    if not file.is_file():
+        return None
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(file.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+    except (OSError, ValueError) as error:
+        raise SetupError(f"{file} could not be used: {error}.", "Correct it: it says what must not be sent.") from error
+
+
+def _walk(folder: Path, prefix: str, outer: Sequence[tuple[str, GitIgnoreSpec | None]]) -> Iterator[str]:
+    """The files that git would not ignore. The innermost `.gitignore` with a matching rule decides."""
+    rules = [(prefix, _ignore_rules(folder / ".gitignore")), *outer]
+    for child in os.scandir(folder) if os.access(folder, os.R_OK | os.X_OK) else ():
+        is_folder = child.is_dir(follow_symlinks=False)
+        name = prefix + child.name + "/" * is_folder
+        verdicts = (spec.check_file(name.removeprefix(base)).include for base, spec in rules if spec)
+        if child.name == ".git" or next((verdict for verdict in verdicts if verdict is not None), False):
+            continue
+        yield from _walk(Path(child), name, rules) if is_folder else [name]

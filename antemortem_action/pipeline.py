@@ -1,0 +1,131 @@
+"""discover -> read plan -> gather evidence -> ask -> verify -> decide. The Action and the CLI both run this.
+
+The parser and the analysis are imported where a plan needs them: most pull requests have none.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from threading import Semaphore
+from typing import TYPE_CHECKING
+
+from antemortem_action.analysis.options import Options
+from antemortem_action.core.discovery import Plan, discover, read_plans, refuse_too_many, touched
+from antemortem_action.core.errors import Failure
+from antemortem_action.core.gate import Approvals, conclude
+from antemortem_action.core.parallel import together
+from antemortem_action.core.policy import Policy
+from antemortem_action.core.ports import AnswerStore, Change, Model, Progress, Snapshot
+from antemortem_action.core.report import Blocker, DocumentReport, Report, ReturnedGhost, gap
+
+if TYPE_CHECKING:
+    from antemortem_action.core.reading import Reading
+    from antemortem_action.core.record import Record
+
+__all__ = ["Options", "Run", "analyse", "analyse_all", "check"]
+
+# Each plan in progress holds its evidence in memory several times over.
+_PLANS_AT_ONCE = 12
+
+
+@dataclass(frozen=True)
+class Run:
+    """`changes` are all the paths that the pull request or branch changes. The timeout counts from `started`."""
+
+    snapshot: Snapshot
+    model: Model
+    store: AnswerStore
+    policy: Policy
+    options: Options
+    changes: Sequence[Change] = ()
+    progress: Progress = lambda document, task, state: None
+    started: float = field(default_factory=time.monotonic)
+
+
+def check(
+    run: Run,
+    plans: Sequence[Plan] | None = None,
+    *,
+    approvals: Approvals | None = None,
+    returned_ghosts: Sequence[ReturnedGhost] = (),
+    blocking: Sequence[Blocker] = (),
+    notices: Sequence[str] = (),
+    revision: str | None = None,
+) -> Report:
+    """The gate, on these plans or else on those that the change holds."""
+    if plans is None:
+        changed, moved = discover(run.changes, run.policy.documents)
+        plans, notices = read_plans(run.snapshot, changed), [*notices, *moved]
+    return conclude(
+        analyse_all(plans, run),
+        run.policy,
+        changes=run.changes,
+        approvals=approvals,
+        returned_ghosts=returned_ghosts,
+        blocking=blocking,
+        notices=notices,
+        revision=revision,
+    )
+
+
+def analyse_all(plans: Sequence[Plan], run: Run) -> list[DocumentReport]:
+    refuse_too_many(len(plans))
+    room = Semaphore(_PLANS_AT_ONCE)
+
+    def in_turn(plan: Plan) -> DocumentReport:
+        with room:
+            return analyse(plan, run)
+
+    return together(partial(in_turn, plan) for plan in plans)
+
+
+def analyse(plan: Plan, run: Run) -> DocumentReport:
+    """One plan's report. What could not be done is in its `problems` and `gaps`, and leaves it without a decision."""
+    from antemortem_action.core.decision import decide
+    from antemortem_action.core.reading import read
+
+    options = run.options
+    try:
+        reading = read(
+            plan, run.snapshot, run.policy, run.changes, gate=options.gate, register_only=options.register_only
+        )
+        if reading.valid or (reading.only_lacks_files and not options.gate):
+            return _answered(plan, reading, run)
+    except Failure as failure:
+        return DocumentReport(path=plan.path, gaps=[gap("read", failure)])
+    report = DocumentReport(**reading.outline())
+    if reading.only_lacks_files:
+        report.decision, report.decision_rationale = decide(report)
+    return report
+
+
+def _answered(plan: Plan, reading: Reading, run: Run) -> DocumentReport:
+    from antemortem_action.analysis import records
+    from antemortem_action.analysis.analyse import Analysis
+    from antemortem_action.analysis.budget import Budget
+    from antemortem_action.analysis.session import Session
+
+    options = run.options
+    # A register on its own knows no traps, so it must not take over the gate's blockers for the same file.
+    suffix = "#register" if options.register_only else ""
+    names = [path + suffix for path in (plan.path, plan.previous_path) if path]
+    found = run.store.find(names, records.basis_of(reading))
+
+    def attempt(record: Record, model: Model | None, save: Callable[[Record], None]) -> DocumentReport:
+        budget = Budget(run.model, options.max_cost, run.started + options.timeout)
+        session = Session(reading.document, reading.evidence, record, model, budget, save, run.progress)
+        changed, guards_bind = frozenset(touched(run.changes)), run.policy.missing_guards == "block"
+        report = Analysis(reading, session, options, run.snapshot.paths, changed, guards_bind).run()
+        report.notices += found.notices
+        return report
+
+    record = records.choose(found.records, names[0], reading, run.model, fresh=options.fresh)
+    may_replay = options.replay_moved and not options.fresh and not record.answers
+    if may_replay and (earlier := records.of_same_plan(found.records, reading, run.model)):
+        report = attempt(earlier, None, lambda _: None)
+        if not report.gaps and not any(item.unverified for item in report.items):
+            return report
+    return attempt(record, run.model, run.store.save)
