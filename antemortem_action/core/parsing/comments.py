@@ -8,7 +8,7 @@ from antemortem_action.core.parsing.inline import spans
 from antemortem_action.core.parsing.problems import Problems, excerpt
 from antemortem_action.core.parsing.roles import role_of
 
-_HEADING = re.compile(r"^ {0,3}(#{1,6}) +(.*)", re.MULTILINE)
+_HEADING = re.compile(r"^ {0,3}(#{1,6}) +(\S.*)", re.MULTILINE)
 
 
 def without_comments(lines: Sequence[str], blocks: Sequence[Block]) -> list[str]:
