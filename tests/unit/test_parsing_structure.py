@@ -133,6 +133,7 @@ def test_a_template_is_invalid_until_filled_in_and_then_has_no_warning(kind):
         (f"{BODY}\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n", 8, "conflict"),
         (f"intro\n```python\nx = 1\n{BODY}", 2, "Change"),
         (f"intro\n```python\nx = 1\n{BODY}```python\ny = 2\n```\n", 2, "Change"),
+        (f"intro\n<!-- sample -->```\n{BODY}", 2, "Change"),
         (f"intro\n~~~\n### \n{BODY}", 2, "Change"),
         (f"intro\n<!-- remember\n{BODY}", 2, "Change"),
         (f"intro\n<!-- remember\n{BODY}<!-- another -->\n", 2, "Change"),

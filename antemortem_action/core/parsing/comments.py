@@ -31,7 +31,7 @@ def _strip(text: str) -> str:
     return "".join(parts) + text[position:]
 
 
-def check_closed(lines: Sequence[str], blocks: Sequence[Block], problems: Problems) -> None:
+def check_comments(lines: Sequence[str], blocks: Sequence[Block], problems: Problems) -> None:
     for block in blocks:
         if block.kind == "comment" and "-->" not in block.text:
             _report("comment", "-->", block, "\n".join(lines[block.line :]), problems)
@@ -42,11 +42,9 @@ def check_closed(lines: Sequence[str], blocks: Sequence[Block], problems: Proble
             inside, reopened, _ = block.text[4 : block.text.index("-->")].partition("<!--")
             if reopened and _section_in(inside):
                 _report("comment", "-->", block, inside, problems)
-        elif block.fence:
-            _check_fence(block, problems)
 
 
-def _check_fence(block: Block, problems: Problems) -> None:
+def check_fence(block: Block, problems: Problems) -> None:
     closed = block.last - block.line > block.text.count("\n")
     reopened = next((line for line in block.text.split("\n") if line.startswith(block.fence)), None)
     if not closed:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from antemortem_action.core.document import Document
 from antemortem_action.core.parsing.blocks import Block, dedent, read_blocks
-from antemortem_action.core.parsing.comments import check_closed, without_comments
+from antemortem_action.core.parsing.comments import check_comments, check_fence, without_comments
 from antemortem_action.core.parsing.files import read_files
 from antemortem_action.core.parsing.frontmatter import read_frontmatter
 from antemortem_action.core.parsing.grammar import LIST_ITEMS, TooManyBlocks
@@ -54,9 +54,12 @@ def _with_body(document: Document, source: Sequence[str], skipped: int, problems
     lines = [""] * skipped + dedent(source[skipped:])
     blocks = read_blocks(lines)
     check_conflicts(source, _code_lines(blocks), problems)
-    check_closed(lines, blocks, problems)
+    check_comments(lines, blocks, problems)
     if (visible := without_comments(lines, blocks)) != lines:
         lines, blocks = visible, read_blocks(visible)
+    for block in blocks:
+        if block.fence:
+            check_fence(block, problems)
     guard_sections, blocks, hidden = take_guards(blocks)
     sections = read_sections(blocks)
     spec, traps, files = ([section for section in sections if section.role == role] for role in _PARTS)
