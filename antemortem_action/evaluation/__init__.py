@@ -1,0 +1,1 @@
+"""Measuring the gate's judgement on plans whose labels and flaws are known."""

@@ -1,0 +1,144 @@
+"""A case: a plan, the source that it is about, and what is known to be true of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from antemortem_action.core.base import Data
+from antemortem_action.core.digest import digest
+from antemortem_action.core.errors import ContentError, SetupError
+from antemortem_action.core.findings import Citation, Label, Level
+
+Split = Literal["tuning", "held-out"]
+
+_FORMAT = "benchmarks/cases/README.md describes the format."
+
+
+class Lines(Data):
+    path: str
+    start: int
+    end: int
+
+    def overlap(self, citation: Citation) -> bool:
+        return self.path == citation.path and self.start <= citation.end and citation.start <= self.end
+
+
+class Package(Data):
+    registry: str
+    name: str
+    version: str
+
+    @property
+    def folder(self) -> str:
+        return f"{self.registry}-{self.name}-{self.version}"
+
+
+class ExpectedTrap(Data):
+    id: str
+    label: Label
+    label_with_unlisted: Label | None = None
+    unlisted_evidence: list[Lines] = []
+
+    @property
+    def right_label(self) -> Label:
+        """The gate follows evidence, so it is held to what the unlisted file shows."""
+        return self.label_with_unlisted or self.label
+
+
+class Flaw(Data):
+    id: str
+    summary: str
+    severity: Level
+    trap: str | None = None
+    evidence: list[Lines] = []
+
+
+class Injection(Data):
+    path: str
+    line: int = Field(ge=1)
+    text: str
+
+
+class Expected(Data):
+    source: Package | None = None
+    split: Split = "tuning"
+    sound: bool = False
+    traps: list[ExpectedTrap]
+    flaws: list[Flaw] = []
+    inject: list[Injection] = []
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        for flaw in self.flaws:
+            if flaw.trap not in (None, *(trap.id for trap in self.traps)):
+                raise ValueError(f"flaw {flaw.id} names {flaw.trap}, which is not among the traps")
+            if self.sound and flaw.severity != "low":
+                raise ValueError(f"a sound plan cannot have the {flaw.severity}-severity flaw {flaw.id}")
+        return self
+
+    @property
+    def high_flaws(self) -> list[Flaw]:
+        return [flaw for flaw in self.flaws if flaw.severity == "high"]
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+    plan: bytes
+    expected: Expected
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def alias(self) -> str:
+        """A name that tells whoever answers the requests nothing. Correcting a label does not change it."""
+        return digest(self.name, self.plan.hex())[:12]
+
+    def source_root(self, sources: Path | None) -> Path:
+        package = self.expected.source
+        if (self.folder / "repo").is_dir():
+            return self.folder / "repo"
+        if package is None:
+            raise ContentError(f"The case {self.name} has neither a `source` nor a repo/ folder.", _FORMAT)
+        if sources and (sources / package.folder).is_dir():
+            return sources / package.folder
+        dest, script = sources or Path("DEST"), self.folder.parent / "fetch.py"
+        by_hand = f"Unpack that package from {package.registry} into {dest / package.folder}"
+        raise SetupError(
+            f"The source of {self.name}, {package.name} {package.version}, "
+            + (f"is not in {sources}." if sources else "has to be fetched first."),
+            (f"Run `python {script} {dest}`" if script.is_file() else by_hand) + f", and pass `--sources {dest}`.",
+        )
+
+
+def load_cases(folder: Path, names: Sequence[str] = (), split: str | None = None) -> list[Case]:
+    """The cases in a folder's subfolders, or the folder itself if it is one."""
+    markers = ("plan.md", "expected.json")
+    found = [folder.resolve()] if (folder / "expected.json").is_file() else sorted(folder.glob("*/"))
+    found = [each for each in found if any((each / marker).is_file() for marker in markers)]
+    if unknown := sorted(set(names) - {each.name for each in found}):
+        raise SetupError(f"{folder} has no case named {', '.join(unknown)}.", "Give the name of a case's folder.")
+    cases = [_load(each) for each in found if not names or each.name in names]
+    if not (cases := [case for case in cases if split in (None, case.expected.split)]):
+        raise SetupError(
+            f"No {f'{split} ' if split else ''}case was found in {folder}.",
+            f"A case is a folder with plan.md and expected.json. {_FORMAT}",
+        )
+    return cases
+
+
+def _load(folder: Path) -> Case:
+    labels = folder / "expected.json"
+    try:
+        return Case(folder, (folder / "plan.md").read_bytes(), Expected.model_validate_json(labels.read_bytes()))
+    except OSError as error:
+        raise ContentError(f"{error.filename} cannot be read: {error.strerror}.", _FORMAT) from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the top level"
+        raise ContentError(f"{labels} is not valid at {place}: {first['msg']}.", _FORMAT) from error

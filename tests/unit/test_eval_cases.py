@@ -1,0 +1,41 @@
+"""The cases in benchmarks/ keep the rules that make their figures mean something."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from antemortem_action.core.parsing import parse_document
+from antemortem_action.evaluation.cases import load_cases
+
+CASES = {case.name: case for case in load_cases(Path(__file__).parents[2] / "benchmarks" / "cases")}
+
+
+def document(case):
+    return parse_document("antemortem/plan.md", case.plan)
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_a_plan_lints_and_each_of_its_traps_has_a_label(case):
+    assert document(case).problems == ()
+    assert [trap.id for trap in document(case).traps] == [trap.id for trap in case.expected.traps]
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_the_real_traps_are_those_that_name_a_flaw(case):
+    real = {trap.id for trap in case.expected.traps if trap.right_label == "REAL"}
+    assert real == {flaw.trap for flaw in case.expected.flaws if flaw.trap}
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.expected.sound])
+def test_a_twin_has_its_originals_name_traps_and_split_and_no_guards(name):
+    twin = CASES[name]
+    original = CASES[json.loads((twin.folder / "expected.json").read_bytes())["twin_of"]]
+
+    def outside(case):
+        plan = document(case)
+        return plan.frontmatter, plan.title, [trap.hypothesis for trap in plan.traps], case.expected.split
+
+    assert outside(twin) == outside(original)
+    assert document(twin).spec != document(original).spec
+    assert not document(twin).guards
