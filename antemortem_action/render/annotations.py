@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from antemortem_action.core.findings import Finding, Item
+from antemortem_action.core.findings import Finding, Item, Row
 from antemortem_action.core.report import Blocker, DocumentReport, Report, ReturnedGhost
 from antemortem_action.render.entries import Entries, ghost_entry
 from antemortem_action.render.outline import Entry, Place
@@ -65,11 +65,7 @@ def _of_plan(document: DocumentReport, blocking: Sequence[Blocker]) -> Iterator[
 
 def _of_item(item: Item, plan: Entries, fixes: list[str]) -> Iterator[Annotation]:
     path = plan.document.path
-    if isinstance(item, Finding):
-        is_risk = (item.is_risk or item.doubted) and not item.duplicate_of
-    else:
-        is_risk = item.severity != "low" and getattr(item, "trap", None) not in plan.items
-    if not (is_risk or fixes or item.unverified):
+    if not (_is_own_risk(item, plan) or fixes or item.unverified):
         return
     entry = plan.entry(item)
     title = f"{item.id} ({', '.join(entry.tags)}): {entry.text}"
@@ -78,11 +74,18 @@ def _of_item(item: Item, plan: Entries, fixes: list[str]) -> Iterator[Annotation
     level: Level = "failure" if fixes else "notice" if calm and not item.unverified else "warning"
     if item.unverified or (fixes and not item.evidence):
         rule = "unverified-quote" if item.unverified else "risk"
-        yield _note(entry.place or Place(path), level, title, lines, rule, subject)
+        yield _note(plan.in_plan(item.id), level, title, lines, rule, subject)
     else:
         for number, cited in enumerate(item.evidence):
             place = Place(cited.path, cited.start, cited.end)
             yield _note(place, level, title, lines, "risk", f"{subject} {number}")
+
+
+def _is_own_risk(item: Item, plan: Entries) -> bool:
+    """A duplicate, or a row that repeats a finding, would say the same thing on the same lines."""
+    if isinstance(item, Row):
+        return item.severity != "low" and not plan.repeats(item)
+    return isinstance(item, Finding) and (item.is_risk or item.doubted) and not item.duplicate_of
 
 
 def _of_blocker(blocker: Blocker) -> Annotation:

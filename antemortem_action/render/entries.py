@@ -19,8 +19,21 @@ class Entries:
         self._critic = {result.finding_id: result for result in document.critic_results}
 
     def place(self, item: str) -> Place | None:
-        """Where the author wrote this trap."""
-        return Place(self.document.path, self._traps[item].line) if item in self._traps else None
+        """Where an id leads: to the trap in the plan or, for what the model found, to the quoted lines."""
+        if item in self._traps:
+            return self.in_plan(item)
+        if item not in self.items or not self.items[item].evidence:
+            return None
+        cited = self.items[item].evidence[0]
+        return Place(cited.path, cited.start, cited.end)
+
+    def in_plan(self, item: str) -> Place:
+        return Place(self.document.path, self._traps[item].line if item in self._traps else None)
+
+    def repeats(self, row: Row) -> bool:
+        """Whether a finding already shows this row's risk."""
+        twin = self.items.get(row.trap or "")
+        return isinstance(twin, Finding) and twin.is_risk
 
     def statement(self, item: Item) -> str:
         return item.statement or (self._traps[item.id].hypothesis if item.id in self._traps else "")
@@ -31,7 +44,8 @@ class Entries:
         text, note = (note, "") if stated and note else (self.statement(item), note)
         lines = [Line("Why", note)] if note else []
         lines += self._evidence(item)
-        lines += self._review(item) if isinstance(item, Finding) else self._origin(item)
+        lines += self._review(item) if isinstance(item, Finding) else ()
+        lines += self._origin(item) if isinstance(item, Row) else ()
         lines += self._answer(item, pasted)
         return Entry(text, item.id, self.place(item.id), self.tags(item), lines, _tone(item))
 
@@ -55,17 +69,16 @@ class Entries:
 
     def _review(self, finding: Finding) -> Iterator[Line]:
         if finding.duplicate_of:
-            yield Line("Duplicate of", code=finding.duplicate_of, place=self.place(finding.duplicate_of))
+            yield Line("Duplicate of", code=finding.duplicate_of, place=self.place(finding.duplicate_of), refers=True)
         if (result := self._critic.get(finding.id)) and result.status != "DUPLICATE":
             against = [f"See `{citation}`." for citation in result.counterevidence]
             yield Line("Critic", " ".join([f"{result.status.lower()}.", *result.issues, *against]))
         elif finding.doubted:
             yield Line("Critic", "doubts it.")
 
-    def _origin(self, row: Item) -> Iterator[Line]:
-        assert isinstance(row, Row)
+    def _origin(self, row: Row) -> Iterator[Line]:
         if row.trap:
-            yield Line("Repeats", code=row.trap, place=self.place(row.trap))
+            yield Line("Repeats", code=row.trap, place=self.place(row.trap), refers=True)
         if row.analysts:
             yield Line("Raised by", ", ".join(name.removesuffix(" Failure Analyst") for name in row.analysts))
         if row.challenge:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from antemortem_action.render.outline import Entry, Part, Rank, Section
 from antemortem_action.render.text import clip
 
-_MOST_LINES = 12
+_MOST_QUOTES = 12
+# One such line forces a whole paste block into its longer form, `<pre>`, so every block is measured in that form.
+_DEAR = ("<!--",)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def fit(parts: Sequence[Part], pen: Pen, room: int, width: int) -> Fitted:
         heading = headings.get(p) or pen.part(parts[p])
         item, cost, shortened = _draw(section, turn, pen, width)
         cost += 0 if p in headings else size(heading)
-        cost += 0 if (p, s) in kept else size(pen.section(section, []))
+        cost += 0 if (p, s) in kept else size(pen.section(section, _DEAR if section.paste else []))
         if cost > room:
             fitted.left_out[rank] += 1
             # One monstrous entry says nothing about the room that is left for the others.
@@ -74,7 +76,8 @@ def _draw(section: Section, turn: int, pen: Pen, width: int) -> tuple[list[str],
         return [], 0, False
     entry = section.entries[turn]
     if section.paste:
-        return [entry.text], size(pen.section(replace(section, text=""), [entry.text, "<!--"])), False
+        bare = replace(section, text="")
+        return [entry.text], size(pen.section(bare, [*_DEAR, entry.text])) - size(pen.section(bare, _DEAR)), False
     shorter = _shorter_entry(entry, width)
     text = pen.entry(shorter)
     return [text], size(text), shorter != entry
@@ -86,7 +89,7 @@ def _shorter_section(section: Section, width: int) -> Section:
 
 def _shorter_entry(entry: Entry, width: int) -> Entry:
     lines = [
-        replace(line, text=clip(line.text, width), code=clip(line.code, width), quotes=line.quotes[:_MOST_LINES])
-        for line in entry.lines[:_MOST_LINES]
+        replace(line, text=clip(line.text, width), code=clip(line.code, width), quotes=line.quotes[:_MOST_QUOTES])
+        for line in entry.lines
     ]
     return replace(entry, text=clip(entry.text, width), name=clip(entry.name, width), lines=lines or entry.lines)

@@ -16,7 +16,7 @@ def html(report: Report) -> str:
     return html_template("report.html.j2").render(
         report=report,
         headline=wording.headline(report),
-        parts=parts(report, folds=False),
+        parts=parts(report),
         documents={document.path: document for document in report.documents},
         usage=wording.usage(report),
         wording=wording,

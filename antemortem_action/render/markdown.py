@@ -20,7 +20,7 @@ __all__ = ["comment", "headline", "summary"]
 _BRIEF = 280
 _ICONS = {"success": "✅", "neutral": "⚠️", "failure": "❌"}
 _NOUNS = {
-    Rank.BLOCKER: "to-do item",
+    Rank.BLOCKER: "to-do line",
     Rank.DECISION: "decision",
     Rank.GRAVE: "high-severity or blocking finding",
     Rank.NOTICE: "note",
@@ -37,8 +37,8 @@ _NOUNS = {
 def comment(report: Report, links: Links | None, *, limit: int = 60_000) -> str:
     """At most `limit` bytes of UTF-8, with no HTML comment in them."""
     draw = _macros(links)
-    head = draw.head(_ICONS[report.conclusion], headline(report), "" if report.documents else wording.NO_DOCUMENTS)
-    foot = draw.foot(wording.usage(report), wording.QUOTE_VERIFIED if report.documents else "", report.revision)
+    head = draw.head(_ICONS[report.conclusion], headline(report), wording.no_documents(report))
+    foot = draw.foot(wording.usage(report), wording.caveat(report), report.revision)
     longest_note = draw.left_out(_omissions(Fitted(left_out=Counter(dict.fromkeys(Rank, 10**7)), shortened=True)))
     room = limit - size(head + foot + longest_note)
     if room < 0:
@@ -47,7 +47,7 @@ def comment(report: Report, links: Links | None, *, limit: int = 60_000) -> str:
     def section(section: Section, items: Sequence[str]) -> str:
         return str(draw.section(section, items if section.paste else Markdown("".join(items))))
 
-    outline, pen = parts(report), Pen(draw.part, section, draw.entry)
+    outline, pen = parts(report, compact=True), Pen(draw.part, section, draw.entry)
     fitted = fit(outline, pen, room, max(limit // 30, _BRIEF))
     if any(rank < Rank.GHOST for rank in fitted.left_out):
         fitted = fit(outline, pen, room, _BRIEF)

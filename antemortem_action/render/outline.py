@@ -39,12 +39,13 @@ class Place:
 
 @dataclass(frozen=True)
 class Line:
-    """A detail of an entry. `code` is shown as code, with a link to `place`; `quotes` are verified."""
+    """A detail of an entry. `code` is shown as code, with a link to `place`; with `refers` it is an id."""
 
     label: str
     text: str = ""
     code: str = ""
     place: Place | None = None
+    refers: bool = False
     quotes: Sequence[Citation] = ()
 
 
@@ -78,8 +79,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Part:
-    """The sections about one subject: what to do, or the plan at `path`."""
+    """The sections about one subject: what to do, say, or the plan whose path is the title."""
 
     title: str
     sections: Sequence[Section]
-    path: str = ""
+    is_plan: bool = False

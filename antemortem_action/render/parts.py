@@ -11,18 +11,19 @@ from antemortem_action.render.outline import Entry, Line, Part, Place, Rank, Sec
 from antemortem_action.render.text import count
 from antemortem_action.render.todo import todo
 
-_MOVED = {"closed": "closed", "still_open": "still open", "new": "new"}
 
+def parts(report: Report, *, gate: bool = True, compact: bool = False) -> list[Part]:
+    """Without `gate` there is no to-do list.
 
-def parts(report: Report, *, gate: bool = True, folds: bool = True) -> list[Part]:
-    """Without `gate` there is no to-do list. With `folds`, rows that matter also stand outside the register."""
+    `compact` is for a page that folds: findings do not repeat the to-do list, and rows that matter stand beside them.
+    """
     plans = {document.path: Entries(document) for document in report.documents}
     blocking: dict[str | None, list[Blocker]] = defaultdict(list)
     for blocker in report.blocking if gate else ():
         blocking[blocker.document].append(blocker)
     worst_first = sorted(report.documents, key=lambda each: (not blocking[each.path], -_gravity(each)))
     found = [todo(report, plans)] if gate and report.blocking else []
-    found += [_plan(plans[each.path], blocking[each.path], folds) for each in worst_first]
+    found += [part for each in worst_first if (part := _plan(plans[each.path], blocking[each.path], compact))]
     if report.returned_ghosts:
         why = "A merged plan dismissed each of these traps because of lines that this change touches."
         ghosts = [ghost_entry(ghost) for ghost in report.returned_ghosts]
@@ -36,36 +37,39 @@ def _gravity(document: DocumentReport) -> int:
     return BEST_TO_WORST.index(document.decision) if document.decision else len(BEST_TO_WORST)
 
 
-def _plan(plan: Entries, blocking: Sequence[Blocker], folds: bool) -> Part:
+def _plan(plan: Entries, blocking: Sequence[Blocker], compact: bool) -> Part | None:
+    """None if the to-do list has said all that there is to say."""
     document = plan.document
     rationale = None if any(each.reason == "decision" for each in blocking) else document.decision_rationale
     own = "Self-reported: read from a committed report." if document.run_metadata.self_reported else None
     text = " ".join(filter(None, [rationale, *wording.revisions(document), own]))
     sections = [
-        *_findings(plan, blocking, folds),
+        *_findings(plan, blocking, compact),
         Section(Rank.MOVEMENT, list(_movements(plan)), "Since the last analysis"),
         Section(Rank.NOTICE, list(_notes(document, blocking)), "Notes"),
         *_background(plan),
     ]
-    decision = Section(Rank.DECISION, text=text)
-    return Part(
-        wording.decision_words(document), [decision, *(each for each in sections if each.entries)], document.path
-    )
+    sections = [each for each in sections if each.entries]
+    if blocking and not (sections or text or document.decision):
+        return None
+    decision = Section(Rank.DECISION, lead=wording.decision(document), text=text)
+    return Part(document.path, [decision, *sections], is_plan=True)
 
 
-def _findings(plan: Entries, blocking: Sequence[Blocker], folds: bool) -> Iterator[Section]:
+def _findings(plan: Entries, blocking: Sequence[Blocker], compact: bool) -> Iterator[Section]:
     document = plan.document
-    stated = {each.item for each in blocking}
-    pasted = {each.item for each in blocking if each.paste_under == "Guards"}
+    blocks = {each.item for each in blocking}
+    stated = blocks if compact else set()
+    pasted = {each.item for each in blocking if compact and each.paste_under == "Guards"}
     shown: list[Item] = [each for each in document.findings if each.label != "GHOST" or each.unverified]
     shown += [
         row
-        for row in (document.risk_register if folds else ())
-        if row.id in stated or (row.trap not in plan.items and (row.needs_answer or row.stops or row.guard))
+        for row in (document.risk_register if compact else ())
+        if row.id in stated or (not plan.repeats(row) and (row.needs_answer or row.stops or row.guard))
     ]
-    shown.sort(key=lambda item: (item.id not in stated, -RANK[item.severity]))
+    shown.sort(key=lambda item: (item.id not in blocks, -RANK[item.severity]))
     for rank in (Rank.GRAVE, Rank.FINDING):
-        items = [item for item in shown if (item.id in stated or item.severity == "high") == (rank == Rank.GRAVE)]
+        items = [item for item in shown if (item.id in blocks or item.severity == "high") == (rank == Rank.GRAVE)]
         entries = [plan.entry(item, stated=item.id in stated, pasted=item.id in pasted) for item in items]
         yield Section(rank, entries, "Other findings" if items and items[0] is not shown[0] else "Findings")
 
@@ -77,7 +81,7 @@ def _movements(plan: Entries) -> Iterator[Entry]:
             yield Entry(moved.statement, moved.id, tags=["closed"], lines=lines, tone="good")
         else:
             text = moved.note or ("" if moved.id in plan.items else moved.statement)
-            yield Entry(text, moved.id, plan.place(moved.id), [_MOVED[moved.change]], tone="warn")
+            yield Entry(text, moved.id, plan.place(moved.id), [moved.change.replace("_", " ")], tone="warn")
 
 
 def _notes(document: DocumentReport, blocking: Sequence[Blocker]) -> Iterator[Entry]:

@@ -22,34 +22,16 @@ def terminal(report: Report, *, color: bool, width: int, gate: bool = True) -> s
     """The plans come first and what to do comes last, since the end is what stays on the screen."""
     screen = _Screen(color, max(30, min(width, _WIDEST)))
     enhanced = {document.path for document in report.documents if document.enhanced}
-    # Nothing is left to a to-do list that the reader has not seen yet.
-    outline = parts(report, gate=False, folds=False)
+    outline = parts(report, gate=gate)
     if gate and report.blocking:
-        outline = [*_without_blockers(outline, report), parts(report)[0]]
-    blocks = [block for part in outline for block in screen.part(part, part.path in enhanced)]
-    if not report.documents:
-        blocks.insert(0, screen.wrap(wording.NO_DOCUMENTS))
+        outline.append(outline.pop(0))
+    blocks = [screen.wrap(wording.no_documents(report))]
+    blocks += [block for part in outline for block in screen.part(part, part.title in enhanced)]
     if usage := wording.usage(report):
         blocks.append(screen.wrap(" · ".join(usage).replace("`", ""), dim=True))
     if gate:
         blocks.append(screen.wrap(wording.headline(report), bold=True, fg=_CONCLUSIONS[report.conclusion]))
-    return "\n\n".join(blocks)
-
-
-def _without_blockers(outline: list[Part], report: Report) -> Iterator[Part]:
-    """The notes on errors and gaps go, because the to-do list has them."""
-    blocked = {each.document for each in report.blocking if each.reason in ("invalid_document", "not_evaluated")}
-    for part in outline:
-        if part.path not in blocked:
-            yield part
-            continue
-        sections = [
-            Section(Rank.NOTICE, [entry for entry in each.entries if entry.tone != "bad"], each.title)
-            if each.rank == Rank.NOTICE
-            else each
-            for each in part.sections
-        ]
-        yield Part(part.title, [each for each in sections if each.entries or not each.title], part.path)
+    return "\n\n".join(filter(None, blocks))
 
 
 @dataclass(frozen=True)
@@ -73,15 +55,10 @@ class _Screen:
         return "\n".join(self.style(printable(line), **style) for line in lines)
 
     def part(self, part: Part, decision_first: bool) -> Iterator[str]:
-        yield self.wrap(part.path or part.title, bold=True, underline=True)
+        yield self.wrap(part.title, bold=True, underline=True)
         sections = [each for each in part.sections if each.rank != Rank.DEBATE]
         for section in sorted(sections, key=lambda each: each.rank == Rank.DECISION and not decision_first):
-            if section.rank == Rank.DECISION:
-                yield "\n".join(
-                    filter(None, [self.wrap(f"Decision: {part.title}", bold=True), self.wrap(section.text, 2)])
-                )
-            else:
-                yield "\n".join(filter(None, self.section(section)))
+            yield "\n".join(filter(None, self.section(section)))
 
     def section(self, section: Section) -> Iterator[str]:
         yield self.wrap(section.title or section.lead, bold=True)
@@ -102,5 +79,6 @@ class _Screen:
             code = f"`{line.code}`" if line.code and line.text else line.code
             yield self.wrap(f"{line.label}: {code} {line.text} {', '.join(map(str, line.quotes))}", 4, 2)
             for quote in line.quotes[:1]:
-                for source in textwrap.dedent(printable(quote.snippet)).split("\n")[:3]:
-                    yield self.style(clip(f"      | {source}".rstrip(), self.width), dim=True)
+                source = textwrap.dedent(printable(quote.snippet)).split("\n")
+                for text in source if len(source) <= 4 else [*source[:3], "…"]:
+                    yield self.style(clip(f"      | {text}".rstrip(), self.width), dim=True)

@@ -1,7 +1,5 @@
 """The sentences that every format shares. All are plain text."""
 
-from collections import Counter
-
 from antemortem_action.core.report import Blocker, DocumentReport, Reason, Report
 from antemortem_action.render.text import clip, count
 
@@ -31,6 +29,15 @@ def headline(report: Report) -> str:
     reasons = [_why_failed(report, reason) for reason in dict.fromkeys(each.reason for each in blockers(report))]
     more = f"; and {count(len(reasons) - 3, 'more reason')}" if len(reasons) > 3 else ""
     return clip(f"Antemortem failed: {'; '.join(reasons[:3])}{more}", 199)
+
+
+def no_documents(report: Report) -> str:
+    """A run that failed may have missed the plans, so it does not say that there are none."""
+    return NO_DOCUMENTS if report.passed and not report.documents else ""
+
+
+def caveat(report: Report) -> str:
+    return QUOTE_VERIFIED if any(item.evidence for document in report.documents for item in document.items) else ""
 
 
 def blockers(report: Report) -> list[Blocker]:
@@ -66,17 +73,25 @@ def _why_passed(report: Report) -> str:
         return "no plan to check" + (f", but {count(ghosts, *_WHY['ghost_returned'])}" if ghosts else "")
     if report.decision is None:
         return "nothing blocks, but not every plan has a decision"
-    guards = sum(len(document.guard_lines) for document in report.documents)
+    guards = {
+        (document.path, item.guard.line): item.guard.kept
+        for document in report.documents
+        for item in document.items
+        if item.guard
+    }
+    answered = f", {count(len(guards), 'risk')} answered" if guards else ""
+    if missing := list(guards.values()).count("missing"):
+        answered += f", but {count(missing, *_WHY['guard_not_kept'])}"
     return {
         "SAFE_TO_PROCEED": "safe to proceed, no risk found",
-        "PROCEED_WITH_GUARDS": "proceed with guards" + (f", {count(guards, 'risk')} answered" if guards else ""),
+        "PROCEED_WITH_GUARDS": f"proceed with guards{answered}",
         "NEEDS_MORE_EVIDENCE": "nothing blocks, but more evidence is needed",
         "DO_NOT_PROCEED": "policy lets it through, but the decision is do not proceed",
     }[report.decision]
 
 
-def decision_words(document: DocumentReport) -> str:
-    return document.decision.replace("_", " ").capitalize() if document.decision else "No decision"
+def decision(document: DocumentReport) -> str:
+    return f"Decision: {document.decision}." if document.decision else "No decision."
 
 
 def revisions(document: DocumentReport) -> list[str]:
@@ -92,7 +107,7 @@ def revisions(document: DocumentReport) -> list[str]:
 def usage(report: Report) -> list[str]:
     """Who answered, what it cost, and which answers are not new."""
     runs = [document.run_metadata for document in report.documents]
-    models = Counter(
+    models = dict.fromkeys(
         f"`{run.model}` ({run.provider})" if run.provider else f"`{run.model}`" for run in runs if run.model
     )
     calls, reused = sum(run.calls for run in runs), sum(run.reused for run in runs)

@@ -11,10 +11,12 @@ from antemortem_action.core.ports import Usage
 from antemortem_action.core.receipt import ReceiptLine
 from antemortem_action.core.report import (
     Analyst,
+    Blocker,
     DocumentReport,
     Gap,
     Movement,
     Premortem,
+    Report,
     ReturnedGhost,
     RunMetadata,
     Turn,
@@ -251,4 +253,49 @@ def crowded(plans, traps, words=12):
     return gated(*(document(path=f"antemortem/plan-{n}.md", classifications=risks) for n in range(plans)))
 
 
-TYPICAL = {each.__name__: each for each in (needs_guards, guarded, stopped, not_evaluated, returned_ghost, gated)}
+def no_documents():
+    return gated()
+
+
+def saying(text):
+    """A report with `text` in every string that a plan, a path, a file or a model can supply."""
+    quote = citation(text, snippet=text, before=[text], after=[text])
+    guard = Guard(text=text, line=3, written_id=text, kept="missing", kept_note=text, kept_evidence=[quote])
+    common = {"evidence": [quote], "unverified": [UnverifiedQuote(path=text, quote=text, reason=text)], "guard": guard}
+    said = {"hypothesis": text, "note": text, "sub_label": text, "remediation": f"Stop {text}", "duplicate_of": text}
+    row = {"failure_mode": text, "analysts": [text], "mitigation": f"Stop {text}", "challenge": text, "also": [text]}
+    plan = DocumentReport(
+        path=text,
+        title=text,
+        enhanced=True,
+        decision="PROCEED_WITH_GUARDS",
+        decision_rationale=text,
+        traps=[Trap(text, text, 5)],
+        classifications=[Finding(id=text, label="REAL", **said, **common), Finding(id="t2", label="GHOST", **said)],
+        spec_mutations=[text, text],
+        critic_results=[CriticResult(finding_id=text, status="WEAKENED", issues=[text], counterevidence=[text])],
+        risk_register=[Row(id=f"r{text}", likelihood="high", trap=text, **row, **common)],
+        premortem=Premortem(
+            verdict="WARN",
+            threshold=1,
+            rounds_allowed=1,
+            rounds_run=1,
+            analysts=[Analyst(name=text, perspective=text, error=text)],
+            turns=[Turn(round=1, analyst=text, statements=[text, text]), Turn(round=1, analyst=text, error=text)],
+        ),
+        movements=[Movement(id=text, change="closed", statement=text, note=text)],
+        receipt=[ReceiptLine(text, "skipped", "mentioned", text), ReceiptLine(text, "sent", "listed", text)],
+        problems=[Problem("warning", text, 2, text, text)],
+        gaps=[Gap(task=text, cause=text, fix=f"{text}.", kind="content")],
+        notices=[text],
+        run_metadata=RunMetadata(provider=text, model=text, calls=1),
+    )
+    told = {"reason": "guard_not_adopted", "message": text, "fix": text, "document": text, "item": text}
+    ghost = ReturnedGhost(document=text, finding=text, hypothesis=text, note=text, was=quote, path=text, line=1)
+    blocker = Blocker(**told, paste=f"- t1: {text}", paste_under="Guards")
+    return Report(documents=[plan], blocking=[blocker], returned_ghosts=[ghost], notices=[text])
+
+
+TYPICAL = {
+    each.__name__: each for each in (needs_guards, guarded, stopped, not_evaluated, returned_ghost, no_documents)
+}

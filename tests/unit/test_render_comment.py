@@ -1,0 +1,129 @@
+from typing import get_args
+
+import pytest
+from markdown_it import MarkdownIt
+
+from antemortem_action.core.ports import Usage
+from antemortem_action.core.report import Blocker, Reason, Report, RunMetadata
+from antemortem_action.render.markdown import comment, headline, summary
+from tests.support import reports
+from tests.support.reports import LINKS, REVISION
+
+LEFT_OUT = "Left out"
+
+
+def pasted(text):
+    return [line for token in MarkdownIt().parse(text) if token.type == "fence" for line in token.content.splitlines()]
+
+
+def test_headline_with_every_reason_stays_short_and_quotes_nobody():
+    blocking = [
+        Blocker(reason=each, message="@a", fix="@a", document=f"@{n}") for each in get_args(Reason) for n in "ab"
+    ]
+    for report in (Report(blocking=blocking * 500), *(Report(blocking=[each]) for each in blocking)):
+        assert "failed" in headline(report)
+        assert len(headline(report)) < 200
+        assert "@" not in headline(report)
+
+
+def test_failed_discovery_does_not_claim_that_there_are_no_plans():
+    report = Report(blocking=[Blocker(reason="not_evaluated", message="The file list is cut.", fix="Split it.")])
+    assert "The file list is cut." in comment(report, None)
+    assert "no antemortem document" not in comment(report, None)
+
+
+def test_blocking_finding_is_stated_and_proposed_once():
+    report = reports.needs_guards()
+    text, finding = comment(report, LINKS), report.documents[0].classifications[0]
+    assert text.count(finding.hypothesis) == text.count(finding.remediation) == 1
+
+
+def test_two_plans_get_a_paste_block_each():
+    report = reports.gated(reports.document(), reports.document(path="antemortem/other.md"))
+    assert comment(report, LINKS).count("```text") == 2
+    assert pasted(comment(report, LINKS)) == [each.paste for each in report.blocking]
+
+
+@pytest.mark.parametrize(
+    ("place", "tail"),
+    [
+        (("a b/é(1)#.py", 3, 5), "a%20b/%C3%A9%281%29%23.py#L3-L5"),
+        (("plan.md", 7, 7), "plan.md?plain=1#L7"),
+        (("plan.md",), "plan.md"),
+    ],
+)
+def test_link_is_quoted_and_pinned_to_the_revision(place, tail):
+    assert LINKS.to(*place) == f"https://github.example/acme/shop/blob/{REVISION}/{tail}"
+
+
+def test_path_that_climbs_out_of_the_repository_gets_no_link():
+    assert LINKS.to("../../../../other/repo") is None
+
+
+@pytest.mark.parametrize(
+    ("run", "shown", "hidden"),
+    [
+        (RunMetadata(calls=2, usage=Usage(10)), "price not known", "USD"),
+        (RunMetadata(calls=0, usage=Usage(10)), "price not known", "USD"),
+        (RunMetadata(calls=1, cost=0.001), "under 0.01 USD", "0.00"),
+        (RunMetadata(reused=5), "5 stored answers", "price"),
+        (RunMetadata(self_reported=True), "self-reported", "USD"),
+    ],
+)
+def test_footer_says_what_is_known_about_the_run(run, shown, hidden):
+    text = comment(reports.gated(reports.document(run_metadata=run)), None)
+    assert shown in text
+    assert hidden not in text
+
+
+@pytest.mark.parametrize("limit", [20, 900, *range(1500, 6000, 450)])
+def test_any_limit_is_kept_with_whole_markup(limit):
+    text = comment(reports.stopped(), LINKS, limit=limit)
+    assert len(text.encode()) <= limit
+    assert text.count("<details>") == text.count("</details>")
+    assert text.count("```") % 2 == 0
+
+
+@pytest.mark.parametrize("limit", range(1500, 9000, 750))
+def test_limit_is_kept_when_escaping_makes_text_longer(limit):
+    report = reports.saying('<&"会' * 9)
+    report.blocking += [report.blocking[0].model_copy(update={"paste": f"- t{n}: <!-- &&&&&&&&"}) for n in range(90)]
+    assert len(comment(report, LINKS, limit=limit).encode()) <= limit
+
+
+def test_tight_limit_drops_folds_before_findings_and_says_so():
+    report = reports.needs_guards()
+    whole = comment(report, LINKS)
+    text = comment(report, LINKS, limit=len(whole.encode()) - 300)
+    assert text.startswith(whole[: whole.index("<details>")])
+    assert "Receipt" not in text
+    assert LEFT_OUT in text
+    assert LEFT_OUT not in whole
+
+
+def test_sixty_plans_all_keep_their_blockers():
+    report = reports.crowded(plans=60, traps=1, words=3)
+    text = comment(report, LINKS)
+    assert len(text.encode()) <= 60_000
+    assert sorted(pasted(text)) == sorted(each.paste for each in report.blocking)
+
+
+@pytest.mark.parametrize(("render", "limit"), [(comment, 60_000), (summary, 1_000_000)])
+def test_more_blockers_than_fit_leave_every_plan_some_whole_lines(render, limit):
+    report = reports.crowded(plans=20, traps=200, words=24)
+    text = render(report, LINKS)
+    assert 0.9 * limit < len(text.encode()) <= limit
+    assert text.count("```text") == 20
+    assert set(pasted(text)) <= {each.paste for each in report.blocking}
+    assert LEFT_OUT in text
+
+
+def test_huge_strings_are_shortened_and_crowd_nothing_out():
+    plan = reports.document()
+    plan.classifications[0].note = plan.classifications[0].remediation = "会话 `x` " * 100_000
+    report = reports.gated(plan)
+    text = comment(report, LINKS)
+    assert len(text.encode()) <= 60_000
+    assert pasted(text) == [report.blocking[1].paste]
+    assert "Receipt" in text
+    assert LEFT_OUT in text

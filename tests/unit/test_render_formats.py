@@ -1,0 +1,148 @@
+import json
+from datetime import datetime
+from pathlib import Path
+
+import click
+import jsonschema
+import pytest
+
+from antemortem_action.core.report import Analyst, Blocker, DocumentReport, Report, Turn
+from antemortem_action.render.annotations import annotations
+from antemortem_action.render.html import html
+from antemortem_action.render.sarif import sarif
+from antemortem_action.render.schema import schema
+from antemortem_action.render.terminal import terminal
+from antemortem_action.render.transcript import transcript
+from tests.support import reports
+
+ROOT = Path(__file__).parents[2]
+NOW = datetime(2027, 1, 2)
+every_report = pytest.mark.parametrize(
+    "build", [*reports.TYPICAL.values(), lambda: reports.saying("a [b](1) {0} é")], ids=[*reports.TYPICAL, "odd"]
+)
+
+
+def places(report):
+    return [(each.level, each.path, each.start_line, each.end_line) for each in annotations(report)]
+
+
+def test_risks_are_annotated_on_their_lines_with_blockers_first():
+    assert places(reports.needs_guards()) == [
+        ("failure", "shop/session.py", 41, 42),
+        ("failure", "shop/cart.py", 18, 18),
+        ("warning", "shop/session.py", 41, 42),
+    ]
+
+
+def test_unverified_finding_and_problem_are_annotated_on_the_plan():
+    assert ("failure", reports.PLAN, 15, 15) in places(reports.stopped())
+    assert [each for each in places(reports.not_evaluated()) if "c.md" in each[1]] == [
+        ("failure", "antemortem/c.md", 22, 22)
+    ]
+
+
+def test_passing_report_has_no_failure_annotation():
+    assert {level for level, *_ in places(reports.guarded())} == {"notice", "warning"}
+
+
+def test_returned_ghost_is_annotated_on_its_line_or_else_on_its_plan():
+    report = reports.returned_ghost()
+    assert places(report) == [("warning", "shop/csrf.py", 12, 12)]
+    assert reports.PLAN in annotations(report)[0].message
+    report.returned_ghosts[0].line = None
+    assert places(report) == [("warning", reports.PLAN, 1, 1)]
+
+
+def test_repeated_quote_and_huge_text_give_one_annotation_within_the_limits():
+    finding = reports.new_traps()[0]
+    finding.evidence *= 3
+    finding.hypothesis = finding.note = "会" * 100_000
+    (only,) = annotations(reports.gated(reports.document(classifications=[], risk_register=[], new_traps=[finding])))
+    assert len(only.title) <= 255
+    assert len(only.message) <= 4096
+
+
+@every_report
+def test_sarif_follows_its_schema(build):
+    log = json.loads(sarif(build()))
+    jsonschema.validate(log, json.loads((ROOT / "tests/fixtures/sarif/sarif-2.1.0-rtm.5.json").read_bytes()))
+    (run,) = log["runs"]
+    assert len(run["results"]) == len(annotations(build()))
+    assert {result["ruleId"] for result in run["results"]} <= {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+
+
+def test_sarif_of_a_run_that_evaluated_nothing_is_not_a_clean_run():
+    report = Report(blocking=[Blocker(reason="not_evaluated", message="No list of files.", fix="Run again.")])
+    (invocation,) = json.loads(sarif(report))["runs"][0]["invocations"]
+    assert not invocation["executionSuccessful"]
+    assert invocation["toolExecutionNotifications"]
+
+
+def test_sarif_fingerprint_survives_a_move_of_the_lines():
+    moved = reports.needs_guards()
+    moved.documents[0].classifications[0].evidence = [reports.citation(start=90)]
+    before, after = (json.loads(sarif(each))["runs"][0]["results"][0] for each in (reports.needs_guards(), moved))
+    assert before["locations"] != after["locations"]
+    assert before["partialFingerprints"] == after["partialFingerprints"]
+
+
+def test_published_schema_has_not_drifted():
+    published = json.loads((ROOT / "docs/report.schema.json").read_bytes())
+    assert published == json.loads(schema()), "python -m antemortem_action.render.schema > docs/report.schema.json"
+
+
+@every_report
+def test_report_and_its_documents_follow_the_published_schema(build):
+    validator = jsonschema.Draft202012Validator(json.loads(schema()))
+    for root in (build(), *build().documents):
+        validator.validate(root.model_dump(mode="json"))
+    assert not validator.is_valid({"format": "antemortem-document", "path": "a.md", "decision": "FINE"})
+
+
+def test_html_numbers_the_quoted_lines_in_their_context():
+    page = html(reports.needs_guards())
+    assert "<div><span>39</span><code>def refresh(" in page
+    assert '<div class="cited"><span>42</span>' in page
+    assert "<div><span>43</span>" in page
+
+
+def test_html_links_all_lead_somewhere_on_the_page():
+    page = html(reports.needs_guards())
+    targets = [link.split('"')[0] for link in page.split('href="#')[1:]]
+    assert len(targets) == 4
+    assert all(page.count(f'id="{target}"') == 1 for target in targets)
+
+
+def test_narrow_terminal_wraps_prose_but_no_paste_line():
+    report = reports.needs_guards()
+    lines = terminal(report, color=False, width=40).split("\n")
+    assert [line for line in lines if len(line) > 40] == [each.paste for each in report.blocking]
+
+
+def test_terminal_without_the_gate_shows_findings_and_no_verdict():
+    text = terminal(reports.needs_guards(), color=False, width=100, gate=False)
+    assert "t_new_4821" in text
+    assert not any(word in text for word in ("failed", "passed", "To do", "paste"))
+
+
+def test_terminal_without_the_gate_still_shows_what_was_not_done():
+    assert "no API key" in terminal(reports.not_evaluated(), color=False, width=100, gate=False)
+
+
+def test_colour_changes_no_text():
+    plain, coloured = (terminal(reports.stopped(), color=color, width=80) for color in (False, True))
+    assert coloured != plain
+    assert click.unstyle(coloured) == plain
+
+
+def test_transcript_records_an_analyst_that_failed():
+    plan = reports.document()
+    plan.premortem.analysts[1] = Analyst(name=reports.OPERATIONS, perspective="rollout", error="It timed out.")
+    plan.premortem.turns[1] = Turn(round=0, analyst=reports.OPERATIONS, error="It timed out.")
+    text = transcript(plan, now=NOW)
+    assert f"## Failed Analysts\n\n- {reports.OPERATIONS}: It timed out." in text
+    assert "| 0 | 3 | 0 | 4 of 4 | WARN |" in text
+
+
+def test_transcript_without_a_premortem_gives_no_verdict():
+    assert "PASS" not in transcript(DocumentReport(path="plan.md"), now=NOW)
