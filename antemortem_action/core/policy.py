@@ -70,6 +70,7 @@ class PreflightPolicy:
     remote: str = "origin"
     worktree: Literal["in_place", "throwaway"] = "in_place"
     push: Literal["token", "manual"] = "token"
+    timeout: int = 1800
     require_attestation: bool = False
 
 
