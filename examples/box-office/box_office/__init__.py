@@ -1,0 +1,1 @@
+"""Sells seats for one venue."""
