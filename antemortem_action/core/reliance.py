@@ -1,0 +1,117 @@
+"""The lines that merged GHOSTs rely on, followed from their report to the base, and from there to the head."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from antemortem_action.core.anchors import Anchors
+from antemortem_action.core.artifact import audit_committed
+from antemortem_action.core.discovery import read_plans
+from antemortem_action.core.errors import ContentError
+from antemortem_action.core.findings import Citation, Finding
+from antemortem_action.core.legacy import LegacyFinding, LegacyReport, Span
+from antemortem_action.core.paths import report_path
+from antemortem_action.core.policy import Policy
+from antemortem_action.core.ports import Change, Snapshot
+from antemortem_action.core.reading import read
+from antemortem_action.core.receipt import ReceiptLine
+from antemortem_action.core.report import DocumentReport, ReturnedGhost
+from antemortem_action.core.saved import load
+from antemortem_action.core.source import SourceFile
+
+
+@dataclass(frozen=True)
+class _Reliance:
+    """One citation of one GHOST. `find` gives its place in a later version of the file."""
+
+    plan: str
+    finding: Finding | LegacyFinding
+    path: str
+    find: Callable[[Anchors], Citation | None]
+    receipt: Sequence[ReceiptLine] = ()
+
+
+def returned(
+    reports: Mapping[str, bytes],
+    base: Snapshot,
+    head: Snapshot,
+    policy: Policy,
+    altered: Mapping[str, Change],
+    changes: Sequence[Change],
+) -> list[ReturnedGhost]:
+    """`reports` is keyed by the plan, and `altered` by the path that a file has in the base."""
+    reliances = [each for plan, data in reports.items() for each in _reliances(plan, data) if each.path in altered]
+    before = _anchors(base, {each.path for each in reliances})
+    after = _anchors(head, {altered[path].path for path in before if altered[path].status != "removed"})
+    ghosts: list[ReturnedGhost] = []
+    renewed: dict[str, bool] = {}
+    for each in reliances:
+        path, plan = altered[each.path].path, altered[each.plan].path if each.plan in altered else each.plan
+        was = each.find(before[each.path]) if each.path in before else None
+        if was is None or (path in after and _survives(was, before[each.path], after[path])):
+            continue
+        if plan not in renewed:
+            renewed[plan] = _renewed(plan, each.receipt, head, policy, changes)
+        if not renewed[plan]:
+            ghosts.append(
+                ReturnedGhost(
+                    document=plan,
+                    finding=each.finding.id,
+                    hypothesis=each.finding.hypothesis or f"Trap {each.finding.id} of the plan.",
+                    note=each.finding.note,
+                    was=was,
+                    path=path,
+                    line=after[path].nearest_line(was) if path in after else None,
+                )
+            )
+    return ghosts
+
+
+def _reliances(plan: str, data: bytes) -> Iterator[_Reliance]:
+    try:
+        report = load(data).content
+    except ContentError:
+        return
+    if isinstance(report, DocumentReport):
+        for finding in report.findings:
+            for citation in finding.evidence if finding.label == "GHOST" else ():
+                yield _Reliance(plan, finding, citation.path, partial(_find, citation), report.receipt)
+    elif isinstance(report, LegacyReport):
+        for old in report.findings:
+            if old.label == "GHOST" and (span := old.span):
+                yield _Reliance(plan, old, span.path, partial(_find_legacy, old, span))
+
+
+def _find(citation: Citation, anchors: Anchors) -> Citation | None:
+    return anchors.follow(citation)
+
+
+def _find_legacy(finding: LegacyFinding, span: Span, anchors: Anchors) -> Citation | None:
+    return finding.standing(span, anchors, unedited=False).now
+
+
+def _anchors(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Anchors]:
+    real = {path: entry.real for path in paths if (entry := snapshot.entry(path)).kind == "file"}
+    content = snapshot.read(sorted(set(real.values()))) if real else {}
+    return {path: Anchors(SourceFile.of(path, content[real[path]])) for path in real}
+
+
+def _survives(was: Citation, before: Anchors, after: Anchors) -> bool:
+    """Where the file lost one of several copies, the one that is left has to lead back to the cited one."""
+    none_lost = after.copies(was) >= before.copies(was)
+    now = after.follow(was, alone=none_lost)
+    if now is None or none_lost:
+        return now is not None
+    back = before.follow(now, alone=False)
+    return back is not None and back.start == was.start
+
+
+def _renewed(
+    plan: str, receipt: Sequence[ReceiptLine], head: Snapshot, policy: Policy, changes: Sequence[Change]
+) -> bool:
+    """Whether the change brings a report that verifies, and that was made from other files than the merged one."""
+    if not any(change.path == report_path(plan) and change.status != "removed" for change in changes):
+        return False
+    reading = read(read_plans(head, [Change(plan, "modified")])[0], head, policy, changes)
+    found = audit_committed(reading, head, policy)
+    return found.report.decision is not None and not found.legacy and found.report.receipt != list(receipt)
