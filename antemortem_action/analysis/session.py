@@ -12,7 +12,7 @@ from antemortem_action.analysis.answers import Answer, InvalidAnswer, kind_of, p
 from antemortem_action.analysis.budget import Budget, estimate_tokens, expected_usage
 from antemortem_action.core.digest import digest, squeeze
 from antemortem_action.core.document import Document
-from antemortem_action.core.errors import ContentError, Failure, NoKey
+from antemortem_action.core.errors import AnswerAwaited, ContentError, Failure, NoKey
 from antemortem_action.core.evidence import Evidence
 from antemortem_action.core.ports import Call, Model, Progress, Request, Usage
 from antemortem_action.core.record import History, Record, StoredAnswer
@@ -77,8 +77,8 @@ class Session:
         self._progress(self.document.path, task.name, "asking")
         try:
             text, answer = self._valid_answer(task)
-        except Failure:
-            self._progress(self.document.path, task.name, "failed")
+        except Failure as failure:
+            self._progress(self.document.path, task.name, "awaited" if isinstance(failure, AnswerAwaited) else "failed")
             raise
         if keep is None or keep(answer):
             with self._lock:

@@ -69,13 +69,13 @@ class Locator:
         return UnverifiedQuote(path=path, quote=quote, reason=reason)
 
     def _named(self, path: str) -> list["_Index"]:
-        """The file with this path, or else those whose path is a longer or shorter form of it."""
+        """The file with this path, or else those whose path ends in it."""
         if path in self._indexes:
             return [self._indexes[path]]
         path = posixpath.normpath(re.sub(r":\d[\d-]*$", "", path.strip().replace("\\", "/")))
         if path in self._indexes:
             return [self._indexes[path]]
-        return [index for known, index in self._indexes.items() if known.endswith(f"/{path.lstrip('/')}")]
+        return [index for known, index in self._indexes.items() if f"/{known}".endswith(f"/{path.lstrip('/')}")]
 
 
 def distinct(citations: Iterable[Citation]) -> list[Citation]:

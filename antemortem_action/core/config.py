@@ -1,8 +1,8 @@
 """Reading `.antemortem.toml`, and what a change or a plan's frontmatter may do to it."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 from antemortem_action.core import limits
@@ -36,7 +36,14 @@ def parse_toml(shape: type[Settings], data: bytes, source: str) -> Settings:
         raise SetupError(f"{source} is not UTF-8 text.", "Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SetupError(f"{source} is not valid TOML: {error}.", "Correct it there.") from error
-    _refuse_unknown_keys(shape, table, source, "")
+    if unknown := next(_unknown_keys(shape, table, ""), None):
+        from difflib import Iterator, SequenceMatcher
+
+        def nearness(key: str) -> tuple[bool, float]:
+            return key.split(".")[-1] == unknown.split(".")[-1], SequenceMatcher(None, key, unknown).ratio()
+
+        nearest = max(_keys(shape), key=nearness)
+        raise SetupError(f"{source}: `{unknown}` is not a setting.", f"The nearest valid key is `{nearest}`.")
     try:
         return TypeAdapter(shape).validate_json(json.dumps(table, default=str), strict=True)
     except ValidationError as error:
@@ -124,25 +131,20 @@ def tightened(policy: PremortemPolicy, plan: PremortemOverrides) -> PremortemPol
     )
 
 
-def _refuse_unknown_keys(shape: Any, value: object, source: str, prefix: str) -> None:
-    if isinstance(value, list):
-        for element in value:
-            _refuse_unknown_keys(next(iter(get_args(shape)), None), element, source, prefix)
-    if not (isinstance(value, dict) and is_dataclass(shape)):
-        return
-    hints = get_type_hints(shape)
-    for key, inner in value.items():
-        if key not in hints:
-            from difflib import get_close_matches
+def _fields(shape: Any) -> dict[str, Any]:
+    """The keys of a table, or of the tables in an array, and their types."""
+    shape = next(iter(get_args(shape)), shape)
+    return get_type_hints(shape) if is_dataclass(shape) else {}
 
-            valid = [f"{prefix}{name}" for name in _keys(shape)]
-            nearest = get_close_matches(f"{prefix}{key}", valid, n=1, cutoff=0)[0]
-            raise SetupError(f"{source}: `{prefix}{key}` is not a setting.", f"The nearest valid key is `{nearest}`.")
-        _refuse_unknown_keys(hints[key], inner, source, f"{prefix}{key}.")
+
+def _unknown_keys(shape: Any, value: object, prefix: str) -> Iterator[str]:
+    known = _fields(shape)
+    for table in value if isinstance(value, list) else [value]:
+        for key, inner in table.items() if known and isinstance(table, dict) else ():
+            yield from _unknown_keys(known[key], inner, f"{prefix}{key}.") if key in known else [f"{prefix}{key}"]
 
 
 def _keys(shape: Any) -> list[str]:
     """Every key of a table, those of its subtables too."""
-    names = [field.name for field in fields(shape)]
-    tables = {name: hint for name, hint in get_type_hints(shape).items() if is_dataclass(hint)}
-    return names + [f"{name}.{key}" for name, hint in tables.items() for key in _keys(hint)]
+    known = _fields(shape)
+    return [*known, *(f"{name}.{key}" for name, hint in known.items() for key in _keys(hint))]

@@ -64,12 +64,12 @@ def carry(
     reserved = {blocker.id: blocker for blocker in earlier}
     taken = {*reserved, *(item.id for item in today)}
     items, movements = [_unconfused(item, reserved, taken) for item in today], []
-    for blocker in earlier:
+    for blocker in (_relocated(each, reviews, locator) for each in earlier):
         at = _place(blocker, items, reserved)
         now = None if at is None else items[at]
         review = reviews.get(blocker.id, Review(False, ""))
         refuted = isinstance(now, Finding) and now.label == "GHOST" and bool(now.evidence) and not now.unverified
-        kept = now if review.closed or refuted else _still_open(blocker, now, review, locator)
+        kept = now if review.closed or refuted else _still_open(blocker, now)
         if kept and at is not None:
             items[at] = kept.model_copy(update={"id": blocker.id})
         elif kept:
@@ -145,14 +145,16 @@ def _place(blocker: Item, items: Sequence[Item], reserved: Mapping[str, Item]) -
     return next(same_id, next(alike, None))
 
 
-def _still_open(blocker: AnyItem, now: AnyItem | None, review: Review, locator: Locator) -> AnyItem:
+def _relocated(blocker: AnyItem, reviews: Mapping[str, Review], locator: Locator) -> AnyItem:
+    """With its quotes where they stand today, or with the model's new ones if that code has changed."""
+    standing = [cited for citation in blocker.evidence if (cited := locator.relocate(citation))]
+    if blocker.evidence and not standing and blocker.id in reviews:
+        standing = list(reviews[blocker.id].evidence)
+    return blocker.model_copy(update={"evidence": standing, "carried": True})
+
+
+def _still_open(blocker: AnyItem, now: AnyItem | None) -> AnyItem:
+    """Today's version, unless it is milder."""
     if now and now.needs_answer >= blocker.needs_answer and now.stops >= blocker.stops:
         return now.model_copy(update={"carried": True})
-    standing = [cited for citation in blocker.evidence if (cited := locator.relocate(citation))]
-    return blocker.model_copy(
-        update={
-            "carried": True,
-            "evidence": standing or (list(review.evidence) if blocker.evidence else []),
-            "unverified": now.unverified if now else [],
-        }
-    )
+    return blocker.model_copy(update={"unverified": now.unverified if now else []})

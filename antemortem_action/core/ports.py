@@ -136,5 +136,8 @@ class AnswerStore(Protocol):
         """Called after each new answer and at the end. Replaces the record with the same `slot`."""
 
 
+TaskState = Literal["asking", "answered", "stored", "awaited", "failed"]
+
+
 class Progress(Protocol):
-    def __call__(self, document: str, task: str, state: Literal["asking", "answered", "stored", "failed"]) -> None: ...
+    def __call__(self, document: str, task: str, state: TaskState) -> None: ...

@@ -201,5 +201,6 @@ class Report(Data):
 
     @property
     def cost(self) -> float | None:
-        costs = [document.run_metadata.cost for document in self.documents if document.run_metadata.calls]
+        runs = [document.run_metadata for document in self.documents]
+        costs = [run.cost for run in runs if run.calls or run.usage != Usage()]
         return None if None in costs else sum(cost or 0.0 for cost in costs)

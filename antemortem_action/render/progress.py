@@ -8,7 +8,13 @@ from typing import TextIO
 from antemortem_action.core.ports import Progress
 from antemortem_action.render.text import one_line, printable
 
-_WORDS = {"asking": "asking", "answered": "answered", "stored": "stored answer", "failed": "failed"}
+_WORDS = {
+    "asking": "asking",
+    "answered": "answered",
+    "stored": "stored answer",
+    "awaited": "awaited",
+    "failed": "failed",
+}
 
 
 @contextmanager
@@ -64,7 +70,7 @@ class _Live:
         )
         self._total = self._bars.add_task("", total=None)
         self._open: dict[tuple[str, str], progress.TaskID] = {}
-        self._done = {"answered": 0, "stored": 0, "failed": 0}
+        self._done = {"answered": 0, "stored": 0, "awaited": 0, "failed": 0}
 
     def show(self, document: str, task: str, state: str) -> None:
         label = printable(one_line(f"{task} · {document}"))

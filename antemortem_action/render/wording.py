@@ -123,9 +123,7 @@ def usage(report: Report) -> list[str]:
             f"{tokens.cache_write:,} cache write, {tokens.output:,} output"
         )
     if calls or spent:
-        # Report.cost counts answered calls, and a failed attempt can be billed too.
-        costs = [run.cost for run in runs if run.calls or run.usage.input or run.usage.output]
-        said.append(_dollars(None if None in costs else sum(cost or 0.0 for cost in costs)))
+        said.append(_dollars(report.cost))
     if own := sum(run.self_reported for run in runs):
         said.append(f"{count(own, 'report')} self-reported: committed by the author, not obtained by this check")
     return said

@@ -1,0 +1,220 @@
+import json
+
+import pytest
+
+from tests.support import answers as a
+from tests.support.model_server import Fault
+from tests.support.project import PLAN
+
+GUARD = "t1: return zero when the count is zero"
+
+
+def is_repair(prompt):
+    return "could not be" in prompt.task
+
+
+def first_then(first, second):
+    return lambda prompt: second if is_repair(prompt) else first
+
+
+def test_a_sound_plan_passes_and_a_second_run_is_free(repo):
+    first, second = repo.check(), repo.check()
+    assert (first.code, first.document["decision"]) == (0, "SAFE_TO_PROCEED")
+    assert set(first.json) == {"ok", "state", "data", "blocking", "next", "error"}
+    assert first.kinds == ["classification", *["debate"] * 4, *["risks"] * 4]
+    assert (second.prompts, second.document["run_metadata"]["reused"]) == ([], 9)
+    assert second.document["classifications"] == first.document["classifications"]
+    assert repo.git("status", "--porcelain") == "?? antemortem/"
+
+
+def test_all_calls_share_one_prefix_that_is_written_once(repo):
+    prompts = repo.check().prompts
+    assert len({prompt.text.removesuffix(prompt.task) for prompt in prompts}) == 1
+    assert len({json.dumps(prompt.body["output_config"]) for prompt in prompts}) == 1
+    assert [bool(prompt.usage.cache_write) for prompt in prompts] == [True] + [False] * 8
+    assert all(prompt.usage.cache_read for prompt in prompts[1:])
+
+
+def test_a_single_call_pays_for_no_cache_write(repo):
+    [prompt] = repo.check("--no-premortem").prompts
+    assert not prompt.usage.cache_write
+
+
+def test_the_offered_guard_turns_the_check_green_without_a_call(repo):
+    repo.answers(classification=a.NEEDS_GUARD)
+    blocked = repo.check()
+    assert (blocked.code, blocked.reasons) == (4, {"guard_not_adopted"})
+    plan = repo.root / PLAN
+    plan.write_bytes(
+        f"{plan.read_text()}\n## Guards\n{blocked.json['blocking'][0]['paste']}".replace("\n", "\r\n").encode()
+    )
+    passed = repo.check()
+    assert (passed.code, passed.prompts, passed.item("t1")["guard"]["text"]) == (0, [], a.REMEDY)
+
+
+def test_guards_and_waivers_are_kept_from_the_model_and_a_placeholder_is_none(repo):
+    repo.answers(classification=a.NEEDS_GUARD)
+    repo.plan(guards=["t1: TODO"], waivers=["t2: we like living dangerously"])
+    outcome = repo.check()
+    assert outcome.reasons == {"guard_not_adopted"}
+    assert not any("dangerously" in prompt.text for prompt in outcome.prompts)
+
+
+def test_a_guard_does_not_clear_do_not_proceed_but_a_waiver_does(repo):
+    repo.answers(classification=a.STOPPED)
+    repo.plan(guards=[GUARD])
+    assert repo.check().reasons == {"decision"}
+    repo.plan(waivers=["t1: idle keys are purged an hour earlier"])
+    assert repo.check().code == 0
+
+
+def test_a_guard_with_an_unknown_id_is_matched_once_in_a_small_request(repo):
+    repo.answers(
+        classification=a.classification(a.real("t1"), a.ghost("t2"), new_traps=[a.new_trap()]),
+        guard_matches=lambda prompt: a.result("guard_matches", matches=[{"line": 1, "id": a.listed(prompt)[1]["id"]}]),
+    )
+    repo.check()
+    stray = "t_new_1: copy the totals before summing"
+    repo.plan(guards=[stray])
+    matched = repo.check()
+    assert matched.kinds == ["guard_matches"] and "import threading" not in matched.prompts[0].text
+    assert [blocker["item"] for blocker in matched.json["blocking"]] == ["t1"]
+    repo.plan(guards=[stray, GUARD])
+    passed = repo.check()
+    assert (passed.code, passed.prompts) == (0, [])
+
+
+def test_a_wrong_line_number_is_corrected_without_a_repair(repo):
+    repo.answers(classification=a.classification(a.ghost("t1", [a.DIVISION | {"line": 99}]), a.ghost("t2")))
+    outcome = repo.check("--no-premortem")
+    assert (outcome.code, len(outcome.prompts), outcome.item("t1")["citation"]) == (0, 1, "app.py:7")
+
+
+FAULTY = {
+    "invented quote": a.INVENTS,
+    "no quote": a.classification(a.ghost("t1", []), a.ghost("t2")),
+    "blank line": a.classification(a.ghost("t1", [{"path": "app.py", "quote": "", "line": 2}]), a.ghost("t2")),
+    "file never sent": a.classification(a.ghost("t1", [a.DIVISION | {"path": "other.py"}]), a.ghost("t2")),
+    "the plan": a.classification(a.ghost("t1", [{"path": PLAN, "quote": a.SPEC, "line": 5}]), a.ghost("t2")),
+    "missing id": a.classification(a.ghost("t2")),
+    "one id three times": a.classification(*[a.ghost("t1")] * 3, a.ghost("t2")),
+    "unknown id": a.classification(a.real("t9"), a.ghost("t2")),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTY)
+def test_a_faulty_item_gets_one_repair_and_fails_the_check_until_that_works(repo, fault):
+    repo.write("other.py", a.SOURCE)
+    repo.answers(classification=FAULTY[fault])
+    failed = repo.check("--no-premortem")
+    assert (failed.code, len(failed.prompts)) == (4, 2)
+    assert failed.reasons == {"not_evaluated" if " id" in fault else "unverified_citation"}
+    assert "t2" not in [item["id"] for item in a.listed(failed.prompts[1])]
+    repo.answers(classification=a.classification(a.ghost("t1", [a.DIVISION])))
+    mended = repo.check("--no-premortem")
+    assert (mended.code, [is_repair(prompt) for prompt in mended.prompts]) == (0, [True])
+    assert mended.item("t1")["evidence"][0]["placed"] == "repaired"
+    assert not repo.check("--no-premortem").prompts
+
+
+def test_a_repair_cannot_touch_a_sound_item_nor_drop_a_new_trap_by_silence(repo):
+    first = a.classification(a.real("t1"), a.ghost("t2"), new_traps=[a.new_trap(evidence=[a.INVENTED])])
+    repo.answers(classification=first_then(first, a.classification(a.ghost("t1"))))
+    outcome = repo.check("--no-premortem")
+    assert outcome.item("t1")["label"] == "REAL" and "unverified_citation" in outcome.reasons
+
+
+def test_a_repaired_new_trap_keeps_its_place(repo):
+    first = a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[a.new_trap(evidence=[a.INVENTED])])
+    repo.answers(classification=first_then(first, a.classification(new_traps=[a.new_trap()])))
+    [found] = repo.check("--no-premortem").document["new_traps"]
+    assert (found["citation"], found["unverified"]) == ("app.py:11", [])
+
+
+def test_invalid_output_is_asked_for_once_more(repo):
+    repo.answers(classification=first_then("Sure! Here is my analysis.", a.NEEDS_GUARD))
+    assert repo.check("--no-premortem").reasons == {"guard_not_adopted"}
+    repo.answers(classification=a.risks())
+    outcome = repo.check("--no-premortem", "--fresh")
+    assert (outcome.reasons, len(outcome.prompts), outcome.document["decision"]) == ({"not_evaluated"}, 2, None)
+
+
+def test_without_a_key_only_stored_answers_count_and_from_any_model(repo):
+    keyless = {"ANTHROPIC_API_KEY": ""}
+    assert repo.check(env=keyless).reasons == {"not_evaluated"}
+    repo.check("--model", "claude-sonnet-5-6")
+    assert repo.check(env=keyless).code == repo.check("--offline").code == 0
+    assert len(repo.check().prompts) == 9
+
+
+@pytest.mark.parametrize("edit", ["plan", "source"])
+def test_an_edit_invalidates_the_stored_answers(repo, edit):
+    repo.check()
+    repo.plan(spec="Something else.") if edit == "plan" else repo.write("app.py", f"{a.SOURCE}# note\n")
+    assert repo.check("--offline").reasons == {"not_evaluated"}
+
+
+def test_a_damaged_record_is_a_miss_that_says_so(repo):
+    repo.check()
+    [record] = (repo.root / ".antemortem/answers").glob("*.json")
+    record.write_text(record.read_text()[:200])
+    outcome = repo.check("--offline")
+    assert outcome.reasons == {"not_evaluated"} and record.name in outcome.document["notices"][0]
+
+
+def test_answers_that_come_with_the_repository_are_refused(repo):
+    repo.check()
+    repo.git("add", "-f", ".antemortem")
+    assert repo.check().code == 2
+
+
+def test_a_fresh_run_that_fails_does_not_hide_the_stored_answers(repo):
+    repo.check()
+    repo.answer = lambda prompt: Fault.BAD_KEY
+    assert repo.check("--fresh").reasons == {"not_evaluated"}
+    assert repo.check().code == 0
+
+
+def test_max_cost_stops_the_run_and_keeps_what_was_paid_for(repo):
+    assert (repo.check("--max-cost", "0.001").reasons, repo.server.prompts) == ({"not_evaluated"}, [])
+    repo.server.output_tokens = 2000
+    stopped = repo.check("--max-cost", "0.2")
+    assert stopped.reasons == {"not_evaluated"} and 0 < stopped.json["data"]["cost"] <= 0.2
+    resumed = repo.check()
+    assert (resumed.code, len(stopped.prompts) + len(resumed.prompts)) == (0, 9)
+
+
+def test_the_timeout_stops_the_run_whatever_the_threshold(repo):
+    repo.write(".antemortem.toml", "[premortem]\nverdict_threshold = 1")
+    repo.answers(risks=lambda prompt: Fault.STALLS if "Devil" in prompt.task else a.risks())
+    outcome = repo.check("--timeout", "2")
+    assert outcome.reasons == {"not_evaluated"} and "`timeout`" in outcome.json["blocking"][0]["message"]
+
+
+def test_the_changed_plans_are_found_since_the_base(repo):
+    repo.commit()
+    repo.git("switch", "-qc", "work")
+    nothing = repo.run("check", "--json", env={"ANTHROPIC_API_KEY": ""})
+    assert (nothing.code, nothing.json["data"]["documents"]) == (0, [])
+    repo.write("docs/antemortem/é.md", a.plan(spec="Another change altogether. " * 40))
+    repo.write("antemortem/README.md", "Our plans.")
+    repo.git("mv", PLAN, "elsewhere.md")
+    repo.commit()
+    repo.write("x.antemortem.md", a.plan())
+    repo.write(".claude/pre-mortem.md", "Move @app.py to a queue.")
+    documents = repo.run("check", "--json").json["data"]["documents"]
+    paths = [".claude/pre-mortem.md", "docs/antemortem/é.md", "elsewhere.md", "x.antemortem.md"]
+    assert [(each["path"], each["decision"]) for each in documents] == [(path, "SAFE_TO_PROCEED") for path in paths]
+    assert repo.run("check", "--base", "nowhere").code == 2
+
+
+def test_more_than_a_hundred_plans_are_refused(repo):
+    for number in range(100):
+        repo.write(f"antemortem/{number}.md", "x")
+    outcome = repo.run("check")
+    assert (outcome.code, outcome.prompts) == (1, []) and "100 documents" in outcome.err
+
+
+def test_a_plan_outside_the_repository_is_checked_against_it(repo, tmp_path):
+    (tmp_path / "plan.md").write_text(a.plan())
+    assert repo.spawn("check", tmp_path / "plan.md", "--repo", repo.root).code == 0
