@@ -37,7 +37,7 @@ def parse_toml(shape: type[Settings], data: bytes, source: str) -> Settings:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SetupError(f"{source} is not valid TOML: {error}.", "Correct it there.") from error
     if unknown := next(_unknown_keys(shape, table, ""), None):
-        from difflib import Iterator, SequenceMatcher
+        from difflib import SequenceMatcher
 
         def nearness(key: str) -> tuple[bool, float]:
             return key.split(".")[-1] == unknown.split(".")[-1], SequenceMatcher(None, key, unknown).ratio()
