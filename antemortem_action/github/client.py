@@ -26,7 +26,7 @@ class Client:
     def __init__(self, api_url: str, repository: str, token: str, on_wait: Callable[[str], None]) -> None:
         self.repository = repository
         owner, _, name = repository.partition("/")
-        # With `authenticate`, ghapi would prefer any GITHUB_JWT_TOKEN in the environment to the token that we were given.
+        # With `authenticate`, ghapi would prefer any GITHUB_JWT_TOKEN in the environment to our token.
         self._api = GhApi(owner, name, gh_host=api_url, sync=True, authenticate=False)  # type: ignore[no-untyped-call]
         self._http = httpx2.Client(
             headers={"Authorization": f"Bearer {token}"},
@@ -48,7 +48,7 @@ class Client:
         return self._retried(lambda: self._send(operation, arguments)[0])
 
     def create(self, operation: str, landed: Callable[[], Any], **arguments: Any) -> Any:
-        """For requests that must not take effect twice. After one with an unknown fate, `landed` looks for its result."""
+        """For requests that must not take effect twice. Before each retry, `landed` looks for the result."""
         attempts = count()
         return self._retried(lambda: (next(attempts) and landed()) or self._send(operation, arguments)[0])
 

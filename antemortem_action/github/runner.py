@@ -9,8 +9,6 @@ from typing import Literal, TextIO
 
 from antemortem_action.core.errors import SetupError
 
-SUMMARY_BYTES = 1_048_576
-
 Level = Literal["notice", "warning", "error"]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")

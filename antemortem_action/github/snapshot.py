@@ -22,7 +22,7 @@ _CACHED_BYTES = 20_000_000
 
 
 class CommitSnapshot:
-    """A file comes from the workspace, the archive or a request of its own, and always has the hash that the tree gives."""
+    """A file comes from the workspace, the archive or its own request, and always has the hash that the tree gives."""
 
     def __init__(self, client: Client, trees: Trees, commit: str, workspace: Path) -> None:
         self.commit = commit

@@ -43,9 +43,10 @@ class Owner:
     check_name: str
     matrix: bool = False
 
-    @property
-    def answers_name(self) -> str:
-        return f"{self.check_name} (answers)"
+
+def answers_name(check_name: str) -> str:
+    """The name of the check runs that hold what the main one cannot."""
+    return f"{check_name} (answers)"
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Part:
 
 
 class CheckStore:
-    """Reads once, on first use. Saves to memory; `parts` is what the publisher has to write, under the first trail's scope."""
+    """Reads once, on first use, and saves to memory. `parts` is what to publish, in the first trail's scope."""
 
     def __init__(self, client: Client, owner: Owner, trails: Sequence[Trail]) -> None:
         self._client = client
@@ -149,8 +150,9 @@ class CheckStore:
         """Takes in a commit's records, newest first. True if a whole batch was among them."""
         batches: dict[Label, dict[int, str]] = defaultdict(dict)
         try:
-            runs = list(check_runs(self._client, commit, self._owner.check_name))
-            more = check_runs(self._client, commit, self._owner.answers_name) if runs or self._owner.matrix else ()
+            name = self._owner.check_name
+            runs = list(check_runs(self._client, commit, name))
+            more = check_runs(self._client, commit, answers_name(name)) if runs or self._owner.matrix else ()
             for run in chain(runs, more):
                 self._sort(run, batches)
         except Missing:

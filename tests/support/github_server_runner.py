@@ -44,9 +44,9 @@ class Step:
             **(env or {}),
         }
 
-    def start(self, *python_options):
+    def start(self, *python_options, arguments=()):
         return subprocess.Popen(
-            [sys.executable, "-I", *python_options, str(ENTRYPOINT)],
+            [sys.executable, "-I", *python_options, str(ENTRYPOINT), *arguments],
             env={"PATH": os.environ["PATH"], "HOME": str(self.folder), **self.env},
             cwd=self.workspace,
             stdout=subprocess.PIPE,
@@ -81,6 +81,7 @@ class Result:
     outputs: dict
     summary: str
     workspace: Path
+    calls: list | None = None
 
     @property
     def report(self):

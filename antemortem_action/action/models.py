@@ -1,0 +1,70 @@
+"""The model that a job may ask, or why it may ask none."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from antemortem_action.action.job import Job
+from antemortem_action.core.errors import NoKey, SetupError
+from antemortem_action.core.ports import Call, Model, Request, Usage
+
+# Masking a placeholder such as "ollama" would shred the log, and the runner drops outputs that hold a masked value.
+_SHORTEST_SECRET = 12
+
+
+@dataclass(frozen=True)
+class Keyless:
+    """Leaves the pipeline with stored answers, of any model."""
+
+    cause: str
+    fix: str
+    provider: str = ""
+    name: str = ""
+    settings: str = ""
+    available: bool = False
+
+    def ask(self, request: Request, call: Call) -> str:
+        raise NoKey(self.cause, self.fix)
+
+    def cost(self, usage: Usage) -> float | None:
+        return None
+
+    def caches(self, tokens: int) -> bool:
+        return False
+
+
+_NO_SHARD = Keyless(
+    "No shard has stored all of this plan's answers.",
+    "See why its shard failed or did not run, and re-run it. The shards need `checks: write`, and the same "
+    "`documents`, `premortem`, `critic` and `check-name` as this job.",
+)
+
+
+def model_for(job: Job) -> Model:
+    stored_only = job.inputs.mode == "merge"
+    if not (advice := restricted_advice(job)):
+        return _NO_SHARD if stored_only else _connect(job)
+    # A model's settings can come from secrets too, and those are empty here.
+    with suppress(SetupError):
+        if not stored_only and (model := _connect(job)).available:
+            return model
+    return Keyless("This run has no key, and no stored answers fit this plan as it is now.", advice)
+
+
+def restricted_advice(job: Job) -> str | None:
+    if not (job.target and job.target.restricted and job.target.pull):
+        return None
+    return (
+        "Runs for forks and Dependabot get none of the repository's secrets. A maintainer starts this Action by hand "
+        f"(workflow_dispatch) with `pull-request: {job.target.pull.number}`, and then re-runs this job."
+    )
+
+
+def _connect(job: Job) -> Model:
+    from antemortem_action import llm
+
+    inputs = job.inputs
+    choice = llm.ModelChoice(
+        inputs.provider, inputs.model, inputs.base_url, inputs.api_key, inputs.max_tokens, inputs.effort
+    )
+    job.log.mask(secret for secret in llm.secrets(choice, job.env) if len(secret) >= _SHORTEST_SECRET)
+    return llm.connect(choice, job.env)

@@ -1,0 +1,130 @@
+"""The check run, the stored answers and the comment. The exit code is the gate, so failing here changes no verdict."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from antemortem_action.action.job import Job
+from antemortem_action.action.results import links
+from antemortem_action.core.errors import Failure
+from antemortem_action.core.report import Report
+from antemortem_action.github import checks
+from antemortem_action.github.client import Client
+from antemortem_action.github.comment import BODY_BYTES
+from antemortem_action.github.event import Pull, Target
+from antemortem_action.github.failures import Denied
+from antemortem_action.github.runner import Level
+from antemortem_action.github.store import Part, answers_name
+from antemortem_action.render import markdown
+from antemortem_action.render.annotations import Annotation, annotations
+
+_MOST_ANNOTATIONS = 1000
+_LOGGED_A_LEVEL = 9  # The runner shows ten, and the headline is one.
+_LOG_LEVELS: dict[str, Level] = {"failure": "error", "warning": "warning", "notice": "notice"}
+_PERMISSIONS = ("contents: read", "checks: write", "pull-requests: write")
+
+
+class Publisher:
+    def __init__(self, job: Job, client: Client, target: Target, report: Report) -> None:
+        self._job = job
+        self._client = client
+        self._target = target
+        self._report = report
+        self._lacking: dict[str, None] = {}
+        self._stored = False
+
+    def publish(self) -> None:
+        mode = self._job.inputs.mode
+        if mode == "shard":
+            # Here the answers are the whole result, so this failure is not forgiven.
+            self._write_answers(self._parts(with_main=False)[1:])
+        elif mode != "discover":
+            self._check()
+            if self._target.pull and self._job.inputs.comment:
+                with self._attempt("The comment was not written."):
+                    self._comment(self._target.pull)
+            self._ask_for_permissions()
+
+    def _parts(self, *, with_main: bool) -> list[Part]:
+        if not (store := self._job.store):
+            return [Part(f"antemortem/{os.urandom(8).hex()}", {})]
+        if with_main and not self._report.passed and not self._job.cancelled and self._job.inputs.mode != "verify":
+            with suppress(Failure):
+                store.load()  # Even a run that analysed nothing hands the open blockers on.
+        parts = store.parts(with_main=with_main)
+        self._report.notices += store.notices
+        return parts
+
+    def _check(self) -> None:
+        main, *further = self._parts(with_main=True)
+        report, notes, run = self._report, annotations(self._report), None
+        if len(notes) > _MOST_ANNOTATIONS:
+            report.notices.append(f"Only the gravest {_MOST_ANNOTATIONS} of {len(notes)} annotations are shown.")
+        batch = [_for_check(note) for note in notes[:_MOST_ANNOTATIONS]]
+        summary = markdown.comment(report, links(self._job), limit=checks.OUTPUT_BYTES)
+        output = {"title": markdown.headline(report), "summary": summary, **main.fields}
+        with self._attempt("The check run was not written in full, so a re-run may have to ask the model again."):
+            name, head = self._job.check_name, self._target.head
+            run = checks.create_check(self._client, head, name, main.external_id, report.conclusion, output, batch)
+            self._job.apps.add((run["app"] or {}).get("slug", self._job.inputs.app_slug))
+            self._write_answers(further)
+            self._stored = bool(self._job.store and self._job.store.has_records)
+            checks.annotate(self._client, run, output, batch)
+        if not run:
+            self._log_annotations(notes)
+
+    def _write_answers(self, parts: Sequence[Part]) -> None:
+        name = answers_name(self._job.check_name)
+        for part in parts:
+            output = {"title": "Stored answers, which make re-runs free", **part.fields}
+            checks.create_check(self._client, self._target.head, name, part.external_id, "neutral", output)
+
+    def _comment(self, pull: Pull) -> None:
+        comment, report = self._job.comment(self._client, pull.number), self._report
+        posted = comment.find()
+        if not posted and report.passed and not report.documents:
+            return
+        if Pull.read(self._client, pull.number).head != pull.head:
+            self._job.log.text("The comment is left to the run for the newer head.")
+            return
+        text = markdown.comment(report, links(self._job), limit=BODY_BYTES)
+        comment.write(posted, text, pull.head if self._stored else None)
+
+    def _log_annotations(self, notes: Sequence[Annotation]) -> None:
+        for level, name in _LOG_LEVELS.items():
+            for note in [note for note in notes if note.level == level][:_LOGGED_A_LEVEL]:
+                place = {"file": note.path, "line": note.start_line, "endLine": note.end_line}
+                self._job.log.annotate(name, note.message, **place, title=note.title)
+
+    @contextmanager
+    def _attempt(self, loss: str) -> Iterator[None]:
+        try:
+            yield
+        except Denied as denied:
+            self._lacking[denied.permission] = None
+        except Failure as failure:
+            self._report.notices.append(f"{loss} {failure}")
+            self._job.log.annotate("warning", f"{loss} {failure}")
+
+    def _ask_for_permissions(self) -> None:
+        if not self._lacking:
+            return
+        if self._target.restricted and self._target.pull and self._target.pull.repository != self._client.repository:
+            self._job.log.text("A fork's token is read-only, so the result is in this log and the job's summary.")
+            return
+        lacking = " and ".join(f"`{permission}`" for permission in self._lacking)
+        notice = f"Not everything was published: the job lacks {lacking} under `permissions`. The result is the same."
+        self._report.notices.append(notice)
+        self._job.log.annotate("warning", notice)
+        self._job.log.text("\n  ".join(["permissions:", *_PERMISSIONS]))
+
+
+def _for_check(note: Annotation) -> checks.Json:
+    return {
+        "path": note.path,
+        "start_line": note.start_line,
+        "end_line": note.end_line,
+        "annotation_level": note.level,
+        "title": note.title,
+        "message": note.message,
+    }

@@ -1,0 +1,84 @@
+"""What a run is about: the change, the commits on both sides of it, and the policy that it answers to."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from antemortem_action.action.job import Job
+from antemortem_action.core.config import parse_policy, policy_for_change
+from antemortem_action.core.digest import digest
+from antemortem_action.core.discovery import touched
+from antemortem_action.core.policy import POLICY_FILE, Policy
+from antemortem_action.core.ports import Change
+from antemortem_action.github.changes import Comparison, compare
+from antemortem_action.github.client import Client
+from antemortem_action.github.event import Pull, Target
+from antemortem_action.github.failures import Denied
+from antemortem_action.github.queue import queued_pulls
+from antemortem_action.github.snapshot import CommitSnapshot
+from antemortem_action.github.store import CheckStore, Owner, Trail
+from antemortem_action.github.trees import Trees
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`base` is the base branch's tip. `pulls` has several in a merge group, and none on a branch."""
+
+    client: Client
+    target: Target
+    trees: Trees
+    comparison: Comparison
+    head: CommitSnapshot
+    base: CommitSnapshot
+    pulls: Sequence[Pull]
+    store: CheckStore
+    policy: Policy
+    notices: Sequence[str]
+
+    @property
+    def changes(self) -> Sequence[Change]:
+        """Recon on a branch proposes no merge, so the rules about changed paths have nothing to look at."""
+        return self.comparison.changes if self.pulls else ()
+
+
+def set_scene(job: Job) -> Scene:
+    client, target = job.connect()
+    trees = Trees(client)
+    comparison = _compare(client, trees, target)
+    pulls = queued_pulls(client, target, comparison) if target.kind == "group" else [*filter(None, [target.pull])]
+    owner = Owner(target.repository_id, job.apps, job.check_name, matrix=job.inputs.mode in ("shard", "merge"))
+    job.store = store = CheckStore(client, owner, _trails(job, client, target, comparison, pulls))
+    head, base = (CommitSnapshot(client, trees, commit, job.workspace) for commit in (target.head, comparison.tip))
+    if pulls:
+        edited = head.file(POLICY_FILE) if POLICY_FILE in touched(comparison.changes) else None
+        policy, notices = policy_for_change(base.file(POLICY_FILE), edited, comparison.changes)
+    else:
+        policy, notices = parse_policy(base.file(POLICY_FILE), f"{POLICY_FILE} on {target.base_branch}"), []
+    return Scene(client, target, trees, comparison, head, base, pulls, store, job.inputs.over(policy), notices)
+
+
+def _compare(client: Client, trees: Trees, target: Target) -> Comparison:
+    """By the branch's full name: the event's base commit can lag, and a tag could bear the short name."""
+    pull = target.pull
+    expected = pull.changed_files if pull else 0
+    comparison = compare(client, trees, f"refs/heads/{target.base_branch}", target.head, expected)
+    if pull and not comparison.ahead_by:
+        # Once it is merged, the branch shows no change, and an empty change would pass.
+        return replace(compare(client, trees, pull.base_sha, target.head, expected), tip=comparison.tip)
+    return comparison
+
+
+def _trails(job: Job, client: Client, target: Target, comparison: Comparison, pulls: Sequence[Pull]) -> list[Trail]:
+    def pointer(pull: Pull) -> str | None:
+        with suppress(Denied):
+            if posted := job.comment(client, pull.number).find():
+                return posted.answers
+        return None
+
+    if target.kind == "branch":
+        return [Trail(f"ref-{digest(target.ref)[:16]}", [target.head], recent=comparison.commits)]
+    if target.kind == "group":
+        return [Trail(f"pr-{pull.number}", [target.head, pull.head], partial(pointer, pull)) for pull in pulls]
+    heads = [*filter(None, [target.head, target.before])]
+    return [Trail(f"pr-{pulls[0].number}", heads, partial(pointer, pulls[0]), comparison.commits)]

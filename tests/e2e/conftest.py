@@ -1,0 +1,1 @@
+from tests.support.github_server_action import rig  # noqa: F401
