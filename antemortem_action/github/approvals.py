@@ -5,7 +5,7 @@ from functools import cached_property
 
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull
-from antemortem_action.github.failures import Missing
+from antemortem_action.github.failures import Denied, Missing
 
 _DECISIVE = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 
@@ -24,7 +24,10 @@ class PullApprovals:
 
     def auto_merge(self) -> bool:
         """Read anew: on a re-run, the event still shows what was true the first time."""
-        return Pull.read(self._client, self._pull.number).auto_merge
+        try:
+            return Pull.read(self._client, self._pull.number).auto_merge
+        except Denied:
+            return self._pull.auto_merge
 
     def environment_approved(self, name: str) -> bool:
         if self._approved_in(self._run_id, name):

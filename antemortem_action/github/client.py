@@ -1,10 +1,10 @@
 """GitHub's REST API through ghapi: paging, retries, and failures that say what to do."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from operator import attrgetter
+from time import sleep
 from typing import IO, Any, TypeVar
 
 import httpx2
@@ -91,7 +91,7 @@ class Client:
     def _sleep(self, seconds: float) -> None:
         if seconds >= 5:
             self._on_wait(f"GitHub asks for a pause of {seconds:.0f} s.")
-        time.sleep(seconds)
+        sleep(seconds)
 
 
 def _wait(state: RetryCallState) -> float:

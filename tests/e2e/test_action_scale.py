@@ -1,0 +1,36 @@
+"""A pull request beyond every one of GitHub's listing limits, with records of a realistic size."""
+
+import json
+import random
+
+from tests.support import answers
+from tests.support.answers import STOPPED, plan
+from tests.support.github_server_prose import prose
+
+
+def test_3500_changed_files_and_60_plans_get_the_right_result_within_the_hourly_budget(rig):
+    plans = {
+        f"zone/{number:02}.antemortem.md": plan(spec=f"Change number {number}.", files=["app.py", f"src/{number}/"])
+        for number in range(60)
+    }
+    sources = {f"src/{number % 350}/{number}.py": f"value_{number} = {number}\n" for number in range(3440)}
+    seeded = random.Random(1)
+
+    def classification(prompt):
+        answer = STOPPED if "Change number 59." in prompt.text else answers.all_ghosts(prompt)
+        # As much text as 14 answers of 3,000 tokens, in a field that nothing reads.
+        return json.dumps({"result": {**answer["result"], "thinking": prose(seeded, 14 * 3000 * 4)}})
+
+    rig.script(classification=classification)
+    pull = rig.hub.open_pull({**sources, **plans})
+    first = rig.run(pull.event(), {"premortem": "false"})
+    spent, written = len(rig.hub.requests), len(rig.hub.checks)
+
+    assert json.loads(first.outputs["documents"]) == list(plans)
+    assert {blocker["document"] for blocker in first.report["blocking"]} == {"zone/59.antemortem.md"}
+    assert (first.outputs["decision"], len(pull.comments)) == ("DO_NOT_PROCEED", 1)
+    assert spent < 100 and 20 < written < 60
+
+    again = rig.run(pull.event(), {"premortem": "false"})
+    assert (again.calls, again.report["blocking"]) == ([], first.report["blocking"])
+    assert len(rig.hub.checks) == written + 1

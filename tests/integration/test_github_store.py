@@ -1,0 +1,58 @@
+"""Records that span several check runs."""
+
+import random
+
+from antemortem_action.core.record import Record, StoredAnswer
+from antemortem_action.github.checks import create_check
+from antemortem_action.github.client import Client
+from antemortem_action.github.store import CheckStore, Owner, Trail, answers_name
+from tests.support.github_server import GitHub
+from tests.support.github_server_prose import prose
+
+
+def record(number, characters=14 * 3000 * 4):
+    answers = {"key": StoredAnswer(task="classify", text=prose(random.Random(number), characters))}
+    names = {"basis": "b", "plan": "p", "provider": "anthropic", "model": "m", "settings": ""}
+    return Record(document=f"{number}.md", answered=number, used=number, answers=answers, **names)
+
+
+class Pushes:
+    def __init__(self, hub):
+        self.hub, self.commits = hub, []
+        self.client = Client(hub.url, hub.repository, hub.token(), print)
+
+    def push(self):
+        self.commits.append(self.hub.commit({"file": str(len(self.commits))}))
+        trail = Trail("pr-1", self.commits[::-1][:2], recent=self.commits)
+        return CheckStore(self.client, Owner(self.hub.repository_id, {"github-actions"}, "Gate"), [trail])
+
+    def publish(self, store, records, only_the_first=None):
+        store.load()
+        for each in records:
+            store.save(each)
+        for number, part in enumerate(store.parts(with_main=True)[:only_the_first]):
+            name, output = answers_name("Gate") if number else "Gate", {"title": "", "summary": "", **part.fields}
+            create_check(self.client, self.commits[-1], name, part.external_id, "neutral", output)
+
+
+def test_run_that_was_killed_between_parts_keeps_its_newest_answers_and_loses_no_older_ones(tmp_path):
+    older, newest = [record(number) for number in range(5)], record(9, 10_000)
+    with GitHub(tmp_path / "hub") as hub:
+        pushes = Pushes(hub)
+        pushes.publish(pushes.push(), older)
+        assert len(hub.checks) > 2
+        pushes.publish(pushes.push(), [newest], only_the_first=1)
+        store = pushes.push()
+
+        assert sorted(store.find([], "b").records, key=lambda each: each.used) == [*older, newest]
+        assert len(store.notices) == 1
+
+
+def test_record_that_is_too_large_to_read_back_is_not_stored_and_says_so(tmp_path):
+    huge = record(1, 10).model_copy(update={"settings": " " * 9_000_000})
+    with GitHub(tmp_path / "hub") as hub:
+        pushes = Pushes(hub)
+        pushes.publish(first := pushes.push(), [huge, record(2, 10)])
+
+        assert ["1.md" in notice for notice in first.notices] == [True]
+        assert pushes.push().find([], "b").records == [record(2, 10)]
