@@ -1,7 +1,12 @@
-"""`antemortem lint`."""
+"""`antemortem lint`. A plan without a report needs no pydantic, so the audit is imported where there is one."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,9 +14,30 @@ from antemortem_action.cli.options import json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply, same_command
 from antemortem_action.core.document import Problem
-from antemortem_action.core.errors import Exit
-from antemortem_action.core.reading import read
-from antemortem_action.render.text import printable
+from antemortem_action.core.errors import ContentError, Exit
+from antemortem_action.core.paths import report_path
+from antemortem_action.core.reading import Reading, read
+from antemortem_action.local.reports import ReportFile
+from antemortem_action.render.text import one_line, printable
+
+if TYPE_CHECKING:
+    from antemortem_action.core.artifact import Audit
+    from antemortem_action.core.policy import Policy
+
+
+@dataclass(frozen=True)
+class _Linted:
+    """`refusals` are the reasons for which `mode: verify` would block on a report that lints."""
+
+    path: str
+    problems: Sequence[Problem]
+    reading: Reading | None = None
+    audit: Audit | None = None
+    refusals: Sequence[str] = ()
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.level == "error"]
 
 
 @click.command("lint")
@@ -21,15 +47,12 @@ from antemortem_action.render.text import printable
 def command(documents: Sequence[Path], repo: Path | None) -> Reply:
     """Check plans offline, and each one's report (DOC's name with .json) if it has one."""
     project = Project(repo)
-    readings = [read(project.tree.plan(file), project.tree, project.policy) for file in documents]
-    problems = [problem for reading in readings for problem in reading.problems]
-    errors = [problem for problem in problems if problem.level == "error"]
-    lines = [problem_line(problem) for problem in problems]
-    lines += [f"{printable(reading.document.path)}: ok" for reading in readings if reading.valid]
+    results = [_lint(file, project) for file in dict.fromkeys(documents)]
+    errors = [problem for result in results for problem in result.errors]
     return Reply(
         "INVALID" if errors else "VALID",
-        text=lambda: "\n".join(lines),
-        data=lambda: {"documents": [reading.outline() for reading in readings]},
+        text=lambda: "\n".join(line for result in results for line in _lines(result)),
+        data=lambda: {"documents": [_data(result) for result in results]},
         exit_code=Exit.CONTENT if errors else Exit.OK,
         blocking=[blocking(problem) for problem in errors],
         next=Next(same_command(), errors[0].fix) if errors else None,
@@ -38,9 +61,90 @@ def command(documents: Sequence[Path], repo: Path | None) -> Reply:
 
 def problem_line(problem: Problem) -> str:
     level = click.style(f"{problem.level}:", fg="red" if problem.level == "error" else "yellow")
-    return f"{printable(problem.place)}: {level} {printable(f'{problem.cause} {problem.fix}')}"
+    return f"{printable(problem.place)}: {level} {printable(one_line(f'{problem.cause} {problem.fix}'))}"
 
 
 def blocking(problem: Problem) -> dict[str, object]:
     where = {"document": problem.path, "line": problem.line}
     return {"reason": "invalid_document", "message": problem.cause, "fix": problem.fix, **where}
+
+
+def _lint(file: Path, project: Project) -> _Linted:
+    policy, reading = project.policy, None
+    try:
+        reading = read(project.tree.plan(file), project.tree, policy)
+        beside = ReportFile(file)
+        data = beside.read()
+    except ContentError as error:
+        path = reading.document.path if reading else file.as_posix()
+        problem = Problem("error", report_path(path) if reading else path, None, error.cause, error.fix)
+        return _Linted(path, [*(reading.problems if reading else ()), problem], reading)
+    if data is None:
+        return _Linted(reading.document.path, reading.problems, reading)
+    from antemortem_action.core.artifact import audit
+
+    found = audit(reading, project.tree, policy, data, failed=beside.failed)
+    return _Linted(reading.document.path, found.report.problems, reading, found, _refusals(found, policy))
+
+
+def _refusals(found: Audit, policy: Policy) -> list[str]:
+    from antemortem_action.core.gate import document_blockers
+
+    if not found.sound:
+        return []
+    blockers = document_blockers(found.report, policy)
+    return [
+        *(f"{each.cause} {each.fix}" for each in found.shortfalls),
+        *(f"{each.message} {each.fix}" for each in blockers),
+    ]
+
+
+def _lines(result: _Linted) -> Iterator[str]:
+    yield from map(problem_line, result.problems)
+    found = result.audit
+    if found is None:
+        yield from [] if result.errors else [printable(f"{result.path}: ok")]
+        return
+    notes = [
+        f"{each.item} moved: {each.citation} -> {each.now}"
+        for each in found.evidence.citations
+        if each.state == "moved"
+    ]
+    notes += [f"`mode: verify` would block: {refusal}" for refusal in result.refusals]
+    yield from (printable(one_line(f"{report_path(result.path)}: note: {note}")) for note in notes)
+    if found.sound:
+        yield printable(f"{result.path}: {_verdict(found)}")
+
+
+def _verdict(found: Audit) -> str:
+    """Plainly "ok" only where all is as it was in the run, and every quote was verified."""
+    evidence, decision = found.evidence, found.report.decision
+    states = Counter(each.state.replace("_", " ") for each in evidence.citations)
+    if evidence.edited or evidence.unseen or "moved" in states:
+        word = "passes, but its evidence was edited since the run"
+    elif found.legacy:
+        word = "passes, but this older report cannot show whether the plan was edited since the run"
+    else:
+        word = "ok"
+    counts = ", ".join(f"{number} {state}" for state, number in states.items()) or "none"
+    other = found.recorded not in (None, decision)
+    by = " by our rules" if found.legacy else " with today's guards"
+    decided = f"{decision}{by}; the report says {found.recorded}" if other else decision
+    return f"{word} (citations: {counts}; decision: {decided})"
+
+
+def _data(result: _Linted) -> dict[str, Any]:
+    found = result.audit
+    if found is None:
+        outline = result.reading.outline() if result.reading else {"path": result.path}
+        return outline | {"problems": result.problems, "report": None}
+    about = {
+        "path": report_path(result.path),
+        "legacy": found.legacy,
+        "recorded_decision": found.recorded,
+        "citations": found.evidence.citations,
+        "edited_files": found.evidence.edited,
+        "unseen_files": found.evidence.unseen,
+        "verify_would_block": result.refusals,
+    }
+    return found.report.model_dump(mode="json") | {"report": about}

@@ -203,16 +203,18 @@ def _as_of_today(report: DocumentReport, reading: Reading, problems: Sequence[Pr
 
 def _targets(report: DocumentReport, lines: Sequence[GuardLine]) -> list[guards.Target]:
     """Every guard is a line of today's plan. The report only says which item the run gave an unchanged line to."""
-    items = report.items
-    then = {(line.id, line.text): line.line for line in report.guard_lines}
-    unanswered = {item.id for item in items if not item.guard}
-    by_id, _ = guards.addressed(lines, items, {})
+    given: dict[tuple[str, str], list[str]] = {(line.id, line.text): [] for line in report.guard_lines}
+    for item in report.items:
+        if item.guard and not is_placeholder(item.guard.text):
+            given.get((item.guard.written_id, item.guard.text), []).append(item.id)
+    answered = {item.id for item in report.items if item.guard}
+    by_id = dict(guards.addressed(lines, report.items, {})[0])
     targets: list[guards.Target] = []
     for line in lines:
-        number = then.get((line.id, line.text))
-        given = [(line, item.id) for item in items if item.guard and item.guard.line == number]
-        named_items = [(each, key) for each, key in by_id if each is line and not (number and key in unanswered)]
-        targets += [] if is_placeholder(line.text) else given or named_items
+        then = given.get((line.id, line.text))
+        # The run keeps a line off an id that has passed to another finding, and then that finding has no guard.
+        by_its_id = line in by_id and (then is None or by_id[line] in answered)
+        targets += [(line, key) for key in then or ([by_id[line]] if by_its_id else [])]
     return targets
 
 

@@ -35,7 +35,7 @@ class Recheck:
     def note(self, item: Item, cited: str, quote: str, standing: Standing) -> None:
         """Give the item today's citation, or else the reason why it has none."""
         now = standing.now
-        self.citations.append(Checked(item.id, cited, standing.state, now and str(now), standing.why))
+        self.citations.append(Checked(item.id, cited, standing.state, str(now) if now else None, standing.why))
         if now:
             item.evidence.append(now)
         else:

@@ -6,6 +6,7 @@ from functools import partial
 
 from antemortem_action.core.anchors import Anchors
 from antemortem_action.core.artifact import audit_committed
+from antemortem_action.core.digest import squeeze
 from antemortem_action.core.discovery import read_plans
 from antemortem_action.core.errors import ContentError
 from antemortem_action.core.findings import Citation, Finding
@@ -97,13 +98,26 @@ def _anchors(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Anchors]:
 
 
 def _survives(was: Citation, before: Anchors, after: Anchors) -> bool:
-    """Where the file lost one of several copies, the one that is left has to lead back to the cited one."""
-    none_lost = after.copies(was) >= before.copies(was)
-    now = after.follow(was, alone=none_lost)
-    if now is None or none_lost:
-        return now is not None
-    back = before.follow(now, alone=False)
-    return back is not None and back.start == was.start
+    now = after.follow(was, alone=False)
+    if after.copies(was) < before.copies(was):
+        # The file lost one of several copies, so the one that is left has to lead back to the cited one.
+        back = now and before.follow(now, alone=False)
+        return back is not None and back.start == was.start
+    if now:
+        return True
+    # One line means little away from its neighbours: in another block, it is a look-alike.
+    far = after.follow(was, alone=True)
+    return far is not None and (was.end > was.start or _opener(before, was.start) == _opener(after, far.start))
+
+
+def _opener(anchors: Anchors, number: int) -> str:
+    """The line that opens this line's block, going by indentation. Empty at the top level."""
+    *above, own = [line for line in anchors.file.lines[:number] if line and line.strip()]
+    return next((squeeze(line) for line in reversed(above) if _indent(line) < _indent(own)), "")
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _renewed(

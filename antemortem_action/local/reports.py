@@ -16,6 +16,10 @@ class ReportFile:
         self.path = plan.with_name(report_path(plan.name))
         self.marker = plan.with_name(failure_marker(plan.name))
 
+    @property
+    def failed(self) -> bool:
+        return self.marker.exists()
+
     def read(self) -> bytes | None:
         return read_report(self.path) if self.path.exists() else None
 

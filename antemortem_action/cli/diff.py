@@ -1,0 +1,67 @@
+"""`antemortem diff`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from antemortem_action.cli.options import json_flag
+from antemortem_action.cli.reply import Reply
+from antemortem_action.core.comparison import DocumentDiff, ItemDiff, Shift, compare
+from antemortem_action.core.legacy import LegacyReport
+from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.core.saved import load
+from antemortem_action.local.reports import read_report
+from antemortem_action.render.text import clip, one_line, printable
+
+_MARKS = {"added": "+", "removed": "-", "changed": "~"}
+
+
+@click.command("diff")
+@click.argument("before", metavar="A.json", type=click.Path(path_type=Path))
+@click.argument("after", metavar="B.json", type=click.Path(path_type=Path))
+@json_flag
+def command(before: Path, after: Path) -> Reply:
+    """Show what moved from one report to another. Exits 0 whether or not they differ."""
+    diffs = compare(_documents(before), _documents(after))
+    moved = [diff for diff in diffs if diff.change != "same"]
+    lines = [line for diff in moved for line in _lines(diff, str(after))]
+    return Reply(
+        "DIFFERENT" if moved else "SAME",
+        text=lambda: "\n".join(map(printable, lines)) or "No label, severity, critic status, row or decision moved.",
+        data=lambda: {"documents": diffs},
+    )
+
+
+def _documents(file: Path) -> list[DocumentReport]:
+    content = load(read_report(file), str(file)).content
+    if isinstance(content, Report):
+        return content.documents
+    return [content.converted("") if isinstance(content, LegacyReport) else content]
+
+
+def _lines(diff: DocumentDiff, unnamed: str) -> Iterator[str]:
+    yield one_line(diff.path or unnamed) + ("" if diff.change == "changed" else f" ({diff.change})")
+    if diff.decision_before == diff.decision_after:
+        yield f"  decision: {diff.decision_after or 'none'}, as before"
+    yield from (f"  {_arrow(shift)}" for shift in diff.shifts)
+    yield from _section("Findings", diff.findings)
+    yield from _section("Risk register", diff.risk_register)
+
+
+def _section(title: str, items: Sequence[ItemDiff]) -> Iterator[str]:
+    if items:
+        yield f"  {title}"
+    for item in items:
+        say = _arrow if item.change == "changed" else _value
+        yield f"    {_MARKS[item.change]} {one_line(item.id)}  {', '.join(map(say, item.shifts))}"
+        if item.statement:
+            yield f"        {clip(one_line(item.statement), 110)}"
+
+
+def _arrow(shift: Shift) -> str:
+    return one_line(f"{shift.field}: {shift.before or 'none'} -> {shift.after or 'none'}")
+
+
+def _value(shift: Shift) -> str:
+    return f"{shift.field}: {shift.before or shift.after}"

@@ -1,0 +1,104 @@
+"""`antemortem report`."""
+
+from pathlib import Path
+
+import click
+
+from antemortem_action.cli.options import json_flag, repo_flag
+from antemortem_action.cli.project import Project
+from antemortem_action.cli.reply import Reply
+from antemortem_action.core import soundness
+from antemortem_action.core.artifact import audit
+from antemortem_action.core.discovery import Plan, read_plans
+from antemortem_action.core.errors import ContentError, SetupError
+from antemortem_action.core.gate import conclude
+from antemortem_action.core.ports import Change
+from antemortem_action.core.reading import read
+from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.core.saved import Saved, load
+from antemortem_action.local.files import write_atomic
+from antemortem_action.local.reports import ReportFile, read_report
+from antemortem_action.render.text import printable, without_commands
+
+
+@click.command("report")
+@click.argument("file", metavar="X.json", type=click.Path(path_type=Path))
+@click.option(
+    "--format", "form", type=click.Choice(["markdown", "html", "sarif"]), default="markdown", show_default=True
+)
+@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
+@repo_flag
+@json_flag
+def command(file: Path, form: str, output: Path | None, repo: Path | None) -> Reply:
+    """Render a saved report. A plan's report is verified again first. Exits 0 whatever it says."""
+    data = read_report(file)
+    saved = load(data, str(file))
+    project = Project(repo)
+    if isinstance(saved.content, Report):
+        report = _as_recorded(saved.content, file)
+    else:
+        report = _as_of_today(saved, data, file, project)
+    text = _rendered(report, form)
+    summary = {"format": form, "decision": report.decision, "passed": report.passed}
+    if output is None:
+        return Reply("RENDERED", text=lambda: _for_stdout(text, form), data=lambda: summary | {"content": text})
+    plans = [project.tree.root / document.path for document in report.documents]
+    if output.resolve() in [path.resolve() for path in (file, *plans) if "\0" not in str(path)]:
+        raise SetupError(f"{output} is the report or its plan, so it will not be replaced.", "Name another file.")
+    write_atomic(output, text)
+    return Reply("RENDERED", text=lambda: printable(f"Wrote {output}."), data=lambda: summary | {"output": str(output)})
+
+
+def _as_recorded(report: Report, file: Path) -> Report:
+    """A whole check had its own revision, inputs and approvals, so it cannot be concluded again."""
+    for document in report.documents:
+        for cause in soundness.edited_conclusions(document):
+            raise ContentError(f"{file} was edited, at {document.path}. {cause}", "Run the check again.")
+    at = f" at {report.revision}" if report.revision else ""
+    report.notices.append(f"This is the saved result of a check{at}. It was not verified again.")
+    return report
+
+
+def _as_of_today(saved: Saved, data: bytes, file: Path, project: Project) -> Report:
+    plan = _plan_of(saved, file, project)
+    reading = read(plan, project.tree, project.policy)
+    failed = ReportFile(file.with_suffix(".md")).failed
+    found = audit(reading, project.tree, project.policy, data, failed=failed)
+    if found.legacy:
+        found.report.gaps += found.shortfalls
+    else:
+        found.report.notices += [f"`mode: verify` would refuse this. {each.cause}" for each in found.shortfalls]
+    return conclude([found.report], project.policy)
+
+
+def _plan_of(saved: Saved, file: Path, project: Project) -> Plan:
+    """The plan beside the report or, for a copy, the one that it names."""
+    if (beside := file.with_suffix(".md")).is_file():
+        return project.tree.plan(beside)
+    if isinstance(saved.content, DocumentReport) and project.tree.entry(saved.content.path).kind == "file":
+        return read_plans(project.tree, [Change(saved.content.path, "modified")])[0]
+    raise ContentError(
+        f"The plan of {file} was not found, so its quotes and its decision cannot be verified.",
+        f"Put the plan at {beside}, or name its repository with --repo.",
+    )
+
+
+def _rendered(report: Report, form: str) -> str:
+    if form == "html":
+        from antemortem_action.render.html import html
+
+        return html(report)
+    if form == "sarif":
+        from antemortem_action.render.sarif import sarif
+
+        return sarif(report)
+    from antemortem_action.render.markdown import summary
+
+    return summary(report, None)
+
+
+def _for_stdout(text: str, form: str) -> str:
+    """stdout may be a runner's log, and its encoding may not be UTF-8."""
+    if form == "html":
+        text = text.encode("ascii", errors="xmlcharrefreplace").decode()
+    return without_commands(text)

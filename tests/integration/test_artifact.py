@@ -1,0 +1,383 @@
+"""`lint` and `check --verify` on reports that `run` wrote."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from antemortem_action.core.citations import lines_hash
+from tests.support import answers
+from tests.support.answers import SOURCE, classification, ghost, real
+from tests.support.project import PLAN
+
+REPORT = "antemortem/summary.json"
+GUARD = "t1: return zero when the count is zero"
+
+
+def analyse(repo, *flags, **by_kind):
+    repo.answers(**{"classification": classification(real("t1", "medium"), ghost("t2")), **by_kind})
+    outcome = repo.run("run", PLAN, *(flags or ("--premortem", "--follow")))
+    assert outcome.code == 0, outcome.err
+
+
+def edit(repo, change):
+    report = json.loads((repo.root / REPORT).read_text())
+    change(report)
+    repo.write(REPORT, json.dumps(report))
+
+
+def lint(repo):
+    return repo.run("lint", PLAN, "--json")
+
+
+def states(outcome):
+    return {each["item"]: each["state"] for each in outcome.document["report"]["citations"]}
+
+
+def refused_by_both(repo):
+    linted, verified = lint(repo), repo.check("--verify")
+    assert (linted.code, verified.code) == (1, 4)
+    assert verified.document["decision"] is None
+    assert [each["fix"] for each in linted.json["blocking"]] == [
+        each["fix"] for each in verified.json["blocking"] if each["reason"] == "invalid_document"
+    ]
+    return linted
+
+
+def test_a_fresh_report_lints_and_verifies_without_a_model(repo):
+    analyse(repo)
+    linted, verified = lint(repo), repo.check("--verify")
+    assert states(linted) == {"t1": "intact", "t2": "intact"}
+    assert linted.document["report"]["verify_would_block"] == []
+    assert f"{PLAN}: ok" in repo.run("lint", PLAN).out
+    assert (verified.code, verified.prompts, verified.document["decision"]) == (0, [], "PROCEED_WITH_GUARDS")
+    assert verified.document["run_metadata"]["self_reported"]
+    assert verified.json["data"]["cost"] == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "citation"),
+    [
+        ("import os\n" + SOURCE, "app.py:8"),
+        (SOURCE.replace("    ", "\t"), "app.py:7"),
+        (SOURCE.replace("total / count", "total /\n        count"), "app.py:7-8"),
+    ],
+)
+def test_moved_evidence_is_anchored_again_and_not_called_ok(repo, source, citation):
+    analyse(repo)
+    repo.write("app.py", source)
+    linted = lint(repo)
+    assert (linted.code, states(linted)["t1"], linted.item("t1")["citation"]) == (0, "moved", citation)
+    assert linted.document["report"]["edited_files"] == ["app.py"]
+    assert ": ok" not in repo.run("lint", PLAN).out
+    assert repo.check("--verify").item("t1")["citation"] == citation
+
+
+def test_an_edit_beside_the_evidence_passes_and_is_reported(repo):
+    analyse(repo)
+    repo.write("app.py", SOURCE + "\nLIMIT = 3\n")
+    linted = lint(repo)
+    assert (linted.code, set(states(linted).values())) == (0, {"intact"})
+    assert [problem["level"] for problem in linted.document["problems"]] == ["warning"]
+    assert ": ok" not in repo.run("lint", PLAN).out
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        SOURCE.replace("total / count", "total // count"),
+        SOURCE.replace("total / count", "total / count if count else 0"),
+        SOURCE.replace("return total / count", "# return total / count"),
+        SOURCE.replace("total / count", "0") + "\n\ndef mean(total, count):\n    return total / count\n",
+    ],
+    ids=["rewritten", "quote still inside the line", "commented out", "look-alike elsewhere"],
+)
+def test_changed_evidence_is_stale(repo, source):
+    analyse(repo)
+    repo.write("app.py", source)
+    linted = refused_by_both(repo)
+    assert states(linted)["t1"] == "changed"
+    assert linted.item("t1")["evidence"] == []
+
+
+def test_a_deleted_evidence_file_is_stale(repo):
+    analyse(repo)
+    (repo.root / "app.py").unlink()
+    assert states(refused_by_both(repo)) == {"t1": "changed", "t2": "changed"}
+
+
+def cite(path, line, text):
+    def change(report):
+        digest = lines_hash([text])
+        place = {"path": path, "start": line, "end": line, "quote": text, "snippet": text, "hash": digest}
+        derived = {"citation": f"{path}:{line}", "evidence_hash": digest, "evidence_snippet": text}
+        report["classifications"][0] |= {"evidence": [place], **derived}
+
+    return change
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        cite("app.py", 7, "    return total // max(count, 1)"),
+        cite("app.py", 2, ""),
+        cite("app.py", 2, "    return total / count"),
+        cite("app.py", 900, "    return total / count"),
+        cite("other.py", 1, "LIMIT_OF_KEYS = 3"),
+        cite(PLAN, 5, answers.SPEC),
+        cite("../outside.py", 1, "LIMIT_OF_KEYS = 3"),
+        lambda report: report["classifications"][0]["evidence"][0].update(quote="if count == 0: return 0"),
+    ],
+    ids=["invented", "blank", "wrong line", "past the end", "not sent", "the plan", "outside", "quote not in snippet"],
+)
+def test_a_forged_citation_was_never_there(repo, change):
+    repo.write("other.py", "LIMIT_OF_KEYS = 3\n")
+    analyse(repo)
+    edit(repo, change)
+    assert states(refused_by_both(repo))["t1"] == "never_there"
+
+
+def test_a_receipt_line_does_not_make_the_plan_evidence(repo):
+    analyse(repo)
+    edit(repo, cite(PLAN, 5, answers.SPEC))
+    edit(repo, lambda report: report["receipt"].append({"path": PLAN, "status": "sent", "origin": "followed"}))
+    assert states(refused_by_both(repo))["t1"] == "never_there"
+
+
+def first(**fields):
+    return lambda report: report["classifications"][0].update(fields)
+
+
+NO_EVIDENCE = {"evidence": [], "citation": None, "evidence_hash": None, "evidence_snippet": None}
+EDITS = {
+    "decision": lambda report: report.update(decision="SAFE_TO_PROCEED"),
+    "remediation None": first(remediation="None"),
+    "pre-mortem verdict": lambda report: report["premortem"].update(verdict="WARN"),
+    "row status": lambda report: report["risk_register"][0].update(status="MITIGATED"),
+    "trap not labelled": lambda report: report["classifications"].pop(),
+    "one id three times": lambda report: report["classifications"].extend([report["classifications"][1]] * 2),
+    "unknown id": lambda report: report["classifications"].append(report["classifications"][1] | {"id": "t9"}),
+    "gap": lambda report: report["gaps"].append(
+        {"task": "critic", "cause": "Down.", "fix": "Wait.", "kind": "content"}
+    ),
+    "critic without results": lambda report: report["run_metadata"].update(critic=True),
+    "citation field": first(citation="app.py:3"),
+    "hash field": first(evidence_hash="sha256:" + "0" * 64),
+    "snippet field": first(evidence_snippet="pass"),
+    "REAL without evidence": first(**NO_EVIDENCE),
+    "carried GHOST without evidence": lambda report: report["classifications"][1].update(NO_EVIDENCE, carried=True),
+    "another plan": lambda report: report.update(path="antemortem/other.md"),
+    "newer format": lambda report: report.update(format_version=2),
+    "wrong type": first(label="MAYBE"),
+    "disguised as older": lambda report: [report.pop("format"), report.update(decision="SAFE_TO_PROCEED")],
+}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_a_report_edited_by_hand_fails(repo, name):
+    analyse(repo)
+    edit(repo, EDITS[name])
+    assert len(refused_by_both(repo).json["blocking"]) == 1
+
+
+def test_a_newer_format_is_named(repo):
+    repo.write(REPORT, '{"format": "antemortem-document", "format_version": 7, "shape": "unknown"}')
+    assert "version 7" in refused_by_both(repo).json["blocking"][0]["message"]
+
+
+def test_a_carried_risk_may_have_lost_its_lines(repo):
+    analyse(repo)
+    edit(repo, first(**NO_EVIDENCE, carried=True))
+    assert lint(repo).code == 0
+
+
+def test_a_quote_that_the_run_could_not_verify_fails(repo):
+    analyse(repo, classification=answers.INVENTS)
+    refused_by_both(repo)
+
+
+def test_a_plan_edited_since_the_run_fails_until_it_is_analysed_again(repo):
+    analyse(repo)
+    repo.plan(spec=answers.SPEC + " Drop the lock.")
+    command = refused_by_both(repo).json["blocking"][0]["fix"].split("`")[1]
+    assert repo.run(*command.split()[1:]).code == 0
+    assert repo.check("--verify").code == 0
+
+
+def test_whitespace_and_guards_are_no_edit_of_the_plan(repo):
+    analyse(repo, classification=answers.NEEDS_GUARD)
+    assert repo.check("--verify").reasons == {"guard_not_adopted"}
+    assert lint(repo).document["report"]["verify_would_block"]
+    repo.plan(spec=answers.SPEC.replace(", ", ",\n"), guards=[GUARD])
+    assert (lint(repo).code, repo.check("--verify").code) == (0, 0)
+
+
+def test_a_waiver_after_the_run_changes_the_decision_and_is_no_hand_edit(repo):
+    analyse(repo, classification=answers.STOPPED)
+    assert "decision" in repo.check("--verify").reasons
+    repo.plan(waivers=["t1: idle keys cannot occur in this job"])
+    linted = lint(repo)
+    assert (linted.code, linted.document["decision"]) == (0, "PROCEED_WITH_GUARDS")
+    assert linted.document["report"]["recorded_decision"] == "DO_NOT_PROCEED"
+    assert repo.check("--verify").code == 0
+
+
+def test_a_guard_that_only_the_report_has_does_not_count(repo):
+    repo.plan(guards=[GUARD])
+    analyse(repo, classification=answers.NEEDS_GUARD)
+    repo.plan()
+    assert lint(repo).code == 0
+    assert repo.check("--verify").reasons == {"guard_not_adopted"}
+
+
+def test_a_line_that_the_run_matched_keeps_its_finding(repo):
+    repo.plan(guards=["t7: return zero when the count is zero"])
+    matches = answers.result("guard_matches", matches=[{"line": 1, "id": "t1"}])
+    analyse(repo, classification=answers.NEEDS_GUARD, guard_matches=matches)
+    verified = repo.check("--verify")
+    assert (verified.code, verified.item("t1")["guard"]["written_id"]) == (0, "t7")
+
+
+def test_a_failed_run_leaves_no_current_report_until_its_marker_is_deleted(repo):
+    analyse(repo)
+    repo.answers(classification="not JSON")
+    assert repo.run("run", PLAN, "--fresh").code != 0
+    assert f"{REPORT}.failed" in refused_by_both(repo).json["blocking"][0]["fix"]
+    (repo.root / f"{REPORT}.failed").unlink()
+    assert lint(repo).code == 0
+
+
+def test_a_listed_file_that_the_run_skipped_fails_even_once_it_exists(repo):
+    repo.plan(files=["app.py", "later.py"])
+    analyse(repo)
+    repo.write("later.py", "LIMIT = 3\n")
+    assert "later.py" in refused_by_both(repo).json["blocking"][0]["message"]
+
+
+def test_a_new_file_written_since_the_run_is_reported(repo):
+    repo.write(PLAN, answers.plan(files=["app.py", "later.py"]).replace("`later.py`", "`later.py` (new)"))
+    analyse(repo)
+    repo.write("later.py", "LIMIT = 3\n")
+    linted = lint(repo)
+    assert (linted.code, linted.document["report"]["unseen_files"]) == (0, ["later.py"])
+
+
+def test_a_report_without_a_decision_gets_one(repo):
+    analyse(repo, "--premortem", "--no-decision")
+    assert lint(repo).document["report"]["recorded_decision"] is None
+    verified = repo.check("--verify")
+    assert (verified.code, verified.document["decision"]) == (0, "PROCEED_WITH_GUARDS")
+
+
+def test_a_sole_unresolved_trap_needs_more_evidence(repo):
+    repo.plan(traps=answers.TRAPS[:1])
+    analyse(repo, classification=classification(answers.unresolved("t1")))
+    assert lint(repo).document["decision"] == "NEEDS_MORE_EVIDENCE"
+
+
+def test_a_blocker_that_the_critic_doubts_still_needs_its_guard(repo):
+    critique = answers.result("critique", reviews=[{"id": "t1", "status": "WEAKENED"}])
+    analyse(repo, "--premortem", "--critic", classification=answers.NEEDS_GUARD, critique=critique)
+    assert lint(repo).code == 0
+    assert repo.check("--verify").reasons == {"guard_not_adopted"}
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "quote"),
+    [
+        ("my app.py", SOURCE, "return total / count"),
+        ("é.py", "\f\n" + SOURCE.replace("\n", "\r\n"), "return total / count"),
+        ("long.py", "".join(f"step_{n} = {n}\n" for n in range(49)), None),
+        ("min.js", "start();\n" + "a=1;" * 600 + "finish(total);\n", "finish(total);"),
+    ],
+    ids=["space", "form feed", "49 lines", "minified"],
+)
+def test_a_true_citation_never_blocks(repo, path, source, quote):
+    repo.write(path, source)
+    repo.plan(files=[path], traps=answers.TRAPS[:1])
+    analyse(repo, classification=classification(ghost("t1", [{"path": path, "quote": quote or source, "line": 1}])))
+    assert states(lint(repo)) == {"t1": "intact"}
+    repo.write(path, "import os\n" + source)
+    assert states(lint(repo)) == {"t1": "moved"}
+    assert repo.check("--verify").code == 0
+
+
+def asks_for_a_file(prompt):
+    if "LIMIT_OF_KEYS" in prompt.text:
+        return classification(ghost("t1", [{"path": "other.py", "quote": "LIMIT_OF_KEYS = 3", "line": 1}]))
+    return classification(answers.unresolved("t1"), ghost("t2"), needed_files=["other.py"])
+
+
+def test_a_followed_file_is_evidence_and_a_run_that_did_not_follow_is_too_light(repo):
+    repo.write("other.py", "LIMIT_OF_KEYS = 3\n")
+    analyse(repo, "--premortem", classification=asks_for_a_file)
+    assert repo.check("--verify").reasons == {"not_evaluated"}
+    analyse(repo, classification=asks_for_a_file)
+    assert states(lint(repo)) == {"t1": "intact", "t2": "intact"}
+    assert repo.check("--verify").code == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "policy", "frontmatter", "needed"),
+    [
+        (["--follow"], "", "", "--premortem"),
+        (["--premortem"], "critic = true", "", "--critic"),
+        (["--premortem"], "[premortem]\nrounds = 3", "", "--premortem"),
+        (["--premortem"], "", "rounds: 1", "frontmatter"),
+    ],
+)
+def test_a_lighter_report_lints_with_the_reason_and_does_not_verify(repo, flags, policy, frontmatter, needed):
+    repo.plan(frontmatter=frontmatter)
+    analyse(repo, *flags)
+    repo.write(".antemortem.toml", policy)
+    linted, verified = lint(repo), repo.check("--verify")
+    assert (linted.code, verified.reasons, verified.document["decision"]) == (0, {"not_evaluated"}, None)
+    (blocker,) = verified.json["blocking"]
+    assert needed in blocker["fix"]
+    assert linted.document["report"]["verify_would_block"] == [f"{blocker['message']} {blocker['fix']}"]
+
+
+def test_no_premortem_is_needed_where_none_is_asked_for(repo):
+    analyse(repo, "--follow")
+    assert repo.check("--verify", "--no-premortem").code == 0
+
+
+def test_a_policy_that_blocks_on_missing_guards_cannot_be_met_without_a_model(repo):
+    repo.plan(guards=[GUARD])
+    analyse(repo, classification=answers.NEEDS_GUARD)
+    repo.write(".antemortem.toml", 'missing_guards = "block"')
+    assert repo.run("check", "--verify").code == 0
+    repo.write("app.py", SOURCE + "\nLIMIT = 3\n")
+    assert repo.run("check", "--verify", "--json").reasons == {"not_evaluated"}
+
+
+@pytest.mark.parametrize("ignored", [False, True])
+def test_verify_without_a_committed_report_names_the_command(repo, ignored):
+    if ignored:
+        analyse(repo)
+        repo.write(".gitignore", "*.json\n")
+    verified = repo.run("check", "--verify", "--json")
+    assert (verified.code, verified.reasons) == (4, {"not_evaluated"})
+    assert f"antemortem run {PLAN}" in verified.json["next"]["instruction"]
+
+
+@pytest.mark.parametrize("content", ['{"name": "pkg"}', "[1]", "", "{", b"\xff\xfe", "[" * 100_000], ids=range(6))
+def test_a_sibling_that_is_no_report_is_named(repo, content):
+    repo.write(REPORT, content)
+    (blocker,) = refused_by_both(repo).json["blocking"]
+    assert blocker["document"] == REPORT
+
+
+def test_an_unreadable_plan_or_report_does_not_hide_the_others(repo):
+    analyse(repo)
+    repo.write("antemortem/second.md", answers.plan())
+    (repo.root / "antemortem/second.json").mkdir()
+    outcome = repo.run("lint", "absent.md", "antemortem/second.md", PLAN, "--json")
+    assert [each["document"] for each in outcome.json["blocking"]] == ["absent.md", "antemortem/second.json"]
+    assert outcome.json["data"]["documents"][2]["decision"] == "PROCEED_WITH_GUARDS"
+
+
+def test_lint_without_a_report_imports_no_pydantic(repo):
+    code = f"import sys; from antemortem_action.cli import main; sys.exit(main(['lint', '{PLAN}']) or 'pydantic' in sys.modules)"  # noqa: E501
+    assert subprocess.run([sys.executable, "-c", code], cwd=repo.root, env=repo.env, check=False).returncode == 0
