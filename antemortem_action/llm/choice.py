@@ -176,7 +176,7 @@ def _url(name: str, text: str) -> SplitResult:
         url.hostname.encode("idna")
     except ValueError:
         raise broken from None
-    if " " in text or not text.isprintable() or "@" in url.path + url.fragment:
+    if " " in text or not text.isprintable() or "@" in url.path + url.query + url.fragment:
         raise broken
     return url._replace(path=_root(name, url.path.rstrip("/")))
 

@@ -86,7 +86,7 @@ class ModelServer(Loopback):
     `latency` is the seconds to the first token, and `token_delay` the seconds for each output token. `output_tokens`
     pads every answer to that many tokens, in time and on the bill, as reasoning does. `retry_after` is the delay that
     error statuses ask for. Without `streaming`, every answer is one JSON body. `routes` maps other paths to functions
-    from a `Prompt` to a `Raw`; those requests are listed in `others`.
+    from a `Prompt` to a `Raw`; those requests are listed in `others`. Setting `released` ends stalled streams.
     """
 
     def __init__(
@@ -113,12 +113,14 @@ class ModelServer(Loopback):
         self.prompts = []
         self.others = []
         self.crashes = []
+        self.released = threading.Event()
 
     @property
     def usage(self):
         return sum((prompt.usage for prompt in self.prompts), Usage())
 
     def __exit__(self, *raised):
+        self.released.set()
         super().__exit__()
         if self.crashes and raised[0] is None:
             raise self.crashes[0]
@@ -243,7 +245,7 @@ class Handler(BaseHTTPRequestHandler):
         if fault is Fault.ERROR_MID_STREAM:
             self.chunk(self.wire.frame(self.wire.failure()) + self.wire.closing)
         if fault is Fault.STALLS:
-            self.server.stopping.wait()
+            self.server.released.wait()
         while fault is Fault.DRIPS and not self.server.stopping.wait(0.02):
             self.chunk(b"\n")
         while fault is Fault.ENDLESS and not self.server.stopping.is_set():

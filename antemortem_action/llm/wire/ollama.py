@@ -34,7 +34,7 @@ def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
 def _context(endpoint: Endpoint, request: Request) -> int:
     """A power of two, since Ollama reloads the model whenever the size changes. It caps this at the model's own."""
     size = sum(len(text.encode(errors="replace")) for text in (request.system, *request.prefix, request.task))
-    return 1 << (size // 2 + endpoint.output_limit).bit_length()
+    return max(1 << (size // 2 + endpoint.output_limit).bit_length(), 4096)
 
 
 def read(event: Json, reply: Reply) -> None:

@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from antemortem_action.core.errors import NoKey, SetupError
+from antemortem_action.llm import ModelChoice, connect, secrets
+from antemortem_action.llm.choice import resolve
+from antemortem_action.llm.wire import chat
+from tests.support.model_calls import ask, request
+
+
+@pytest.mark.parametrize(
+    ("choice", "env", "expected"),
+    [
+        ({}, {}, ("anthropic", "claude-opus-5-5", False)),
+        ({"provider": "", "model": "", "api_key": " "}, {"OPENAI_API_KEY": "k"}, ("openai", "gpt-6.2-sol", True)),
+        ({}, {"GEMINI_API_KEY": "k", "ANTHROPIC_API_KEY": ""}, ("gemini", "gemini-4-neon", True)),
+        ({}, {"GEMINI_API_KEY": "k", "OPENAI_API_KEY": "k"}, ("anthropic", "claude-opus-5-5", False)),
+        ({"api_key": "k"}, {"OPENAI_API_KEY": "k"}, ("anthropic", "claude-opus-5-5", True)),
+        ({"api_key": "sk-proj-1"}, {}, ("openai", "gpt-6.2-sol", True)),
+        ({"provider": "OpenAI"}, {"ANTHROPIC_API_KEY": "k"}, ("openai", "gpt-6.2-sol", False)),
+        ({"provider": "openai", "model": "m"}, {"OPENAI_BASE_URL": "http://box/v1"}, ("openai", "m", True)),
+        ({"provider": "ollama", "model": "m"}, {}, ("ollama", "m", True)),
+        ({"model": "m"}, {"AZURE_OPENAI_API_KEY": "k", "AZURE_OPENAI_ENDPOINT": "https://r"}, ("azure", "m", True)),
+    ],
+)
+def test_provider_and_model_follow_from_what_is_set(choice, env, expected):
+    model = connect(ModelChoice(**choice), env)
+    assert (model.provider, model.name, model.available) == expected
+
+
+@pytest.mark.parametrize(
+    ("provider", "env", "url", "protocol"),
+    [
+        ("anthropic", {"ANTHROPIC_BASE_URL": "http://box/llm/v1/"}, "http://box/llm", "anthropic"),
+        ("openai", {"OPENAI_BASE_URL": "https://eu.api.openai.com/v1"}, "https://eu.api.openai.com/v1", "responses"),
+        ("openai", {"OPENAI_BASE_URL": "https://api.openai.com.test"}, "https://api.openai.com.test/v1", "chat"),
+        ("azure", {"AZURE_OPENAI_ENDPOINT": "https://r/openai/v1/"}, "https://r/openai/v1", "responses"),
+        ("gemini", {"GOOGLE_GEMINI_BASE_URL": "https://box/v1beta"}, "https://box/v1beta", "gemini"),
+        ("ollama", {"OLLAMA_HOST": "box"}, "http://box:11434", "ollama"),
+    ],
+)
+def test_a_base_url_in_the_environment_is_honoured_and_a_flag_wins(provider, env, url, protocol):
+    endpoint = resolve(ModelChoice(provider, "m"), env)
+    assert (endpoint.url, endpoint.protocol) == (url, protocol)
+    assert resolve(ModelChoice(provider, "m", "http://flag"), env).host == "flag"
+
+
+@pytest.mark.parametrize(
+    ("choice", "env", "named"),
+    [
+        ({"provider": "claude"}, {}, "anthropic"),
+        ({"provider": "ollama"}, {}, "--model"),
+        ({"provider": "openai", "base_url": "http://box"}, {}, "--model"),
+        ({"provider": "azure", "model": "m"}, {}, "AZURE_OPENAI_ENDPOINT"),
+        ({"base_url": "box:8080"}, {}, "--base-url"),
+        ({"base_url": "http://me:hunter22/x@box"}, {}, "--base-url"),
+        ({"base_url": "http://me:123?hunter22@box"}, {}, "--base-url"),
+        ({"base_url": "http://[::1"}, {}, "--base-url"),
+        ({"api_key": "hunter22\nhunter22"}, {}, "api-key"),
+        ({"max_tokens": 0}, {}, "--max-tokens"),
+        ({"model": "a\nb"}, {}, "--model"),
+        ({}, {"ANTEMORTEM_CONCURRENCY": "many"}, "ANTEMORTEM_CONCURRENCY"),
+        ({"provider": "openai"}, {"ANTEMORTEM_OPENAI_API": "assistants"}, "responses"),
+        ({}, {"ANTHROPIC_FEDERATION_RULE_ID": "rule"}, "ANTHROPIC_ORGANIZATION_ID"),
+    ],
+)
+def test_a_bad_choice_names_what_to_set_and_no_secret(choice, env, named):
+    with pytest.raises(SetupError, match=named) as raised:
+        connect(ModelChoice(**choice), env)
+    assert "hunter22" not in str(raised.value)
+
+
+@given(st.text("htps:/@?#[]%. \n1aé\udc80", max_size=12), st.sampled_from(["", "http://"]))
+def test_any_base_url_is_accepted_without_its_login_or_refused(rest, scheme):
+    try:
+        assert "@" not in connect(ModelChoice(base_url=scheme + rest), {}).settings
+    except SetupError as failure:
+        assert "--base-url" in failure.fix
+
+
+def test_asking_without_a_key_names_the_variable():
+    with pytest.raises(NoKey, match="GEMINI_API_KEY"):
+        ask(connect(ModelChoice("gemini", base_url="http://127.0.0.1"), {}))
+
+
+def test_effort_and_limit_come_from_the_environment_unless_chosen():
+    env = {"ANTEMORTEM_EFFORT": "low", "ANTEMORTEM_MAX_TOKENS": "900"}
+    assert connect(ModelChoice(), env).settings == "effort=low max-tokens=900"
+    assert connect(ModelChoice(max_tokens=5, effort="High"), env).settings == "effort=high max-tokens=5"
+
+
+def test_every_secret_is_listed_for_masking_and_none_is_in_a_repr():
+    choice = ModelChoice(api_key=" from-input\n", base_url="https://me:pass%20word@box")
+    env = {"OPENAI_API_KEY": "unused-key", "https_proxy": "http://me:proxy-pass@proxy", "HOME": "/home/me"}
+    assert {"from-input", "pass%20word", "unused-key", "proxy-pass"} <= set(secrets(choice, env))
+    assert "/home/me" not in secrets(choice, env)
+    assert not any(secret in repr((choice, resolve(choice, env))) for secret in secrets(choice, env))
+
+
+def test_openrouter_is_told_to_keep_the_schema():
+    endpoint = resolve(ModelChoice("openai", "m", "https://openrouter.ai/api/v1"), {})
+    assert chat.body(endpoint, request(), set())["provider"] == {"require_parameters": True}
