@@ -1,4 +1,4 @@
-"""The image, built from the Dockerfile and run through the Docker API. It reaches test servers on the host's network."""
+"""The image, built from the Dockerfile and run through the Docker API, on the host's network."""
 
 import os
 from contextlib import contextmanager
