@@ -92,7 +92,8 @@ def _refusals(found: Audit, policy: Policy) -> list[str]:
 
     if not found.sound:
         return []
-    blockers = document_blockers(found.report, policy)
+    # In a report that lints, only bounds-only citations are unverified, and a shortfall speaks for those.
+    blockers = [each for each in document_blockers(found.report, policy) if each.reason != "unverified_citation"]
     return [
         *(f"{each.cause} {each.fix}" for each in found.shortfalls),
         *(f"{each.message} {each.fix}" for each in blockers),

@@ -37,7 +37,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class _Spot:
-    """A half-open range of the lines that are not blank, and how many old neighbours are around it."""
+    """A half-open range of the lines that are not blank, and how many old neighbours are around it.
+
+    Having the nearest one directly on each side counts as one more.
+    """
 
     first: int
     past: int
@@ -67,8 +70,8 @@ class Anchors:
         if not spots:
             return None
         best = max(spots, key=lambda spot: (spot.support, -abs(self._numbers[spot.first] - citation.start)))
-        neighbours = len(_solid(citation.before)) + len(_solid(citation.after))
-        if best.support < neighbours:
+        before, after = _solid(citation.before), _solid(citation.after)
+        if best.support < len(before) + len(after) + bool(before and after):
             site = self._old_site(citation, spots)
             if best.support < max(site.support if site else 0, 1):
                 if alone is None:
@@ -111,7 +114,8 @@ class Anchors:
     def _support(self, first: int, past: int, before: Sequence[str], after: Sequence[str]) -> int:
         above = self._lines[max(first - len(before) - _SLACK, 0) : first]
         below = self._lines[past : past + len(after) + _SLACK]
-        return sum(line in above for line in before) + sum(line in below for line in after)
+        snug = bool(before and after) and (above[-1:], below[:1]) == ([before[-1]], [after[0]])
+        return sum(line in above for line in before) + sum(line in below for line in after) + snug
 
     def _old_site(self, citation: Citation, spots: Sequence[_Spot]) -> _Spot | None:
         """The place that has most of the old neighbours, and not the cited lines between them."""

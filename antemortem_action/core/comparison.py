@@ -102,7 +102,7 @@ def _facts(item: Item | None, report: DocumentReport) -> dict[str, str | None]:
     shared = {"severity": item.severity, "guard": answer, "quote": "unverified" if item.unverified else None}
     if isinstance(item, Finding):
         critic = next((each.status for each in report.critic_results if each.finding_id == item.id), None)
-        remedy = "missing" if item.is_risk and not item.proposal else None
+        remedy = ("proposed" if item.proposal else "missing") if item.is_risk else None
         return {"label": item.label, **shared, "critic": critic, "remediation": remedy}
     return {"status": item.status, **shared, "likelihood": item.likelihood} if isinstance(item, Row) else shared
 

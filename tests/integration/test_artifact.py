@@ -1,6 +1,5 @@
 """`lint` and `check --verify` on reports that `run` wrote."""
 
-import json
 import subprocess
 import sys
 
@@ -8,41 +7,9 @@ import pytest
 
 from antemortem_action.core.citations import lines_hash
 from tests.support import answers
-from tests.support.answers import SOURCE, classification, ghost, real
+from tests.support.answers import SOURCE, classification, ghost
+from tests.support.artifacts import GUARD, REPORT, analyse, edit, first, lint, refused_by_both, states
 from tests.support.project import PLAN
-
-REPORT = "antemortem/summary.json"
-GUARD = "t1: return zero when the count is zero"
-
-
-def analyse(repo, *flags, **by_kind):
-    repo.answers(**{"classification": classification(real("t1", "medium"), ghost("t2")), **by_kind})
-    outcome = repo.run("run", PLAN, *(flags or ("--premortem", "--follow")))
-    assert outcome.code == 0, outcome.err
-
-
-def edit(repo, change):
-    report = json.loads((repo.root / REPORT).read_text())
-    change(report)
-    repo.write(REPORT, json.dumps(report))
-
-
-def lint(repo):
-    return repo.run("lint", PLAN, "--json")
-
-
-def states(outcome):
-    return {each["item"]: each["state"] for each in outcome.document["report"]["citations"]}
-
-
-def refused_by_both(repo):
-    linted, verified = lint(repo), repo.check("--verify")
-    assert (linted.code, verified.code) == (1, 4)
-    assert verified.document["decision"] is None
-    assert [each["fix"] for each in linted.json["blocking"]] == [
-        each["fix"] for each in verified.json["blocking"] if each["reason"] == "invalid_document"
-    ]
-    return linted
 
 
 def test_a_fresh_report_lints_and_verifies_without_a_model(repo):
@@ -143,10 +110,6 @@ def test_a_receipt_line_does_not_make_the_plan_evidence(repo):
     edit(repo, cite(PLAN, 5, answers.SPEC))
     edit(repo, lambda report: report["receipt"].append({"path": PLAN, "status": "sent", "origin": "followed"}))
     assert states(refused_by_both(repo))["t1"] == "never_there"
-
-
-def first(**fields):
-    return lambda report: report["classifications"][0].update(fields)
 
 
 NO_EVIDENCE = {"evidence": [], "citation": None, "evidence_hash": None, "evidence_snippet": None}
@@ -301,65 +264,6 @@ def test_a_true_citation_never_blocks(repo, path, source, quote):
     repo.write(path, "import os\n" + source)
     assert states(lint(repo)) == {"t1": "moved"}
     assert repo.check("--verify").code == 0
-
-
-def asks_for_a_file(prompt):
-    if "LIMIT_OF_KEYS" in prompt.text:
-        return classification(ghost("t1", [{"path": "other.py", "quote": "LIMIT_OF_KEYS = 3", "line": 1}]))
-    return classification(answers.unresolved("t1"), ghost("t2"), needed_files=["other.py"])
-
-
-def test_a_followed_file_is_evidence_and_a_run_that_did_not_follow_is_too_light(repo):
-    repo.write("other.py", "LIMIT_OF_KEYS = 3\n")
-    analyse(repo, "--premortem", classification=asks_for_a_file)
-    assert repo.check("--verify").reasons == {"not_evaluated"}
-    analyse(repo, classification=asks_for_a_file)
-    assert states(lint(repo)) == {"t1": "intact", "t2": "intact"}
-    assert repo.check("--verify").code == 0
-
-
-@pytest.mark.parametrize(
-    ("flags", "policy", "frontmatter", "needed"),
-    [
-        (["--follow"], "", "", "--premortem"),
-        (["--premortem"], "critic = true", "", "--critic"),
-        (["--premortem"], "[premortem]\nrounds = 3", "", "--premortem"),
-        (["--premortem"], "", "rounds: 1", "frontmatter"),
-    ],
-)
-def test_a_lighter_report_lints_with_the_reason_and_does_not_verify(repo, flags, policy, frontmatter, needed):
-    repo.plan(frontmatter=frontmatter)
-    analyse(repo, *flags)
-    repo.write(".antemortem.toml", policy)
-    linted, verified = lint(repo), repo.check("--verify")
-    assert (linted.code, verified.reasons, verified.document["decision"]) == (0, {"not_evaluated"}, None)
-    (blocker,) = verified.json["blocking"]
-    assert needed in blocker["fix"]
-    assert linted.document["report"]["verify_would_block"] == [f"{blocker['message']} {blocker['fix']}"]
-
-
-def test_no_premortem_is_needed_where_none_is_asked_for(repo):
-    analyse(repo, "--follow")
-    assert repo.check("--verify", "--no-premortem").code == 0
-
-
-def test_a_policy_that_blocks_on_missing_guards_cannot_be_met_without_a_model(repo):
-    repo.plan(guards=[GUARD])
-    analyse(repo, classification=answers.NEEDS_GUARD)
-    repo.write(".antemortem.toml", 'missing_guards = "block"')
-    assert repo.run("check", "--verify").code == 0
-    repo.write("app.py", SOURCE + "\nLIMIT = 3\n")
-    assert repo.run("check", "--verify", "--json").reasons == {"not_evaluated"}
-
-
-@pytest.mark.parametrize("ignored", [False, True])
-def test_verify_without_a_committed_report_names_the_command(repo, ignored):
-    if ignored:
-        analyse(repo)
-        repo.write(".gitignore", "*.json\n")
-    verified = repo.run("check", "--verify", "--json")
-    assert (verified.code, verified.reasons) == (4, {"not_evaluated"})
-    assert f"antemortem run {PLAN}" in verified.json["next"]["instruction"]
 
 
 @pytest.mark.parametrize("content", ['{"name": "pkg"}', "[1]", "", "{", b"\xff\xfe", "[" * 100_000], ids=range(6))

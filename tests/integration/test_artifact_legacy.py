@@ -2,19 +2,12 @@
 
 import hashlib
 import json
-from pathlib import Path
 
 import pytest
 
-from tests.integration.test_artifact import REPORT, edit, first, lint, states
 from tests.support.answers import SOURCE
+from tests.support.artifacts import REPORT, edit, first, lint, older, states
 from tests.support.project import PLAN
-
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "reports"
-
-
-def older(repo, version):
-    return repo.write(REPORT, (FIXTURES / f"antemortem-{version}.json").read_bytes())
 
 
 @pytest.mark.parametrize("version", ["0.11.2", "0.11.2-critic"])

@@ -7,9 +7,8 @@ from antemortem_action.core.policy import Policy
 from antemortem_action.core.ports import Change, Entry
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git
-from tests.integration.test_artifact import REPORT, analyse, edit
-from tests.integration.test_artifact_legacy import older
 from tests.support.answers import SOURCE, classification, ghost, real
+from tests.support.artifacts import REPORT, analyse, edit, older
 from tests.support.project import PLAN
 
 UNLOCKED = SOURCE.replace("with LOCK:", "if amount:")

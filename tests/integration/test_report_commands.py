@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from tests.integration.test_artifact import REPORT, analyse, edit
-from tests.integration.test_artifact_legacy import FIXTURES
 from tests.support import answers
 from tests.support.answers import SOURCE, classification, ghost, new_trap, real, risk, risks
+from tests.support.artifacts import FIXTURES, REPORT, analyse, edit
 from tests.support.project import PLAN
 
 
@@ -36,7 +35,8 @@ def test_diff_shows_labels_severities_critic_rows_and_the_decision(repo):
     assert (outcome.code, outcome.json["state"]) == (0, "DIFFERENT")
     assert (diff["decision_before"], diff["decision_after"]) == ("PROCEED_WITH_GUARDS", "DO_NOT_PROCEED")
     assert findings["t1"][1]["severity"] == ("low", "high")
-    assert findings["t2"] == ("changed", {"label": ("GHOST", "REAL"), "critic": (None, "CONFIRMED")})
+    assert findings["t1"][1]["remediation"] == ("proposed", "missing")
+    assert (findings["t2"][1]["label"], findings["t2"][1]["critic"]) == (("GHOST", "REAL"), (None, "CONFIRMED"))
     assert [change for change, _ in findings.values()] == ["changed", "changed", "removed"]
     assert [shifts["status"] for _, shifts in moved(diff["risk_register"]).values()] == [("ACCEPTED", "MITIGATED")]
     assert "GHOST -> REAL" in repo.run("diff", "a.json", REPORT).out
