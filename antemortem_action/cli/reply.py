@@ -40,6 +40,8 @@ class Reply:
         if self.error:
             _write(f"{click.style('error:', fg='red', bold=True)} {printable(self.error.cause)}", err=True)
             _write(f"  fix: {printable(self.error.fix)}", err=True)
+            if self.next and self.next.command:
+                _write(f"  next: {printable(self.next.command)}", err=True)
         return self.exit_code
 
     def _envelope(self) -> dict[str, Any]:

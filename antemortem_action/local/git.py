@@ -1,8 +1,9 @@
 """Running git, and what a branch changes."""
 
+import io
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from antemortem_action.core.errors import SetupError
@@ -20,12 +21,12 @@ class GitError(SetupError):
 class Git:
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         self.folder = folder
-        self._env = {key: value for key, value in env.items() if key not in _LOCATING} | {"GIT_OPTIONAL_LOCKS": "0"}
+        self.env = {key: value for key, value in env.items() if key not in _LOCATING} | {"GIT_OPTIONAL_LOCKS": "0"}
 
     def raw(self, *arguments: str, stdin: bytes = b"") -> bytes:
         try:
             done = subprocess.run(
-                ["git", *arguments], cwd=self.folder, env=self._env, input=stdin, capture_output=True, check=False
+                ["git", *arguments], cwd=self.folder, env=self.env, input=stdin, capture_output=True, check=False
             )
         except OSError as error:
             raise GitError(f"git could not be started: {error.strerror}.", "Install git.") from error
@@ -47,6 +48,16 @@ class Git:
     def fields(self, *arguments: str) -> list[str]:
         """The output of a command that is given `-z`."""
         return self.text(*arguments).split("\0")[:-1]
+
+    def objects(self, names: Sequence[str]) -> list[tuple[str, bytes] | None]:
+        """The id and content of each object, from one process. None where there is no such object."""
+        asked = b"".join(os.fsencode(name).replace(b"\n", b"?") + b"\n" for name in names)
+        answers = io.BytesIO(self.raw("cat-file", "--batch", stdin=asked) if names else b"")
+        found: list[tuple[str, bytes] | None] = []
+        for _ in names:
+            header = answers.readline().split()
+            found.append((header[0].decode(), answers.read(int(header[-1]) + 1)[:-1]) if header[-1].isdigit() else None)
+        return found
 
     def commit(self, name: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")

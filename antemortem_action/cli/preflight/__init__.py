@@ -1,0 +1,43 @@
+"""`antemortem preflight`. A verb's module is imported when it is used, so the hook never pays for the pipeline."""
+
+from dataclasses import replace
+from importlib import import_module
+
+import click
+
+from antemortem_action.cli.preflight.replies import STATUS, step
+from antemortem_action.cli.reply import failed
+from antemortem_action.core.errors import Failure, SetupError
+
+_MODULES = {
+    **dict.fromkeys(("init", "uninstall", "skill"), "setup"),
+    **dict.fromkeys(("start", "context", "submit", "stage", "gate", "push", "status"), "steps"),
+    **dict.fromkeys(("verify", "hook"), "verifying"),
+}
+
+
+class _Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = _MODULES.get(cmd_name)
+        return getattr(import_module(f"{__name__}.{module}"), cmd_name) if module else None
+
+    def invoke(self, ctx: click.Context) -> object:
+        """Every failure names a next command: its own, or else `status`, once its fix is done."""
+        try:
+            return super().invoke(ctx)
+        except Failure as raised:
+            failure = raised
+        except OSError as error:
+            failure = SetupError(f"{error.filename} cannot be used: {error.strerror}.", "Check it and its permissions.")
+        return replace(failed(failure), next=step(failure.command or STATUS, failure.fix))
+
+
+@click.group("preflight", cls=_Verbs)
+def command() -> None:
+    """Verify a branch before it is pushed. A coding agent does the judging, so no key is needed.
+
+    Run `init` once. Then `start`, and follow the next command that each reply names.
+    """

@@ -1,0 +1,64 @@
+"""`verify` and the hook. They run on every push, so they import next to nothing."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from antemortem_action.cli.options import json_flag
+from antemortem_action.cli.preflight.replies import PREFLIGHT, START, STATUS, listed, reply, step
+from antemortem_action.cli.reply import Reply
+from antemortem_action.core.attestation import NOTES_REF
+from antemortem_action.core.errors import Exit, Failure
+from antemortem_action.local.git import Git
+from antemortem_action.preflight import notes
+from antemortem_action.render.text import printable
+
+
+@click.command()
+@click.argument("name", metavar="[COMMIT]", default="HEAD")
+@click.option("--fetch", is_flag=True, help="Merge the remote's attestations first. A clone does not bring them.")
+@click.option("--remote", default="origin", show_default=True, help="The remote for --fetch.")
+@json_flag
+def verify(name: str, fetch: bool, remote: str) -> Reply:
+    """Check a commit's attestation, and show its gaps. Exits 4 if there is no valid one."""
+    git = Git(Path.cwd(), os.environ)
+    if fetch and NOTES_REF in notes.remote_refs(git, remote):
+        notes.merge_from(git, remote)
+    [(commit, checked)] = notes.verify(git, [name])
+    data = {"commit": commit, "gaps": checked.gaps, "attestation": checked.note}
+    if not checked.fault:
+        return reply("VERIFIED", [f"{commit[:12]} has a valid attestation.", *listed("Gaps", checked.gaps)], None, data)
+    if fetch or git.maybe("remote", "get-url", "--", remote) is None:
+        following = step(STATUS, "Take the commit through preflight, on its branch.")
+    else:
+        again = shlex.join(["verify", commit, "--fetch", "--remote", remote])
+        following = step(f"{PREFLIGHT} {again}", "Look among the remote's attestations.")
+    blocker = {"reason": "attestation_required", "message": checked.fault, "fix": following.instruction}
+    return reply("UNVERIFIED", [f"{commit[:12]} is not verified."], following, data, [blocker])
+
+
+@click.command(hidden=True)
+def hook() -> Reply:
+    """What the pre-push hook runs, with git's list of refs on stdin."""
+    branches = notes.pushed_branches(os.fsdecode(sys.stdin.buffer.read()))
+    try:
+        results = notes.verify(Git(Path.cwd(), os.environ), list(branches.values()))
+        faults = [
+            f"{branch} at {commit[:12]}: {checked.fault}"
+            for branch, (commit, checked) in zip(branches, results, strict=True)
+            if checked.fault
+        ]
+    except Failure as failure:
+        faults = [failure.cause]
+    if not faults:
+        return Reply("VERIFIED")
+    lines = [
+        *listed("antemortem: push blocked", faults),
+        f"  fix:    have your agent use the antemortem skill, or run {START}",
+        "  bypass: git push --no-verify",
+    ]
+    click.echo(printable("\n".join(lines)), err=True)
+    return Reply("BLOCKED", exit_code=Exit.HOOK)

@@ -1,0 +1,1 @@
+"""The checks before a push: the agent judges, and this keeps the record."""

@@ -1,0 +1,94 @@
+"""Putting the pre-push hook beside whatever is there, and taking it out again.
+
+A shell script gets our block after its first line and keeps its name, which hook managers dispatch on.
+Anything else (a link, another language) moves aside, and is called from a script of ours.
+"""
+
+import re
+from pathlib import Path
+
+from antemortem_action.core.errors import SetupError
+from antemortem_action.local.files import write_atomic
+from antemortem_action.local.git import Git
+
+# The folder of hooks may serve many repositories. This key turns the block on in one, and says what to run.
+_SWITCH = "antemortem.command"
+_KEPT = "pre-push.before-antemortem"
+_BLOCK = f"""\
+# >>> antemortem preflight (`antemortem preflight uninstall` removes this block)
+if antemortem_command=$(git config --local {_SWITCH}); then
+  antemortem_refs=$(cat)
+  antemortem_exit=0
+  printf '%s\\n' "$antemortem_refs" | "$antemortem_command" preflight hook || antemortem_exit=$?
+  case $antemortem_exit in
+    0) ;;
+    10) exit 10 ;;
+    *) echo "antemortem: the tool is missing or broken, so this push is not checked." >&2 ;;
+  esac
+  if [ -n "$antemortem_refs" ]; then exec <<ANTEMORTEM_REFS
+$antemortem_refs
+ANTEMORTEM_REFS
+  fi
+fi
+# <<< antemortem preflight
+"""
+_OWN = f"""\
+#!/bin/sh
+if [ -x "$(dirname "$0")/{_KEPT}" ]; then exec "$(dirname "$0")/{_KEPT}" "$@"; fi
+"""
+_OURS = re.compile(r"^# >>> antemortem preflight.*?^# <<< antemortem preflight\n", re.MULTILINE | re.DOTALL)
+_SHELL = re.compile(r"#!.*[/ ](ba|da|k|z)?sh( .*)?\n")
+
+
+def install(git: Git, command: str) -> Path:
+    hook = _place(git)
+    script = _shell_script(hook)
+    if script is None and (hook.exists() or hook.is_symlink()):
+        kept = hook.with_name(_KEPT)
+        if kept.exists() or kept.is_symlink():
+            raise SetupError(f"{hook} cannot move aside, since {kept} exists.", "Remove the one that you do not need.")
+        hook.rename(kept)
+    first, _, rest = _OURS.sub("", script or _OWN).partition("\n")
+    rewrite(hook, f"{first}\n{_BLOCK}{rest}", 0o755)
+    git.raw("config", "--local", _SWITCH, command)
+    return hook
+
+
+def uninstall(git: Git) -> str:
+    """What was done."""
+    git.maybe("config", "--local", "--unset", _SWITCH)
+    hook = _place(git)
+    script = _shell_script(hook)
+    if script is None or not _OURS.search(script):
+        return f"{hook} holds nothing of ours."
+    if (git.maybe("config", "--show-scope", "core.hooksPath") or "").startswith(("global", "system")):
+        return f"The check is off here. Our block stays in {hook}, which other repositories share."
+    rest, kept = _OURS.sub("", script), hook.with_name(_KEPT)
+    if rest != _OWN:
+        rewrite(hook, rest, 0o755)
+    elif kept.exists() or kept.is_symlink():
+        kept.replace(hook)
+    else:
+        hook.unlink()
+    return f"Removed the check from {hook}."
+
+
+def rewrite(file: Path, text: str, mode: int) -> None:
+    """`mode` is for a new file: one that exists keeps its own."""
+    mode = file.stat().st_mode if file.exists() else mode
+    write_atomic(file, text)
+    file.chmod(mode)
+
+
+def _place(git: Git) -> Path:
+    return git.folder / git.text("rev-parse", "--git-path", "hooks") / "pre-push"
+
+
+def _shell_script(hook: Path) -> str | None:
+    if hook.is_symlink() or not hook.is_file() or not hook.stat().st_mode & 0o100:
+        return None
+    try:
+        text = hook.read_bytes().decode()
+    except UnicodeDecodeError:
+        return None
+    return text if _SHELL.match(text) else None

@@ -1,0 +1,56 @@
+"""Attestations in git. Reading is on the hook's path: two git processes, and no network."""
+
+from collections.abc import Sequence
+
+from antemortem_action.core.attestation import NOTES_REF, Checked, check, note_paths
+from antemortem_action.core.errors import SetupError
+from antemortem_action.local.git import Git
+
+_THEIRS = f"{NOTES_REF}-fetched"
+
+
+def verify(git: Git, names: Sequence[str]) -> list[tuple[str, Checked]]:
+    """The commit that each name stands for, and what its note is worth."""
+    commits = []
+    for name, found in zip(names, git.objects([f"{name}^{{commit}}" for name in names]), strict=True):
+        if found is None:
+            raise SetupError(f"`{name}` is not a commit here.", "Check the name, or fetch it.")
+        commits.append((found[0], found[1].split(None, 2)[1].decode()))
+    places = [f"{NOTES_REF}:{path}" for commit, _ in commits for path in note_paths(commit)]
+    held = {
+        place.rpartition(":")[2].replace("/", ""): found[1]
+        for place, found in zip(places, git.objects(places), strict=True)
+        if found
+    }
+    return [(commit, check(held.get(commit), commit, tree)) for commit, tree in commits]
+
+
+def pushed_branches(listing: str) -> dict[str, str]:
+    """From what git feeds a pre-push hook, each branch that is set and its commit. Tags, notes and deletions pass."""
+    updates = [line.split()[-3:] for line in listing.split("\n") if len(line.split()) >= 4]
+    return {
+        ref.removeprefix("refs/heads/"): commit
+        for commit, ref, _ in updates
+        if ref.startswith("refs/heads/") and commit.strip("0")
+    }
+
+
+def write(git: Git, commit: str, note: bytes) -> None:
+    if git.maybe("notes", "--ref", NOTES_REF, "show", commit) != note.decode().rstrip("\n"):
+        git.raw("notes", "--ref", NOTES_REF, "add", "--force", "--file", "-", commit, stdin=note)
+
+
+def remote_refs(git: Git, remote: str, *refs: str) -> dict[str, str]:
+    listed = git.text("ls-remote", "--", remote, NOTES_REF, *refs)
+    return {ref: commit for commit, ref in (line.split("\t") for line in listed.split("\n") if line)}
+
+
+def merge_from(git: Git, remote: str) -> None:
+    """Take in the remote's notes. Where both sides attest one commit, ours stands."""
+    git.raw("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", remote, f"+{NOTES_REF}:{_THEIRS}")
+    git.raw("notes", "--ref", NOTES_REF, "merge", "--quiet", "--strategy", "ours", _THEIRS)
+
+
+def is_on_remote(git: Git, commit: str) -> bool:
+    """As of the last `merge_from`."""
+    return git.maybe("notes", "--ref", _THEIRS, "list", commit) is not None

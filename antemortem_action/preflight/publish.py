@@ -1,0 +1,115 @@
+"""The gate and the push: the attestation is written, and travels with its branch or not at all."""
+
+import re
+import shlex
+
+from antemortem_action.core import attestation
+from antemortem_action.core.attestation import NOTES_REF
+from antemortem_action.core.digest import digest
+from antemortem_action.core.errors import Exit, Failure, SetupError
+from antemortem_action.local.git import GitError
+from antemortem_action.preflight import notes
+from antemortem_action.preflight.run import Offer
+from antemortem_action.preflight.session import Session
+
+_COMMITS_SHOWN = 100
+_ATTEMPTS = 3
+
+
+class Unconfirmed(Failure):
+    exit_code = Exit.CONFIRM
+
+
+def note(session: Session) -> bytes:
+    run = session.run
+    facts = {"base": {"name": run.base, "commit": run.fork}, "intent": run.intent, "risk": run.risk}
+    return attestation.compose(session.head, session.tree, run.stages, **facts)
+
+
+def gate(session: Session) -> Offer:
+    """A push that would replace commits is for a person too, whatever the mode."""
+    git, settings, ref = session.git, session.policy.preflight, f"refs/heads/{session.branch}"
+    notes.write(git, session.head, note(session))
+    url = _url(session)
+    tip = _meet_remote(session, url).get(ref)
+    replaces = tip if tip and git.maybe("merge-base", "--is-ancestor", tip, session.head) is None else None
+    since = [f"^{tip}"] if tip and not replaces else ["--not", f"--remotes={settings.remote}"]
+    log = git.text("rev-list", "--oneline", session.head, *since, "--").splitlines()
+    more = [f"and {len(log) - _COMMITS_SHOWN:,} more"] * (len(log) > _COMMITS_SHOWN)
+    offer = Offer(
+        remote=settings.remote,
+        url=re.sub(r"(?<=://)[^/]*@", "", url),
+        branch=session.branch,
+        commits=log[:_COMMITS_SHOWN] + more,
+        replaces=replaces,
+    )
+    if replaces or settings.push == "manual":
+        offer.by_hand = shlex.join(["git", *_push(session, *[f"--force-with-lease={ref}:{tip}"] * bool(replaces))])
+    else:
+        offer.token = _token(session, url)
+    session.run.offer = offer
+    if session.run.state == "GATE":
+        session.fire("green")
+    session.save()
+    return offer
+
+
+def push(session: Session, token: str | None) -> None:
+    offer, url = session.run.offer, _url(session)
+    if offer and offer.by_hand:
+        raise Unconfirmed("Only a person may make this push.", f"Ask the user to run: {offer.by_hand}")
+    if not offer or not token == offer.token == _token(session, url):
+        raise Unconfirmed("The token is not the one for this commit and remote.", "Run the gate for its summary.")
+    notes.write(session.git, session.head, note(session))
+    theirs = _meet_remote(session, url).get(NOTES_REF)
+    for attempt in range(1, _ATTEMPTS + 1):
+        try:
+            session.git.raw(*_push(session))
+            break
+        except GitError:
+            # Only a teammate's notes, pushed a moment before ours, are a reason to try again.
+            before, theirs = theirs, _meet_remote(session, url).get(NOTES_REF)
+            if theirs == before or attempt == _ATTEMPTS:
+                raise
+    session.fire("green")
+
+
+def notice_arrival(session: Session) -> None:
+    """A person may have pushed, or we were killed just after. The remote is asked only if our copy of it says so."""
+    git, remote = session.git, session.policy.preflight.remote
+    tracked = git.commit(f"refs/remotes/{remote}/{session.branch}")
+    if session.run.state == "CONFIRM" and tracked == session.head:
+        refs = _meet_remote(session, _url(session))
+        if (
+            refs.get(f"refs/heads/{session.branch}") == tracked
+            and NOTES_REF in refs
+            and notes.is_on_remote(git, session.head)
+        ):
+            session.fire("green")
+
+
+def _url(session: Session) -> str:
+    remote = session.policy.preflight.remote
+    url = session.git.maybe("remote", "get-url", "--push", "--", remote)
+    if url is None:
+        raise SetupError(
+            f"There is no remote `{remote}`.", "Add it with `git remote add`, or set `remote` under [preflight]."
+        )
+    return url
+
+
+def _meet_remote(session: Session, url: str) -> dict[str, str]:
+    """Its branch and notes. Its notes are merged into ours, so that ours can be pushed."""
+    refs = notes.remote_refs(session.git, url, f"refs/heads/{session.branch}")
+    if NOTES_REF in refs:
+        notes.merge_from(session.git, url)
+    return refs
+
+
+def _token(session: Session, url: str) -> str:
+    return digest(url, session.branch, session.head)[:16]
+
+
+def _push(session: Session, *options: str) -> list[str]:
+    refs = [f"{session.head}:refs/heads/{session.branch}", f"{NOTES_REF}:{NOTES_REF}"]
+    return ["push", "--atomic", "--no-follow-tags", *options, "--", session.policy.preflight.remote, *refs]

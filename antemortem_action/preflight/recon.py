@@ -1,0 +1,51 @@
+"""The first stage: the gate itself on the changed plans, with the agent as its model."""
+
+from pathlib import Path
+
+from antemortem_action import pipeline
+from antemortem_action.core.report import Report
+from antemortem_action.local.agent import AgentModel, Pending
+from antemortem_action.local.store import FolderStore
+from antemortem_action.local.worktree import WorkTree
+from antemortem_action.preflight.run import Promise
+from antemortem_action.preflight.session import Session
+
+
+def recon(session: Session, tree: WorkTree, state: Path) -> tuple[Report, list[Pending]]:
+    """The run advances only if nothing is pending and nothing blocks."""
+    policy, model = session.policy, AgentModel(state / "requests")
+    options = pipeline.Options(premortem=policy.premortem.enabled, critic=policy.critic, follow=policy.follow)
+    run = pipeline.Run(tree, model, FolderStore(state / "answers"), policy, options, session.changes())
+    report = pipeline.check(run, revision=session.head)
+    pending = model.settle()
+    if pending or not report.passed:
+        return report, pending
+    session.notices += report.notices
+    session.run.guards, session.run.risk = _promises(report), report.risk
+    if report.documents:
+        session.finish("green", plans={each.path: each.decision for each in report.documents}, gaps=_gaps(report))
+    else:
+        session.finish("skipped", reason="No plan changed.")
+    return report, []
+
+
+def _promises(report: Report) -> list[Promise]:
+    found: dict[tuple[str, str], Promise] = {}
+    for plan in report.documents:
+        for item in plan.items:
+            if (guard := item.guard) and not guard.waiver:
+                promise = Promise(
+                    id=f"g{len(found) + 1}", plan=plan.path, risk=item.statement, guard=guard.text, recon=guard.kept
+                )
+                found.setdefault((plan.path, guard.text), promise)
+    return list(found.values())
+
+
+def _gaps(report: Report) -> list[str]:
+    doubts = ("NEEDS_MORE_EVIDENCE", "DO_NOT_PROCEED")
+    return [f"{plan.path} is {plan.decision}." for plan in report.documents if plan.decision in doubts] + [
+        f"{plan.path} accepts the risk {item.id}: {item.guard.text}"
+        for plan in report.documents
+        for item in plan.items
+        if item.guard and item.waived
+    ]

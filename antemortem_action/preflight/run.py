@@ -1,0 +1,64 @@
+"""What is saved of a run between commands."""
+
+from typing import Any, Literal
+
+from antemortem_action.core.base import Data
+from antemortem_action.core.findings import Level
+from antemortem_action.preflight.machine import START, State
+
+
+class Promise(Data):
+    """A guard that a plan adopts. `recon` is recon's verdict on it: None if the change leaves the plan's files alone."""
+
+    id: str
+    plan: str
+    risk: str
+    guard: str
+    recon: str | None = None
+
+
+class Raised(Data):
+    """A high-severity finding. It outlives commits and restarts, until a submission resolves it."""
+
+    id: str
+    stage: str
+    place: str
+    message: str
+    manifest: str
+    status: Literal["open", "fixed", "accepted"] = "open"
+    reason: str = ""
+
+
+class Offer(Data):
+    """What `gate` showed. With `by_hand` there is no token: a person runs that command."""
+
+    remote: str
+    url: str
+    branch: str
+    commits: list[str]
+    replaces: str | None = None
+    token: str | None = None
+    by_hand: str | None = None
+
+
+class Run(Data):
+    """`stages` hold for this `snapshot` alone. `receipts` are the last green reviews, which hold for their manifest."""
+
+    intent: str
+    base: str | None
+    state: State = START
+    head: str = ""
+    fork: str | None = None
+    settings: str = ""
+    snapshot: str = ""
+    stages: dict[str, dict[str, Any]] = {}
+    receipts: dict[str, dict[str, Any]] = {}
+    seen: list[str] = []
+    guards: list[Promise] = []
+    raised: list[Raised] = []
+    risk: Level = "low"
+    offer: Offer | None = None
+
+    def unresolved(self) -> list[Raised]:
+        """Those of the stage at hand."""
+        return [each for each in self.raised if each.status == "open" and each.stage == self.state.lower()]

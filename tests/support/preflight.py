@@ -1,0 +1,85 @@
+"""A clone of a bare remote, and a scripted agent that follows `next`. It proves plumbing, never judgement."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+from tests.support import answers
+from tests.support.project import Repo
+
+CONFIG = '[preflight]\nlint = "true"\ntest = "true"\n'
+NOTES = "refs/notes/antemortem"
+
+
+class Clone(Repo):
+    """The hook finds the command that is installed beside this interpreter."""
+
+    def __init__(self, root, remote):
+        super().__init__(root)
+        self.remote, self.asked = remote, []
+        self.env["PATH"] = f"{Path(sys.executable).parent}:{self.env['PATH']}"
+        self.git("remote", "add", "origin", str(remote))
+
+    @classmethod
+    def first(cls, folder, config=CONFIG):
+        """On the branch `work`, one commit past main."""
+        clone = cls(folder / "clone", folder / "remote.git")
+        clone.git("init", "-q", "--bare", "-b", "main", str(clone.remote))
+        clone.write("app.py", answers.SOURCE)
+        clone.write(".antemortem.toml", config)
+        clone.commit()
+        clone.git("push", "-q", "origin", "main")
+        clone.git("switch", "-qc", "work")
+        clone.change("feature.py", "def feature():\n    return 'the first feature'\n")
+        return clone
+
+    def teammate(self, branch="main"):
+        other = Clone(self.root.with_name("teammate"), self.remote)
+        other.git("fetch", "-q", "origin")
+        other.git("switch", "-q", branch)
+        return other
+
+    def change(self, path, content):
+        self.write(path, content)
+        return self.commit(f"Change {path}")
+
+    def on_remote(self, ref):
+        return self.git("ls-remote", "origin", ref).partition("\t")[0]
+
+    def git_push(self, *arguments, env=None):
+        command = ["git", "push", "origin", *arguments]
+        return subprocess.run(command, cwd=self.root, env=self.env | (env or {}), capture_output=True, text=True)
+
+    def do(self, *arguments):
+        return self.run("preflight", *arguments, "--json")
+
+    def start(self):
+        return self.do("start", "--intent", "Add a feature")
+
+    def submit(self, **parts):
+        data = self.do("context").json["data"]
+        Path(data["submission_file"]).write_text(json.dumps(data["template"] | parts))
+        return self.do("submit")
+
+    def walk(self, until="PUSHED", outcome=None):
+        """Follow `next` with clean reviews, up to this state or to the first blocker or error."""
+        outcome = outcome or self.start()
+        for _ in range(30):
+            reply = outcome.json
+            if reply["state"] == until or reply["blocking"] or reply["error"]:
+                return outcome
+            for request in reply["data"].get("requests", []):
+                self._answer(request)
+            if "template" in reply["data"]:
+                Path(reply["data"]["submission_file"]).write_text(json.dumps(reply["data"]["template"]))
+            outcome = self.run(*shlex.split(reply["next"]["command"])[1:])
+        raise AssertionError(f"The run does not reach {until}: {outcome.out}")
+
+    def _answer(self, request):
+        task = Path(request["request"]).read_text()
+        prompt = SimpleNamespace(kind=task.split()[-1], task=task, text=Path(request["context"]).read_text() + task)
+        self.asked.append(prompt.kind)
+        Path(request["answer"]).write_text(json.dumps(self.answer(prompt)))

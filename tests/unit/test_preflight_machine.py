@@ -1,0 +1,34 @@
+from typing import get_args
+
+from antemortem_action.core.attestation import SKIPPABLE, STAGES
+from antemortem_action.preflight.machine import START, TRANSITIONS, State
+
+
+def paths(state=START, taken=()):
+    """Every walk that takes no transition twice. What follows `changed` is a walk from the start again."""
+    yield taken, state
+    for event, target in TRANSITIONS[state].items():
+        if (state, event) not in taken and event != "changed":
+            yield from paths(target, (*taken, (state, event)))
+
+
+def test_every_path_to_a_push_finishes_each_stage_in_order_and_then_the_gate():
+    arrivals = [taken for taken, state in paths() if state == "PUSHED"]
+    assert arrivals
+    for taken in arrivals:
+        finished = [state.lower() for state, event in taken if event in ("green", "skipped")]
+        assert finished == [*STAGES, "gate", "confirm"]
+        assert taken[-2:] == (("GATE", "green"), ("CONFIRM", "green"))
+
+
+def test_changed_content_restarts_from_every_state():
+    assert {state: events["changed"] for state, events in TRANSITIONS.items()} == dict.fromkeys(get_args(State), START)
+
+
+def test_a_rewrite_never_advances_and_never_keeps_a_confirmation():
+    for state, events in TRANSITIONS.items():
+        assert events["rewritten"] == ("GATE" if state in ("CONFIRM", "PUSHED") else state)
+
+
+def test_the_table_and_the_attestation_allow_the_same_skips():
+    assert tuple(state.lower() for state, events in TRANSITIONS.items() if "skipped" in events) == SKIPPABLE
