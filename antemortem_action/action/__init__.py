@@ -4,15 +4,16 @@ import os
 import signal
 import sys
 import traceback
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from antemortem_action import __version__
-from antemortem_action.action.job import Job
+from antemortem_action.action.job import Job, not_evaluated
 from antemortem_action.action.results import write_results
 from antemortem_action.core.errors import Exit, Failure, SetupError
 from antemortem_action.core.parallel import start
-from antemortem_action.core.report import Blocker, Report
-from antemortem_action.github.runner import Log
+from antemortem_action.core.report import Report
+from antemortem_action.github.runner import Log, write_outputs
 
 # The pipeline keeps to `timeout` by itself. This is for whatever else may hang.
 _GRACE_SECONDS = 60
@@ -28,6 +29,8 @@ def main() -> int:
     except Exception as error:
         failure = _explained(job, error)
         job.log.annotate("error", str(failure))
+        with suppress(Failure):
+            write_outputs(job.env.get("GITHUB_OUTPUT"), {"passed": "false"})
         return failure.exit_code
 
 
@@ -73,19 +76,15 @@ def _published(job: Job, report: Report, code: int) -> tuple[Report, int]:
         Publisher(job, job.client, job.target, report).publish()
     except Exception as error:
         failure = _explained(job, error)
-        report.blocking.append(_blocker(failure))
+        report.blocking.append(not_evaluated(failure))
         return report, failure.exit_code
     return report, code
 
 
 def _failed(job: Job, failure: Failure) -> tuple[Report, int]:
     """Bad inputs are named first, since they may be why nothing else worked."""
-    blocking = [_blocker(each) for each in dict.fromkeys([*job.faults, failure])]
+    blocking = [not_evaluated(each) for each in dict.fromkeys([*job.faults, failure])]
     return Report(revision=job.target and job.target.head, blocking=blocking), failure.exit_code
-
-
-def _blocker(failure: Failure) -> Blocker:
-    return Blocker(reason="not_evaluated", message=failure.cause, fix=failure.fix)
 
 
 class _Bug(Failure):

@@ -6,14 +6,13 @@ from contextlib import suppress
 from antemortem_action.action.job import Job
 from antemortem_action.action.models import model_for, restricted_advice
 from antemortem_action.action.scene import Scene, set_scene
-from antemortem_action.core.discovery import Plan, discover, read_plans, refuse_too_many, touched
+from antemortem_action.action.verdict import verdict
+from antemortem_action.core.discovery import Plan, discover, read_plans, refuse_too_many
 from antemortem_action.core.errors import SetupError
 from antemortem_action.core.gate import conclude
 from antemortem_action.core.paths import matcher
 from antemortem_action.core.ports import Change
-from antemortem_action.core.report import Blocker, DocumentReport, Report
-from antemortem_action.github.approvals import PullApprovals
-from antemortem_action.github.changes import compare
+from antemortem_action.core.report import DocumentReport, Report
 from antemortem_action.github.event import Pull
 from antemortem_action.github.failures import Denied
 
@@ -33,11 +32,12 @@ def evaluate(job: Job) -> Report:
     if mode == "discover":
         return Report(revision=scene.target.head)
     documents = _analysed(job, scene, read_plans(scene.head, wanted)) if wanted else []
-    if (advice := restricted_advice(job)) and any(gap.kind == "environment" for each in documents for gap in each.gaps):
+    unreachable = any(gap.kind == "environment" for document in documents for gap in document.gaps)
+    if unreachable and mode != "verify" and (advice := restricted_advice(job)):
         notices.append(advice)
     if mode == "shard":
         return conclude(documents, scene.policy, revision=scene.target.head)
-    return _gate(job, scene, documents, [*scene.notices, *notices])
+    return verdict(job, scene, documents, [*scene.notices, *notices])
 
 
 def _wanted(job: Job, scene: Scene) -> tuple[list[Change], list[str]]:
@@ -76,9 +76,13 @@ def _refuse_moved_head(scene: Scene, pull: Pull) -> None:
 
 
 def _analysed(job: Job, scene: Scene, plans: Sequence[Plan]) -> list[DocumentReport]:
+    inputs, policy = job.inputs, scene.policy
+    if inputs.mode == "verify":
+        from antemortem_action.core.artifact import verified_report
+
+        return [verified_report(plan, scene.head, policy, scene.changes) for plan in plans]
     from antemortem_action.pipeline import Options, Run, analyse_all
 
-    inputs, policy = job.inputs, scene.policy
     options = Options(
         premortem=policy.premortem.enabled,
         critic=policy.critic,
@@ -98,29 +102,3 @@ def _analysed(job: Job, scene: Scene, plans: Sequence[Plan]) -> list[DocumentRep
     return analyse_all(
         plans, Run(scene.head, model, scene.store, policy, options, scene.changes, progress, job.started)
     )
-
-
-def _gate(job: Job, scene: Scene, documents: Sequence[DocumentReport], notices: Sequence[str]) -> Report:
-    only = scene.pulls[0] if len(scene.pulls) == 1 else None
-    return conclude(
-        documents,
-        scene.policy,
-        changes=scene.changes,
-        approvals=_approvals(job, scene, only) if only else None,
-        blocking=[] if only else [each for pull in scene.pulls for each in _unapproved(job, scene, pull, documents)],
-        notices=notices,
-        revision=scene.target.head,
-    )
-
-
-def _approvals(job: Job, scene: Scene, pull: Pull) -> PullApprovals:
-    return PullApprovals(scene.client, pull, job.run_id, queued=scene.target.kind == "group")
-
-
-def _unapproved(job: Job, scene: Scene, pull: Pull, documents: Sequence[DocumentReport]) -> list[Blocker]:
-    """In a group, each pull request needs the approvals for its own changes, and cannot lend or borrow any."""
-    changes = compare(scene.client, scene.trees, scene.base.commit, pull.head, pull.changed_files).changes
-    paths = set(touched(changes))
-    own = [document for document in documents if document.path in paths]
-    report = conclude(own, scene.policy, changes=changes, approvals=_approvals(job, scene, pull))
-    return [blocker for blocker in report.blocking if blocker.reason == "needs_human"]

@@ -55,9 +55,12 @@ def read_inputs(env: Mapping[str, str]) -> tuple[Inputs, list[Failure]]:
     values: dict[str, Any] = {}
     faults: list[Failure] = []
     for name, parse in PARSERS.items():
+        # The runner only warns about `fail_on` for `fail-on`, and to ignore it would loosen the gate.
+        key = name.replace("-", "_")
+        text = (env.get(f"INPUT_{name.upper()}") or env.get(f"INPUT_{key.upper()}", "")).strip()
         try:
-            if text := env.get(f"INPUT_{name.upper()}", "").strip():
-                values[name.replace("-", "_")] = parse(text)
+            if text:
+                values[key] = parse(text)
         except _Expected as expected:
             faults.append(SetupError(f"The input `{name}` cannot be {text[:60]!r}.", f"Give {expected}."))
         except Failure as failure:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from antemortem_action.action.inputs import read_inputs
-from antemortem_action.core.errors import SetupError
+from antemortem_action.core.errors import Failure, SetupError
+from antemortem_action.core.report import Blocker
 from antemortem_action.github.event import Target, target
 from antemortem_action.github.runner import Log
 
@@ -45,9 +46,7 @@ class Job:
         except (OSError, ValueError) as error:
             raise SetupError(f"The event's payload cannot be read: {error}.", "Check GITHUB_EVENT_PATH.") from error
         if not re.fullmatch(r"[!-~]+", self.inputs.github_token):
-            raise SetupError(
-                "The input `github-token` is empty or is no token.", "Leave it out to use the job's own token."
-            )
+            raise SetupError("The input `github-token` is empty or is no token.", "Set it to `${{ github.token }}`.")
         api_url, repository = self._variable("GITHUB_API_URL"), self._variable("GITHUB_REPOSITORY")
         self.client = Client(api_url.rstrip("/"), repository, self.inputs.github_token, self.log.text)
         try:
@@ -79,3 +78,7 @@ class Job:
                 "To use the command line instead, give a command, such as `check` or `--help`.",
             )
         return self.env[name]
+
+
+def not_evaluated(failure: Failure) -> Blocker:
+    return Blocker(reason="not_evaluated", message=failure.cause, fix=failure.fix)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from itertools import count
 from operator import attrgetter
 from time import sleep
-from typing import IO, Any, TypeVar
+from typing import IO, Any, Self, TypeVar
 
 import httpx2
 from ghapi.core import APIError, GhApi
@@ -38,6 +39,14 @@ class Client:
         self._api.transport.retries = 0
         self._on_wait = on_wait
         self._patient = True
+        self._where: dict[str, str] = {}
+
+    def of(self, repository: str) -> Self:
+        """The same connections and token, for another repository."""
+        other = copy(self)
+        other.repository = repository
+        other._where = dict(zip(("owner", "repo"), repository.split("/"), strict=True))
+        return other
 
     def hurry(self) -> None:
         """No more waiting: a cancelled job has seconds left."""
@@ -72,7 +81,7 @@ class Client:
 
     def _send(self, operation: str, arguments: dict[str, Any]) -> tuple[Any, bool]:
         with _explained(operation):
-            response = attrgetter(operation)(self._api)(**arguments, raw_=True)
+            response = attrgetter(operation)(self._api)(**self._where, **arguments, raw_=True)
         try:
             return response.json(), "next" in response.links
         except ValueError as error:

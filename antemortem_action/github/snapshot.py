@@ -136,8 +136,8 @@ class CommitSnapshot:
         return data
 
 
-def fetch_blob(client: Client, sha: str, **repository: str) -> bytes:
-    data = base64.b64decode(client.call("git.get_blob", file_sha=sha, **repository)["content"])
+def fetch_blob(client: Client, sha: str) -> bytes:
+    data = base64.b64decode(client.call("git.get_blob", file_sha=sha)["content"])
     if blob_id(data) != sha:
         raise GitHubFailure(f"GitHub sent other content for the blob {sha}.", "Re-run the job.")
     return data

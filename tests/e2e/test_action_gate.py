@@ -4,12 +4,13 @@ import json
 import re
 
 import pytest
+import yaml
 
 from tests.support import answers
 from tests.support.answers import INVENTS, NEEDS_GUARD, STOPPED, plan
 from tests.support.github_server_action import PLAN
 from tests.support.github_server_git import Symlink
-from tests.support.github_server_runner import Step
+from tests.support.github_server_runner import ENTRYPOINT, Step
 from tests.support.model_server import Fault
 
 
@@ -27,6 +28,8 @@ def test_pull_request_with_a_sound_plan_passes_and_has_one_comment_after_two_run
     assert len(pull.comments) == 1
     assert f"/blob/{pull.head}/app.py" in pull.comments[0]["body"]
     assert PLAN in first.summary
+    declared = yaml.safe_load(ENTRYPOINT.with_name("action.yml").read_text())["outputs"]
+    assert {*first.outputs, "matrix"} == set(declared)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +72,8 @@ def test_pull_request_is_annotated_at_the_heads_lines_whatever_the_workspace_hol
 
 def test_pull_request_without_plans_passes_on_five_requests_with_no_model_client(rig):
     rig.hub.commit({".antemortem.toml": 'fail_on = ["NEEDS_MORE_EVIDENCE"]'})
-    pull = rig.hub.open_pull({f"src/{number}.py": "" for number in range(250)})
+    pull = rig.hub.open_pull({"app.py": "edited", **{f"src/{number}.py": "" for number in range(250)}})
+    rig.hub.commit({"later.py": ""})
     result = Step(rig.hub, pull.event()).run("-X", "importtime")
 
     assert (result.code, result.outputs["documents"], pull.comments) == (0, "[]", [])

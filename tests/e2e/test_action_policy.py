@@ -65,7 +65,7 @@ def test_broken_policy_fails_every_change_but_its_repair(rig):
 def test_inputs_take_the_place_of_policy(rig):
     rig.script(classification=NEEDS_GUARD)
     pull = rig.hub.open_pull({"plans/a.md": plan(guards=[f"t1: {REMEDY}"]), PLAN: "not a plan"})
-    result = rig.run(pull.event(), {"documents": "plans/*.md", "premortem": "false", "fail-on": "PROCEED_WITH_GUARDS"})
+    result = rig.run(pull.event(), {"documents": "plans/*.md", "premortem": "false", "fail_on": "PROCEED_WITH_GUARDS"})
 
     assert (result.reasons, [call.kind for call in result.calls]) == ({"decision"}, ["classification"])
 

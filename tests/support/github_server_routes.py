@@ -90,6 +90,12 @@ def blob(hub, request):
     return Reply(200, shaped("blob", sha=sha, size=len(data), content=content, encoding="base64"))
 
 
+@operation("git/get-commit", "contents: read")
+def commit(hub, request):
+    sha = found(hub.git.resolve(request.route["commit_sha"]))
+    return Reply(200, shaped("git-commit", sha=sha, tree={"sha": hub.git.resolve(f"{sha}^{{tree}}"), "url": ""}))
+
+
 def _refs(hub, request):
     """A fork shares the repository's objects and has refs of its own."""
     home = "refs/" if request.repository == hub.repository else "refs/fork/"
