@@ -8,7 +8,7 @@ from antemortem_action.preflight.machine import START, State
 
 
 class Promise(Data):
-    """A guard that a plan adopts. `recon` is recon's verdict on it: None if the change leaves the plan's files alone."""
+    """A guard that a plan adopts. `recon` is recon's view of it: None if the change leaves the plan's files alone."""
 
     id: str
     plan: str
