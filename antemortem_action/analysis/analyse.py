@@ -75,7 +75,7 @@ class Analysis:
             return recon.run(critic=options.critic), PanelResult()
         session.expect([*[recon.first_task] * classify, *panel.first_tasks.values()])
         labelled = start(lambda: recon.run(critic=options.critic) if classify else ReconResult())
-        debated = panel.run()
+        debated = panel.run(dict if reading.document.register_only else recon.new_traps)
         return labelled.result(), debated
 
     def _assemble(
@@ -90,8 +90,10 @@ class Analysis:
             spec_mutations=recon.spec_mutations,
             critic_results=recon.critic_results,
             gaps=recon.gaps + panel.gaps,
-            notices=recon.notices,
+            needed_files=recon.needed_files,
         )
+        if recon.needed_files:
+            report.notices.append(f"The model asked for files that the plan lacks: {', '.join(recon.needed_files)}.")
         report.receipt += recon.further.receipt
         if self._with_panel:
             rows, moved_rows = history.carry(self._earlier.rows, rows, recon.reviews, locator)

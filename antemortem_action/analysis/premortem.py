@@ -1,6 +1,6 @@
 """The pre-mortem: independent first passes, then rounds of debate over one register."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -51,7 +51,8 @@ class Panel:
         self._result = PanelResult()
         self.first_tasks = {judge: self._first_task(judge, earlier) for judge in settings.judges}
 
-    def run(self) -> PanelResult:
+    def run(self, new_traps: Callable[[], Mapping[str, str] | None]) -> PanelResult:
+        """`new_traps` waits for the classifier's first answer, and gives None while somebody has yet to write it."""
         result, register = self._result, self._register
         judges = list(self._settings.judges)
         self._hear(0, judges, together(partial(self._first_pass, judge) for judge in judges))
@@ -59,9 +60,10 @@ class Panel:
         for number in range(1, self._settings.rounds + 1):
             judges = [judge for judge in judges if judge.name not in result.failures]
             before = register.rows()
-            if result.gaps or not judges or not before:
+            if result.gaps or not judges or not before or (found := new_traps()) is None:
                 break
-            tasks = {judge: self._debate_task(judge, number, before) for judge in judges}
+            register.findings = {*found, *self._traps.values()}
+            tasks = {judge: self._debate_task(judge, number, before, found) for judge in judges}
             self._session.expect(tasks.values())
             self._hear(number, judges, together(partial(self._debate, judge, tasks[judge]) for judge in judges))
             result.rounds_run = number
@@ -98,12 +100,15 @@ class Panel:
         )
         return Task(self._name(judge), Risks, text)
 
-    def _debate_task(self, judge: Judge, number: int, rows: Sequence[Row]) -> Task[Debate]:
+    def _debate_task(self, judge: Judge, number: int, rows: Sequence[Row], found: Mapping[str, str]) -> Task[Debate]:
         """Its identity leaves the register out, so that an analyst who answers late does not cost the others' turns."""
         text = partial(prompts.fill, "debate", judge=_role(judge), round=number)
         shown = prompts.listing(_anonymous(row, judge) for row in rows)
         panel = " ".join(map(_role, self._settings.judges))
-        return Task(f"{self._name(judge)}-round-{number}", Debate, text(rows=shown), identity=text(rows=panel))
+        listed = prompts.listing({"finding": key, "failure": failure} for key, failure in found.items())
+        elsewhere = f"\nThese findings are reported outside the register:\n{listed}\n" if found else ""
+        name = f"{self._name(judge)}-round-{number}"
+        return Task(name, Debate, text(rows=shown, found=elsewhere), identity=text(rows=panel, found=""))
 
     def _first_pass(self, judge: Judge) -> _Said:
         task = self.first_tasks[judge]
@@ -182,6 +187,7 @@ def _anonymous(row: Row, judge: Judge) -> dict[str, object]:
         "row": row.id,
         "yours": judge.name in row.analysts,
         "failure": row.failure_mode,
+        "repeats": row.trap,
         "severity": row.severity,
         "likelihood": row.likelihood,
         "code": " ".join(map(str, row.evidence[:3])),

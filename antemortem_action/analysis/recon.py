@@ -1,7 +1,8 @@
 """The classifier's line of work: label the traps, follow the evidence, then hear the critic."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from threading import Event
 
 from antemortem_action.analysis.answers import Classification
 from antemortem_action.analysis.classify import Labels, classify_task, verified_labels
@@ -10,10 +11,11 @@ from antemortem_action.analysis.follow import follow_task, paths_hint
 from antemortem_action.analysis.session import Session
 from antemortem_action.core import limits
 from antemortem_action.core.citations import Locator
-from antemortem_action.core.errors import Failure
+from antemortem_action.core.errors import AnswerAwaited, Failure
 from antemortem_action.core.evidence import Evidence, Gatherer
 from antemortem_action.core.findings import CriticResult, Finding
 from antemortem_action.core.history import Review, is_plan_change
+from antemortem_action.core.identity import new_id
 from antemortem_action.core.record import History
 from antemortem_action.core.report import Gap, gap
 
@@ -29,7 +31,7 @@ class ReconResult:
     reviews: dict[str, Review] = field(default_factory=dict)
     further: Evidence = field(default_factory=Evidence)
     gaps: list[Gap] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    needed_files: list[str] = field(default_factory=list)
 
 
 class Recon:
@@ -43,6 +45,8 @@ class Recon:
         self._earlier = earlier
         self._paths = paths
         self._result = ReconResult()
+        self._first_answer = Event()
+        self._new_traps: dict[str, str] | None = {}
         cited = [citation.path for item in (*earlier.findings, *earlier.rows) for citation in item.evidence]
         self._read_further(cited if paths else [])
         self.first_task = classify_task(session.document, earlier, self._result.further, self._hint)
@@ -51,7 +55,7 @@ class Recon:
         result, session = self._result, self._session
         step = "classify"
         try:
-            answer = session.ask(self.first_task)
+            answer = self._ask_first()
             result.reviews = self._reviews(answer)
             labels = verified_labels(session, step, answer, session.document.traps, result.further)
             self._take(labels, answer)
@@ -63,6 +67,22 @@ class Recon:
         except Failure as failure:
             result.gaps.append(gap(step, failure))
         return result
+
+    def new_traps(self) -> Mapping[str, str] | None:
+        """By id, as soon as the first answer is in. None while it is awaited from an agent."""
+        self._first_answer.wait()
+        return self._new_traps
+
+    def _ask_first(self) -> Classification:
+        try:
+            answer = self._session.ask(self.first_task)
+            self._new_traps = {new_id("t_new_", new.hypothesis): new.hypothesis for new in answer.new_traps}
+            return answer
+        except AnswerAwaited:
+            self._new_traps = None
+            raise
+        finally:
+            self._first_answer.set()
 
     def _take(self, labels: Labels, answer: Classification) -> None:
         result = self._result
@@ -80,9 +100,7 @@ class Recon:
             if result.gaps or not unresolved or not needed:
                 return
             if self._paths is None:
-                result.notices.append(
-                    f"The model asked for files that the plan does not list: {', '.join(needed[:10])}."
-                )
+                result.needed_files = list(needed[: limits.FOLLOW_FILES])
                 return
             if not self._read_further(needed[: limits.FOLLOW_FILES]):
                 return

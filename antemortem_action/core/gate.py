@@ -131,7 +131,9 @@ def _item_blockers(item: Item, report: DocumentReport, policy: Policy) -> Iterat
             document=report.path,
             item=item.id,
             message=f"The evidence for {item.id} is not verified: {item.unverified[0].reason}.",
-            fix="Run again to retry the repair. If it persists, run with `fresh`, or use a stronger model.",
+            fix="Replace the committed report with a new one."
+            if report.run_metadata.self_reported
+            else "Run again to retry the repair. If it persists, run with `fresh`, or use a stronger model.",
         )
     if _unanswered(item, policy) and not ((twin := twin_of(item, report.items)) and _unanswered(twin, policy)):
         proposal = " ".join((item.proposal or "<what you will do about it>").split())
@@ -188,7 +190,7 @@ def _ghost_blocker(ghost: ReturnedGhost) -> Blocker:
     return Blocker(
         reason="ghost_returned",
         message=f"`{ghost.was}` changed, and {ghost.finding} of `{ghost.document}` was a GHOST because of those lines.",
-        fix="Analyse that plan again with `antemortem run` and commit its report, or delete an obsolete report.",
+        fix="Analyse that plan again with `antemortem run` and commit its report, or delete an obsolete plan.",
     )
 
 

@@ -59,9 +59,13 @@ class _Entry:
 
 
 class Register:
-    """No operation removes a risk: rows only merge, and a merged row answers to all its ids."""
+    """No operation removes a risk: rows only merge, and a merged row answers to all its ids.
+
+    `findings` are the ids of the classifier's findings, which a row can be said to repeat.
+    """
 
     def __init__(self) -> None:
+        self.findings: set[str] = set()
         self._entries: list[_Entry] = []
         self._by_id: dict[str, _Entry] = {}
 
@@ -99,6 +103,9 @@ class Register:
         return [outcomes[index] for index in range(len(amendments))]
 
     def _apply(self, amendment: Amendment, entry: _Entry, shown: Row) -> str:
+        if amendment.action == "duplicate" and amendment.duplicate_of in self.findings:
+            entry.row = entry.row.model_copy(update={"trap": entry.row.trap or amendment.duplicate_of})
+            return f"repeats {amendment.duplicate_of}."
         if amendment.action == "duplicate":
             return self._merge(entry, self._by_id.get(amendment.duplicate_of))
         if amendment.action == "mitigate":

@@ -133,6 +133,7 @@ class DocumentReport(Data):
     classifications: list[Finding] = []
     new_traps: list[Finding] = []
     spec_mutations: list[str] = []
+    needed_files: list[str] = Field(default=[], description="Files that the model asked for, where none are followed.")
     critic_results: list[CriticResult] = []
     decision_before_critic: Decision | None = Field(default=None, description="Set if the critic changed it.")
     risk_register: list[Row] = []

@@ -10,8 +10,6 @@ from antemortem_action.core.reading import Reading
 from antemortem_action.core.register import verdict
 from antemortem_action.core.report import DocumentReport
 
-_NOT_FOLLOWED = "The model asked for files"
-
 
 def edited_conclusions(report: DocumentReport) -> Iterator[str]:
     """The report is judged with the guards that it was written with, since the plan may have gained others."""
@@ -62,7 +60,7 @@ def lighter(report: DocumentReport, reading: Reading, policy: Policy, unseen: Se
         yield from _lighter_premortem(report, reading)
     if policy.critic and not report.run_metadata.critic:
         yield "It was made without the critic, which policy asks for."
-    if policy.follow and any(notice.startswith(_NOT_FOLLOWED) for notice in report.notices):
+    if policy.follow and report.needed_files:
         yield "It was made without reading the further files that the model asked for, which policy asks for."
     if cut := [line.path for line in report.receipt if line.origin == "mentioned" and line.path in unseen]:
         yield f"It was made without {named(cut)}, which the plan mentions and the gate would send."

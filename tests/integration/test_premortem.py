@@ -127,3 +127,15 @@ def test_the_guard_of_a_trap_answers_the_row_that_repeats_it(repo):
     repo.plan(guards=["t1: return zero when the count is zero"])
     outcome = repo.check()
     assert (outcome.code, outcome.document["risk_register"][0]["trap"]) == (0, "t1")
+
+
+def test_a_row_that_the_debate_ties_to_a_new_trap_needs_no_second_guard(repo):
+    def tie(prompt):
+        [row], [finding] = a.listed(prompt, "row"), a.listed(prompt, "finding")
+        return debate({"row": row["row"], "action": "duplicate", "duplicate_of": finding["finding"]})
+
+    found = a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[a.new_trap()])
+    repo.answers(classification=found, risks=a.risks(GRAVE), debate=tie)
+    outcome = repo.check()
+    [blocker] = outcome.json["blocking"]
+    assert blocker["item"] == outcome.document["risk_register"][0]["trap"] == outcome.document["new_traps"][0]["id"]
