@@ -2,30 +2,28 @@
 
 import json
 import os
-import resource
 import subprocess
-import tempfile
 import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from statistics import median
 
-ROUNDS = 21
-PEER = "agentic-preflight"
+from benchmarks.timing import Row, Sample, medians
+from benchmarks.workbench import Workbench
+
+PEER = "agentic-preflight==0.8.0"
 
 
 class _Repository:
-    """Both tools get a fresh bytecode cache, so that how each was installed does not count."""
-
     def __init__(self, root: Path, tool: Path) -> None:
         self.root, self.tool = root, str(tool)
         self.env = {
             "PATH": f"{tool.parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(root.parent),
-            "PYTHONPYCACHEPREFIX": str(root.parent / "bytecode"),
             "GIT_CONFIG_NOSYSTEM": "1",
             **{f"GIT_{who}_{what}": "a@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
         }
-        root.mkdir()
+        root.mkdir(parents=True)
         self.run("git", "init", "-q", "-b", "main")
         self.commit("first.py", "x = 1\n")
 
@@ -45,17 +43,11 @@ class _Repository:
         self.run("git", "switch", "-qc", "work")
         self.commit("second.py", "y = 2\n")
 
-    def timed(self, command: list[str]) -> tuple[float, float]:
-        """Seconds on the clock and of CPU."""
+    def timed(self, command: list[str]) -> Sample:
         stdin = f"refs/heads/work {self.run('git', 'rev-parse', 'HEAD').strip()} refs/heads/work {'0' * 40}\n"
-        clock, cpu = time.perf_counter(), _cpu()
+        started = time.perf_counter()
         self.run(*command, stdin=stdin)
-        return time.perf_counter() - clock, _cpu() - cpu
-
-
-def _cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+        return Sample(time.perf_counter() - started, 0)
 
 
 def _attest_ours(repo: _Repository) -> None:
@@ -92,23 +84,18 @@ def _attest_peer(repo: _Repository) -> None:
     do("mergeback")
 
 
-def measure(peer_bin: Path, ours: Path) -> list[dict]:
-    """Medians in seconds, and how many times faster ours is. Each argument is a command, or the folder that has it."""
+def measure(bench: Workbench) -> Iterator[Row]:
     hook = [".git/hooks/pre-push", "origin", "../remote.git"]
-    with tempfile.TemporaryDirectory() as scratch:
-        mine = _Repository(Path(scratch, "ours"), (ours / "antemortem" if ours.is_dir() else ours).absolute())
-        peer = _Repository(Path(scratch, "peer"), (peer_bin / PEER if peer_bin.is_dir() else peer_bin).absolute())
-        _attest_ours(mine)
-        _attest_peer(peer)
-        cases = {
-            "pre-push hook": (hook, hook),
-            "verify": ([mine.tool, "preflight", "verify", "HEAD", "--json"], [peer.tool, "verify", "HEAD"]),
-        }
-        rows = []
-        for name, (own, theirs) in cases.items():
-            # The first round fills the caches.
-            rounds = [(*mine.timed(own), *peer.timed(theirs)) for _ in range(ROUNDS + 1)][1:]
-            clock, cpu, peer_clock, peer_cpu = map(median, zip(*rounds, strict=True))
-            wall = {"ours": clock, "peer": peer_clock, "ratio": peer_clock / clock}
-            rows.append({"name": name, **wall, "ours_cpu": cpu, "peer_cpu": peer_cpu, "cpu_ratio": peer_cpu / cpu})
-        return rows
+    mine = _Repository(bench.scratch() / "ours", bench.ours / "antemortem")
+    peer = _Repository(bench.scratch() / "peer", bench.install(PEER) / "agentic-preflight")
+    _attest_ours(mine)
+    _attest_peer(peer)
+    cases = {
+        "The pre-push hook": (hook, hook),
+        "`preflight verify`": ([mine.tool, "preflight", "verify", "HEAD", "--json"], [peer.tool, "verify", "HEAD"]),
+    }
+    for name, (own, other) in cases.items():
+        ours, theirs = medians(partial(mine.timed, own), partial(peer.timed, other), repeats=21)
+        faster = theirs.seconds / ours.seconds
+        figure = f"{ours.seconds:.3f} s against {theirs.seconds:.3f} s: {faster:.1f}x faster"
+        yield Row(name, figure, "2x faster", faster >= 2)
