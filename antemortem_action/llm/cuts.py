@@ -28,7 +28,7 @@ def too_few_tokens(request: Request, usage: Usage) -> bool:
 
 
 def cut_by_ollama(usage: Usage, window: int | None) -> bool:
-    """Ollama's /v1 cuts a long prompt to half of the window, and drops its start when the answer fills the rest.
+    """Ollama's /v1 cuts a long prompt to the window or, by version, to half of it, and also when the answer overflows.
 
     Where the window is not known, every usual size is suspect.
     """
