@@ -16,6 +16,7 @@ from antemortem_action.analysis.options import Options
 from antemortem_action.core.discovery import Plan, discover, read_plans, refuse_too_many, touched
 from antemortem_action.core.errors import Failure
 from antemortem_action.core.gate import Approvals, conclude
+from antemortem_action.core.keyless import Keyless
 from antemortem_action.core.parallel import together
 from antemortem_action.core.policy import Policy
 from antemortem_action.core.ports import AnswerStore, Change, Model, Progress, Snapshot
@@ -114,7 +115,7 @@ def _answered(plan: Plan, reading: Reading, run: Run) -> DocumentReport:
     names = [path + suffix for path in (plan.path, plan.previous_path) if path]
     found = run.store.find(names, records.basis_of(reading))
 
-    def attempt(record: Record, model: Model | None, save: Callable[[Record], None]) -> DocumentReport:
+    def attempt(record: Record, model: Model, save: Callable[[Record], None]) -> DocumentReport:
         budget = Budget(run.model, options.max_cost, run.started + options.timeout)
         session = Session(reading.document, reading.evidence, record, model, budget, save, run.progress)
         changed, guards_bind = frozenset(touched(run.changes)), run.policy.missing_guards == "block"
@@ -125,7 +126,7 @@ def _answered(plan: Plan, reading: Reading, run: Run) -> DocumentReport:
     record = records.choose(found.records, names[0], reading, run.model, fresh=options.fresh)
     may_replay = options.replay_moved and not options.fresh and not record.answers
     if may_replay and (earlier := records.of_same_plan(found.records, reading, run.model)):
-        report = attempt(earlier, None, lambda _: None)
+        report = attempt(earlier, Keyless("It is not stored.", "Ask again."), lambda _: None)
         if not report.gaps and not any(item.unverified for item in report.items):
             return report
     return attempt(record, run.model, run.store.save)

@@ -7,10 +7,9 @@ import traceback
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from antemortem_action import __version__
 from antemortem_action.action.job import Job, not_evaluated
 from antemortem_action.action.results import write_results
-from antemortem_action.core.errors import Exit, Failure, SetupError
+from antemortem_action.core.errors import Bug, Exit, Failure, SetupError
 from antemortem_action.core.parallel import start
 from antemortem_action.core.report import Report
 from antemortem_action.github.runner import Log, write_outputs
@@ -87,17 +86,9 @@ def _failed(job: Job, failure: Failure) -> tuple[Report, int]:
     return Report(revision=job.target and job.target.head, blocking=blocking), failure.exit_code
 
 
-class _Bug(Failure):
-    exit_code = Exit.BUG
-
-
 def _explained(job: Job, error: Exception) -> Failure:
     if isinstance(error, Failure):
         return error
     if job.env.get("RUNNER_DEBUG") == "1":
         job.log.text("".join(traceback.format_exception(error)))
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return _Bug(
-        f"antemortem {__version__} has a bug: {type(error).__name__} in {place.name}, line {place.lineno}.",
-        "Re-run the job with debug logging, and report the bug with that log.",
-    )
+    return Bug(error, "Re-run the job with debug logging, and report the bug with that log.")

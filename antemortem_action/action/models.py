@@ -1,35 +1,14 @@
 """The model that a job may ask, or why it may ask none."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from antemortem_action.action.job import Job
-from antemortem_action.core.errors import NoKey, SetupError
-from antemortem_action.core.ports import Call, Model, Request, Usage
+from antemortem_action.core.errors import SetupError
+from antemortem_action.core.keyless import Keyless
+from antemortem_action.core.ports import Model
 
 # Masking a placeholder such as "ollama" would shred the log, and the runner drops outputs that hold a masked value.
 _SHORTEST_SECRET = 12
-
-
-@dataclass(frozen=True)
-class Keyless:
-    """Leaves the pipeline with stored answers, of any model."""
-
-    cause: str
-    fix: str
-    provider: str = ""
-    name: str = ""
-    settings: str = ""
-    available: bool = False
-
-    def ask(self, request: Request, call: Call) -> str:
-        raise NoKey(self.cause, self.fix)
-
-    def cost(self, usage: Usage) -> float | None:
-        return None
-
-    def caches(self, tokens: int) -> bool:
-        return False
 
 
 _NO_SHARD = Keyless(

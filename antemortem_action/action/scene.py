@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from antemortem_action.action.job import Job
@@ -11,7 +11,7 @@ from antemortem_action.core.digest import digest
 from antemortem_action.core.discovery import touched
 from antemortem_action.core.policy import POLICY_FILE, Policy
 from antemortem_action.core.ports import Change
-from antemortem_action.github.changes import Comparison, compare
+from antemortem_action.github.changes import Comparison, compare, of_pull
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied
@@ -59,14 +59,9 @@ def set_scene(job: Job) -> Scene:
 
 
 def _compare(client: Client, trees: Trees, target: Target) -> Comparison:
-    """By the branch's full name: the event's base commit can lag, and a tag could bear the short name."""
-    pull = target.pull
-    expected = pull.changed_files if pull else 0
-    comparison = compare(client, trees, f"refs/heads/{target.base_branch}", target.head, expected)
-    if pull and not comparison.ahead_by:
-        # Once it is merged, the branch shows no change, and an empty change would pass.
-        return replace(compare(client, trees, pull.base_sha, target.head, expected), tip=comparison.tip)
-    return comparison
+    if target.pull:
+        return of_pull(client, trees, target.pull)
+    return compare(client, trees, f"refs/heads/{target.base_branch}", target.head)
 
 
 def _trails(job: Job, client: Client, target: Target, comparison: Comparison, pulls: Sequence[Pull]) -> list[Trail]:

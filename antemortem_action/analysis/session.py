@@ -12,7 +12,7 @@ from antemortem_action.analysis.answers import Answer, InvalidAnswer, kind_of, p
 from antemortem_action.analysis.budget import Budget, estimate_tokens, expected_usage
 from antemortem_action.core.digest import digest, squeeze
 from antemortem_action.core.document import Document
-from antemortem_action.core.errors import AnswerAwaited, ContentError, Failure, NoKey
+from antemortem_action.core.errors import AnswerAwaited, ContentError, Failure
 from antemortem_action.core.evidence import Evidence
 from antemortem_action.core.ports import Call, Model, Progress, Request, Usage
 from antemortem_action.core.record import History, Record, StoredAnswer
@@ -37,14 +37,14 @@ class Task(Generic[Answer]):
 
 
 class Session:
-    """Without a `model`, it replays the record and asks nothing. Safe to use from several threads."""
+    """Safe to use from several threads."""
 
     def __init__(
         self,
         document: Document,
         evidence: Evidence,
         record: Record,
-        model: Model | None,
+        model: Model,
         budget: Budget,
         save: Callable[[Record], None],
         progress: Progress,
@@ -142,8 +142,6 @@ class Session:
         return files, prompts.plan_block(self.document)
 
     def _call(self, task: Task[Answer]) -> str:
-        if self._model is None:
-            raise NoKey("No stored answer fits this plan and its evidence as they are now.", "Run it with a model.")
         hint = task.hint() if self._model.available else ""
         request = Request(
             name=task.name,
@@ -158,15 +156,16 @@ class Session:
             first = request.cache and not self._written
             self._written |= first
         try:
-            return self._send(self._model, request, first=first)
+            return self._send(request, first=first)
         finally:
             if first:
                 self._readable.set()
 
-    def _send(self, model: Model, request: Request, *, first: bool) -> str:
+    def _send(self, request: Request, *, first: bool) -> str:
         """The first call writes the cache, and the others wait until they can read it."""
         if request.cache and not first:
             self._readable.wait()
+        model = self._model
         shared = estimate_tokens(request.system, *request.prefix)
         cached = request.cache and model.caches(shared)
 

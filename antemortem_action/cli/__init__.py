@@ -8,7 +8,7 @@ import click
 
 from antemortem_action import __version__
 from antemortem_action.cli.reply import Reply, failed
-from antemortem_action.core.errors import Exit, Failure, SetupError
+from antemortem_action.core.errors import Bug, Exit, Failure, SetupError
 
 _VERBS = ("init", "lint", "doctor", "run", "premortem", "check", "report", "diff", "eval", "preflight")
 _INTERRUPTED = 130
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return Exit.ENVIRONMENT
     except Exception as error:
-        return failed(_bug(error), Exit.BUG).emit(as_json="--json" in arguments)
+        return failed(Bug(error, "Please report it with this message.")).emit(as_json="--json" in arguments)
 
 
 def _answer(arguments: list[str]) -> Reply | None:
@@ -64,13 +64,3 @@ def _answer(arguments: list[str]) -> Reply | None:
     except Failure as failure:
         return failed(failure)
     return result if isinstance(result, Reply) else None
-
-
-def _bug(error: Exception) -> Failure:
-    import traceback
-
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return Failure(
-        f"antemortem {__version__} has a bug: {type(error).__name__} in {place.name}, line {place.lineno}: {error}.",
-        "Please report it with this message.",
-    )

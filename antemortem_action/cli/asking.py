@@ -12,8 +12,9 @@ from typing import Any
 from antemortem_action.cli.options import AskFlags, ModelFlags
 from antemortem_action.cli.project import Project, preferences
 from antemortem_action.cli.reply import Next, Reply, same_command
-from antemortem_action.core.errors import ContentError, Exit, Failure, NoKey, SetupError
-from antemortem_action.core.ports import Call, Change, Model, Request, Usage
+from antemortem_action.core.errors import ContentError, Exit, Failure, SetupError
+from antemortem_action.core.keyless import Keyless
+from antemortem_action.core.ports import Change, Model
 from antemortem_action.core.report import DocumentReport, Report
 from antemortem_action.local.agent import AgentModel, Pending
 from antemortem_action.local.store import FolderStore
@@ -22,24 +23,10 @@ from antemortem_action.render.progress import live_progress
 from antemortem_action.render.terminal import terminal
 from antemortem_action.render.text import printable
 
-
-class Offline:
-    """No model at all, so that only stored answers count."""
-
-    provider = name = settings = ""
-    available = False
-
-    def ask(self, request: Request, call: Call) -> str:
-        raise NoKey(
-            "No stored answer fits this plan and its evidence as they are now.",
-            "Run it without --offline, with a key or with `--provider agent`.",
-        )
-
-    def cost(self, usage: Usage) -> float | None:
-        return None
-
-    def caches(self, tokens: int) -> bool:
-        return False
+_OFFLINE = Keyless(
+    "No stored answer fits this plan and its evidence as they are now.",
+    "Run it without --offline, with a key or with `--provider agent`.",
+)
 
 
 def choose_model(flags: ModelFlags, state: Path) -> Model:
@@ -61,7 +48,7 @@ def running(
 ) -> Iterator[Run]:
     """A run of the pipeline, with its progress on stderr."""
     state = project.state_folder(flags["store"])
-    model = Offline() if offline else choose_model(flags, state)
+    model = _OFFLINE if offline else choose_model(flags, state)
     options = replace(options, fresh=flags["fresh"], max_cost=flags["max_cost"], timeout=flags["timeout"])
     with live_progress(sys.stderr) as progress:
         yield Run(project.tree, model, FolderStore(state / "answers"), project.policy, options, changes, progress)

@@ -57,8 +57,8 @@ class Reply:
         }
 
 
-def failed(failure: Failure, exit_code: int | None = None) -> Reply:
-    return Reply("ERROR", exit_code=exit_code or failure.exit_code, error=failure)
+def failed(failure: Failure) -> Reply:
+    return Reply("ERROR", exit_code=failure.exit_code, error=failure)
 
 
 def same_command(*, without: Sequence[str] = ("--fresh",)) -> str:

@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from antemortem_action import __version__
+
 
 class Exit(IntEnum):
     OK = 0
@@ -52,3 +54,16 @@ class NoKey(SetupError):
 
 class Exhausted(SetupError):
     """The run's budget of money or time is used up."""
+
+
+class Bug(Failure):
+    """Names the error's type and place. Its message is left out, since that could hold a key."""
+
+    exit_code = Exit.BUG
+
+    def __init__(self, error: Exception, fix: str) -> None:
+        import traceback
+
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{place.filename.rpartition('/')[2]}, line {place.lineno}"
+        super().__init__(f"antemortem {__version__} has a bug: {type(error).__name__} in {where}.", fix)

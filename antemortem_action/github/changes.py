@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from antemortem_action.core.ports import Change
 from antemortem_action.github.client import Client
+from antemortem_action.github.event import Pull
+from antemortem_action.github.failures import GitHubFailure, Missing
 from antemortem_action.github.trees import Node, Trees
 
 _LISTED_FILES = 300
+_PULL_FILES = 3000
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,35 @@ def compare(client: Client, trees: Trees, base: str, head: str, expected_files: 
         changes = _difference(trees.listing(merge_base), trees.listing(head), changes)
     commits = [commit["sha"] for commit in reply["commits"]]
     return Comparison(reply["base_commit"]["sha"], merge_base, commits, reply["ahead_by"], changes)
+
+
+def of_pull(client: Client, trees: Trees, pull: Pull) -> Comparison:
+    """By the branch's full name: the event's base commit can lag, and a tag could bear the short name."""
+    try:
+        comparison = compare(client, trees, f"refs/heads/{pull.base_branch}", pull.head, pull.changed_files)
+    except Missing:
+        return _uncompared(client, trees, pull)
+    if not comparison.ahead_by:
+        # Once it is merged, the branch shows no change, and an empty change would pass.
+        return replace(compare(client, trees, pull.base_sha, pull.head, pull.changed_files), tip=comparison.tip)
+    return comparison
+
+
+def _uncompared(client: Client, trees: Trees, pull: Pull) -> Comparison:
+    """GitHub refuses a comparison if the base branch is gone, or if the diff takes it too long."""
+    tip = pull.base_sha
+    with suppress(Missing):
+        tip = client.call("git.get_ref", ref=f"heads/{pull.base_branch}")["object"]["sha"]
+    with suppress(Missing):
+        return replace(compare(client, trees, pull.base_sha, pull.head, pull.changed_files), tip=tip)
+    changes = [_change(file) for file in client.pages("pulls.list_files", pull_number=pull.number)]
+    now = Pull.read(client, pull.number)
+    if now.head != pull.head or not now.changed_files <= len(changes) < _PULL_FILES:
+        raise GitHubFailure(
+            "GitHub would not compare the commits, and its list of this head's files is incomplete.",
+            f"Re-run the job for the newest head, or split a pull request of {_PULL_FILES:,} files or more.",
+        )
+    return Comparison(tip, pull.base_sha, (), 1, changes)
 
 
 def _change(file: Mapping[str, Any]) -> Change:

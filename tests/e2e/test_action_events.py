@@ -133,3 +133,18 @@ def test_rerun_after_the_merge_does_not_pass_as_an_empty_change(rig):
     rig.hub.git.git("update-ref", "refs/heads/main", pull.head)
 
     assert rig.run(event).outputs["decision"] == "DO_NOT_PROCEED"
+
+
+@pytest.mark.parametrize("refusals", [1, 2])
+def test_pull_request_that_github_will_not_compare_is_still_evaluated_under_todays_policy(rig, refusals):
+    event = rig.hub.open_pull({PLAN: answers.plan(), "auth.py": "x = 1\n"}).event()
+    rig.hub.commit({".antemortem.toml": 'require_document = ["auth.py"]'})
+    rig.hub.fail("repos/compare-commits-with-basehead", 422, "This diff is taking too long", times=refusals)
+    result = rig.run(event)
+    assert (result.reasons, result.outputs["decision"]) == ({"document_required"}, "SAFE_TO_PROCEED")
+
+
+def test_pull_request_that_github_neither_compares_nor_lists_in_full_is_not_evaluated(rig):
+    event = rig.hub.open_pull({f"{number}.txt": "x" for number in range(3001)}).event()
+    rig.hub.fail("repos/compare-commits-with-basehead", 422, "This diff is taking too long", times=2)
+    assert rig.run(event).reasons == {"not_evaluated"}

@@ -98,6 +98,7 @@ def test_outage_while_publishing_changes_no_verdict(rig):
 @pytest.mark.parametrize("operation", ["repos/compare-commits-with-basehead", "git/get-tree", "git/get-blob"])
 def test_failed_read_is_not_evaluated_and_is_published(rig, operation):
     rig.hub.fail(operation, 404, times=9)
+    rig.hub.fail("pulls/list-files", 404)
     pull = rig.hub.open_pull({PLAN: plan()})
     result = rig.run(pull.event())
 

@@ -75,6 +75,13 @@ def compare(hub, request):
     return Reply(200, comparison(commits[-COMPARED_COMMITS:]))
 
 
+@operation("pulls/list-files", "pull-requests: read")
+def pull_files(hub, request):
+    pull = _pull(hub, request)
+    files = hub.git.changes(hub.git.merge_base(pull.base_sha, pull.head), pull.head)[:3000]
+    return page(hub, request, files, lambda listed: [shaped("diff-entry", **file) for file in listed])
+
+
 @operation("git/get-tree", "contents: read")
 def tree(hub, request):
     sha = found(hub.git.resolve(request.route["tree_sha"]))
