@@ -2,7 +2,8 @@
 name: Antemortem
 
 on:
-  pull_request:
+  pull_request: # "edited" covers a new base branch; the last two, the approval mode manual_merge
+    types: [opened, synchronize, reopened, edited, auto_merge_enabled, auto_merge_disabled]
   pull_request_review:
     types: [submitted, edited, dismissed]
   merge_group:
