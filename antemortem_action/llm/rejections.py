@@ -158,7 +158,7 @@ def _request(rejected: Rejected, endpoint: Endpoint, said: str) -> Failure:
         return Fatal(f"The proxy wants a login {said}.", "Put user and password in the proxy variable's URL.")
     if rejected.status == 403:
         return Fatal(f"{host} denies access {said}.", f"Allow this key to use {model}, or set {SET_MODEL} to another.")
-    if rejected.find(r"effort|think"):
+    if endpoint.effort and rejected.status != 404 and rejected.find(r"effort|think"):
         return Fatal(f"{model} does not take this effort {said}.", f"Change or unset {SET_EFFORT}.")
     if rejected.find(r"max_?(output_?|completion_)?tokens"):
         return Fatal(f"{model} does not take this output limit {said}.", f"Change {SET_MAX_TOKENS}.")

@@ -52,6 +52,12 @@ class Unanswered(Unreachable):
     attempts = 2
 
 
+class Lost(Unreachable):
+    """The host has answered before, so its address is right and it may be back soon."""
+
+    attempts = 5
+
+
 class OutOfTime(SetupError):
     def __init__(self) -> None:
         super().__init__(

@@ -17,7 +17,7 @@ from antemortem_action.core.errors import SetupError
 from antemortem_action.llm import network
 from antemortem_action.llm.choice import SET_URL
 from antemortem_action.llm.rejections import Rejected
-from antemortem_action.llm.retry import Broken, Fatal, OutOfTime, Unanswered, Unreachable
+from antemortem_action.llm.retry import Broken, Fatal, Lost, OutOfTime, Unanswered, Unreachable
 from antemortem_action.llm.secrecy import Secrets
 
 CONNECT_SECONDS = 4.0
@@ -30,6 +30,7 @@ class Transport:
         self._env = env
         self._secrets = secrets
         self._clients: dict[tuple[str, bytes], httpx.Client] = {}
+        self._reached: set[str] = set()
         self._lock = threading.Lock()
 
     def events(
@@ -60,6 +61,7 @@ class Transport:
                     extensions={"trace": watchdog.trace},
                 ) as response,
             ):
+                self._reached.add(host)
                 yield from _decode(response, host, max_bytes)
         except (httpx.HTTPError, OSError, ValueError) as error:
             raise (OutOfTime() if time.monotonic() >= deadline else self._explain(error, host)) from None
@@ -85,7 +87,8 @@ class Transport:
         if isinstance(error, httpx.ProxyError):
             return Unreachable(f"The proxy did not connect to {host}: {reason}.", "Check HTTPS_PROXY and NO_PROXY.")
         if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-            return (Unanswered if isinstance(error, httpx.ConnectTimeout) else Unreachable)(
+            first_contact = Unanswered if isinstance(error, httpx.ConnectTimeout) else Unreachable
+            return (Lost if host in self._reached else first_contact)(
                 f"{host} could not be reached: {reason}.",
                 f"Check that the server is up, then {SET_URL} and any proxy variables.",
             )

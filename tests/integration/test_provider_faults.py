@@ -129,6 +129,18 @@ def test_an_unreachable_server_is_named_and_not_tried_again():
     assert "hunter22" not in str(first)
 
 
+def test_a_server_that_goes_away_during_a_run_fails_the_call():
+    with ModelServer(lambda prompt: ANSWER) as server:
+        model = model_at(server.url)
+        ask(model)
+    assert "could not be reached" in failure_of(model, retry.Lost).cause
+
+
+def test_an_unknown_model_with_thinking_in_its_name_is_not_blamed_on_effort():
+    with ModelServer(lambda prompt: Raw(404, {"error": "model 'big-thinking' not found"})) as server:
+        assert "ollama pull" in failure_of(model_at(server.url, "ollama", effort="high")).fix
+
+
 def test_failed_attempts_report_what_they_were_billed():
     billed = []
     with ModelServer(in_turn(F.THROTTLED, F.DROPPED_MID_STREAM, F.TRUNCATED)) as server:
