@@ -126,7 +126,12 @@ def _answered(plan: Plan, reading: Reading, run: Run) -> DocumentReport:
     record = records.choose(found.records, names[0], reading, run.model, fresh=options.fresh)
     may_replay = options.replay_moved and not options.fresh and not record.answers
     if may_replay and (earlier := records.of_same_plan(found.records, reading, run.model)):
+        cited = set(earlier.cited)
         report = attempt(earlier, Keyless("It is not stored.", "Ask again."), lambda _: None)
-        if not report.gaps and not any(item.unverified for item in report.items):
+        if not report.gaps and not any(item.unverified for item in report.items) and report.cited <= cited:
+            report.notices.append("The evidence has changed since these answers, but none of the lines that they cite.")
             return report
-    return attempt(record, run.model, run.store.save)
+    report = attempt(record, run.model, run.store.save)
+    if options.fresh and (dropped := records.open_blockers(found.records)) and dropped.raised_on:
+        report.notices.append(f"Analysed afresh, without the earlier blockers {', '.join(dropped.raised_on)}.")
+    return report

@@ -1,6 +1,7 @@
 """One plan's analysis: the classifier and the analysts side by side, then earlier blockers, guards and the decision."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from antemortem_action import __version__
@@ -59,8 +60,10 @@ class Analysis:
             report.decision_before_critic = without(recon.first_pass, panel.rows) if recon.critic_results else None
             report.decision_before_debate = without(recon.findings, panel.first_pass) if panel.rounds_run else None
         # A record without answers would hide a good one. It is kept only while somebody writes its answers.
-        if self._session.record.answers or any(missing.kind == "awaited" for missing in report.gaps):
-            self._session.finish(self._outcome(report))
+        if any(missing.kind == "awaited" for missing in report.gaps):
+            self._session.finish(self._session.record.outcome, report.cited)
+        elif self._session.record.answers:
+            self._session.finish(self._outcome(report), report.cited)
         report.notices += self._session.notices
         report.run_metadata = self._metadata()
         return report
@@ -133,33 +136,32 @@ class Analysis:
         guards.attach(items, targets)
         if report.gaps:
             return targets
-        if strays and any(history.blocks(item) and not item.guard for item in items):
-            try:
+        implemented = any(line.path in self._changed for line in report.receipt if line.status == "sent")
+        needed = any(history.blocks(item) and not item.guard for item in items)
+        if strays and (needed or implemented):
+            with _attempt(report, "match-guards", "Guard lines were not matched.", binding=needed or self._guards_bind):
                 targets += match_guards(self._session, strays, items)
-            except Failure as failure:
-                report.gaps.append(gap("match-guards", failure))
             guards.attach(items, targets)
         report.notices += guards.unused(report.guard_lines, targets)
-        if not report.gaps and any(line.path in self._changed for line in report.receipt if line.status == "sent"):
-            try:
+        if implemented and not report.gaps:
+            with _attempt(report, "guards-kept", "Guards were not looked for in the code.", binding=self._guards_bind):
                 check_kept(self._session, items, recon.further)
-            except Failure as failure:
-                if self._guards_bind or isinstance(failure, AnswerAwaited | Exhausted):
-                    report.gaps.append(gap("guards-kept", failure))
-                else:
-                    report.notices.append(f"Whether the code keeps its guards was not checked. {failure.cause}")
         return targets
 
     def _outcome(self, report: DocumentReport) -> History:
-        """A run without the pre-mortem hands on the register's blockers as it found them."""
+        """A run that did less than the whole job also hands on what a fuller one found on the same plan."""
         document, items = self._reading.document, report.items
         targets, _ = guards.addressed(document.guards, items, self._earlier.bindings)
         bindings = guards.bind(document.guards, targets, items, self._earlier.bindings)
-        rows = report.risk_register
-        if not self._with_panel:
-            untouched = self._session.record.outcome.rows
-            rows = [row.model_copy(update={"carried": row.id in self._earlier.raised_on}) for row in untouched]
-        return history.remember(self._earlier, document, report.findings, rows, bindings)
+        settled = {movement.id for movement in report.movements if movement.change == "closed"}
+        settled |= {finding.id for finding in report.findings if finding.label == "GHOST"}
+        known = history.rekeyed(self._session.record.outcome, document)
+        if self._options.follow and not report.gaps:
+            known.findings = []
+        known.findings = [finding for finding in known.findings if finding.id not in settled]
+        known.rows = [] if self._with_panel and not report.gaps else known.rows
+        found = history.remember(self._earlier, document, report.findings, report.risk_register, bindings)
+        return history.joined(found, known)
 
     def _metadata(self) -> RunMetadata:
         session, record = self._session, self._session.record
@@ -175,6 +177,18 @@ class Analysis:
             cost=session.budget.cost,
             critic=self._options.critic,
         )
+
+
+@contextmanager
+def _attempt(report: DocumentReport, task: str, loss: str, *, binding: bool) -> Iterator[None]:
+    """A failure is a gap if the result depends on the work, and a notice if the work only informs."""
+    try:
+        yield
+    except Failure as failure:
+        if binding or isinstance(failure, AnswerAwaited | Exhausted):
+            report.gaps.append(gap(task, failure))
+        else:
+            report.notices.append(f"{loss} {failure.cause}")
 
 
 def _copies(findings: Sequence[Finding]) -> list[Finding]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import SUB_LABELS, Classification, Labelled, NewTrap
 from antemortem_action.analysis.session import Session, Task
-from antemortem_action.core.citations import Locator
+from antemortem_action.core.citations import Locator, distinct
 from antemortem_action.core.document import Document, Trap
 from antemortem_action.core.errors import ContentError, Failure, NoKey
 from antemortem_action.core.evidence import Evidence
-from antemortem_action.core.findings import Citation, Finding, Item, Label, UnverifiedQuote
+from antemortem_action.core.findings import Finding, Item, Label, UnverifiedQuote
+from antemortem_action.core.history import AnyItem, milder
 from antemortem_action.core.identity import likeness, new_id
 from antemortem_action.core.record import History
 from antemortem_action.core.report import Gap, gap
@@ -49,6 +50,12 @@ def classify_task(
     return Task("classify", Classification, text(further_files(further)), identity=text(""), hint=hint)
 
 
+def proof_task(document: Document, blockers: Sequence[Item], further: Evidence) -> Task[Classification]:
+    earlier = prompts.fill("earlier", blockers=prompts.listing(map(describe, blockers)))
+    text = prompts.fill("repair_earlier", earlier=earlier, fields=fields(document, earlier=True))
+    return Task("earlier-repair", Classification, further_files(further) + text, identity=text)
+
+
 def fields(document: Document, earlier: bool = False) -> str:
     return prompts.fill(
         "classification_fields",
@@ -77,8 +84,14 @@ def describe(item: Item) -> dict[str, object]:
     }
 
 
-def repaired(citations: Sequence[Citation]) -> list[Citation]:
-    return [citation.model_copy(update={"placed": "repaired"}) for citation in citations]
+def mended(before: AnyItem | None, fix: AnyItem) -> AnyItem:
+    """The repair of an item. One that had a verified quote too is not talked down for the sake of a bad one."""
+    evidence = [citation.model_copy(update={"placed": "repaired"}) for citation in fix.evidence]
+    if before and before.evidence and milder(fix, before):
+        return before.model_copy(
+            update={"evidence": distinct(before.evidence + evidence), "unverified": fix.unverified}
+        )
+    return fix.model_copy(update={"evidence": evidence})
 
 
 def verified_labels(
@@ -173,7 +186,7 @@ def _repair(
     def merged(answer: Classification) -> Labels:
         fixes = _read(answer, asked, locator, document)
         result = Labels(dict(labels.traps), dict(labels.new))
-        result.traps |= {key: _mended(finding) for key, finding in fixes.traps.items()}
+        result.traps |= {key: mended(labels.traps.get(key), fix) for key, fix in fixes.traps.items()}
         result.faults = {key: fault for key, fault in fixes.faults.items() if key not in result.traps}
         _mend_new_traps(result, answer, fixes)
         return result
@@ -197,9 +210,7 @@ def _mend_new_traps(labels: Labels, answer: Classification, fixes: Labels) -> No
             nearest = max(waiting, key=lambda each: likeness(labels.new[each].hypothesis, fix.hypothesis))
             target = nearest if likeness(labels.new[nearest].hypothesis, fix.hypothesis) >= 0.4 else None
         if target is None or target in waiting:
-            labels.new[target or key] = _mended(fix).model_copy(update={"id": target or key})
+            labels.new[target or key] = mended(labels.new.get(target or key), fix).model_copy(
+                update={"id": target or key}
+            )
             waiting = [each for each in waiting if each != target]
-
-
-def _mended(finding: Finding) -> Finding:
-    return finding.model_copy(update={"evidence": repaired(finding.evidence)})

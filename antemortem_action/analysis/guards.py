@@ -17,6 +17,8 @@ from antemortem_action.core.guards import Target
 def match_guards(session: Session, strays: Sequence[GuardLine], items: Sequence[Item]) -> list[Target]:
     """The lines that answer an item after all. The request does not change when the author adopts other guards."""
     risks = [item for item in items if not isinstance(item, Finding) or item.is_risk or item.doubted]
+    if not risks:
+        return []
     text = prompts.fill(
         "match_guards",
         lines=prompts.listing({"line": number, "text": line.text} for number, line in enumerate(strays, 1)),

@@ -6,7 +6,7 @@ from functools import partial
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Debate, Quote, Risk, Risks, RowChange
-from antemortem_action.analysis.classify import repaired, trap_listing
+from antemortem_action.analysis.classify import mended, trap_listing
 from antemortem_action.analysis.session import Session, Task
 from antemortem_action.core.citations import Locator
 from antemortem_action.core.digest import squeeze
@@ -144,19 +144,20 @@ class Panel:
             return _Said(rows, amendments)
         faults = prompts.listing(
             row.model_dump(include={"failure_mode", "severity", "likelihood", "mitigation", "unverified"})
+            | {"verified": [{"path": each.path, "quote": each.quote} for each in row.evidence]}
             for row in doubtful
         )
 
-        def mended(answer: Risks) -> list[Row]:
+        def repaired(answer: Risks) -> list[Row]:
             fixes = iter(_paired(doubtful, [self._row(judge, risk) for risk in answer.risks]))
             return [next(fixes) if row.unverified else row for row in rows]
 
         task = Task(f"{name}-repair", Risks, prompts.fill("repair_risks", faults=faults))
         try:
-            answer = self._session.ask(task, keep=lambda new: not any(row.unverified for row in mended(new)))
+            answer = self._session.ask(task, keep=lambda new: not any(row.unverified for row in repaired(new)))
         except Failure as failure:
             return _Said(rows, amendments, None if isinstance(failure, NoKey) else failure)
-        return _Said(mended(answer), amendments)
+        return _Said(repaired(answer), amendments)
 
     def _row(self, judge: Judge, risk: Risk) -> Row:
         evidence, unverified = self._locator.verify(quote for quote in risk.evidence if not self._quotes_plan(quote))
@@ -203,5 +204,5 @@ def _paired(doubtful: Sequence[Row], fixes: Sequence[Row]) -> list[Row]:
         same = (fix for fix in fixes if likeness(fix.failure_mode, row.failure_mode) >= 0.8)
         fix = next(same, fixes[place] if len(fixes) == len(doubtful) else None)
         kept = {"id": row.id, "failure_mode": row.failure_mode, "trap": row.trap}
-        paired.append(fix.model_copy(update=kept | {"evidence": repaired(fix.evidence)}) if fix else row)
+        paired.append(mended(row, fix).model_copy(update=kept) if fix else row)
     return paired

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from threading import Event
 
 from antemortem_action.analysis.answers import Classification
-from antemortem_action.analysis.classify import Labels, classify_task, verified_labels
+from antemortem_action.analysis.classify import Labels, classify_task, proof_task, verified_labels
 from antemortem_action.analysis.critic import criticise
 from antemortem_action.analysis.follow import follow_task, paths_hint
 from antemortem_action.analysis.session import Session
@@ -13,11 +13,13 @@ from antemortem_action.core import limits
 from antemortem_action.core.citations import Locator
 from antemortem_action.core.errors import AnswerAwaited, Failure
 from antemortem_action.core.evidence import Evidence, Gatherer
-from antemortem_action.core.findings import CriticResult, Finding
-from antemortem_action.core.history import Review, is_plan_change
+from antemortem_action.core.findings import CriticResult, Finding, Item
+from antemortem_action.core.history import Proofs, Review
 from antemortem_action.core.identity import new_id
 from antemortem_action.core.record import History
 from antemortem_action.core.report import Gap, gap
+
+_UNPROVEN = "The model would close it, but quoted neither new code nor a change of the plan."
 
 
 @dataclass
@@ -47,7 +49,8 @@ class Recon:
         self._result = ReconResult()
         self._first_answer = Event()
         self._new_traps: dict[str, str] | None = {}
-        cited = [citation.path for item in (*earlier.findings, *earlier.rows) for citation in item.evidence]
+        self._blockers: dict[str, Item] = {item.id: item for item in (*earlier.findings, *earlier.rows)}
+        cited = [citation.path for item in self._blockers.values() for citation in item.evidence]
         self._read_further(cited if paths else [])
         self.first_task = classify_task(session.document, earlier, self._result.further, self._hint)
 
@@ -57,6 +60,7 @@ class Recon:
         try:
             answer = self._ask_first()
             result.reviews = self._reviews(answer)
+            self._ask_for_proof()
             labels = verified_labels(session, step, answer, session.document.traps, result.further)
             self._take(labels, answer)
             step = "follow"
@@ -127,15 +131,24 @@ class Recon:
 
     def _reviews(self, answer: Classification) -> dict[str, Review]:
         locator = Locator((self._session.evidence + self._result.further).files)
+        proofs = Proofs(self._earlier, self._session.document, locator)
         reviews: dict[str, Review] = {}
         for review in answer.earlier:
+            if review.id not in self._blockers:
+                continue
             evidence, _ = locator.verify(review.evidence)
-            shown = bool(evidence) or is_plan_change(
-                review.plan_quote, review.id, self._earlier, self._session.document
-            )
-            closed = review.status == "closed" and shown and review.id not in reviews
-            unshown = "The model would close it, but quoted neither code nor a change of the plan."
-            reviews[review.id] = Review(
-                closed, unshown if review.status == "closed" and not shown else review.note, evidence
-            )
+            if review.status == "open" or review.id in reviews:
+                reviews[review.id] = Review("open", review.note, evidence)
+            elif proofs.prove(self._blockers[review.id], review.plan_quote, evidence):
+                reviews[review.id] = Review("closed", review.note, evidence)
+            else:
+                reviews[review.id] = Review("unproven", _UNPROVEN, evidence)
         return reviews
+
+    def _ask_for_proof(self) -> None:
+        """One repair request for the closures that did not hold, so that a slip in a quote does not keep a fix red."""
+        result = self._result
+        if unproven := {key: self._blockers[key] for key, each in result.reviews.items() if each.status == "unproven"}:
+            task = proof_task(self._session.document, list(unproven.values()), result.further)
+            again = self._reviews(self._session.ask(task))
+            result.reviews |= {key: review for key, review in again.items() if key in unproven}

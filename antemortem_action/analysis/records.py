@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Sequence
+from operator import attrgetter
 
 from antemortem_action.analysis import prompts
 from antemortem_action.core.digest import digest
+from antemortem_action.core.history import joined
 from antemortem_action.core.ports import Model
 from antemortem_action.core.reading import Reading
 from antemortem_action.core.record import History, Record
@@ -26,7 +28,7 @@ def choose(records: Sequence[Record], name: str, reading: Reading, model: Model,
     for record in () if fresh else newest_first:
         if record.basis == basis and _made_by(record, model) and _followed_unchanged(record, reading):
             return record.model_copy(update={"document": name}, deep=True)
-    inherited = newest_first[0].outcome if newest_first else None
+    inherited = open_blockers(records)
     if inherited and fresh:
         inherited = History(bindings=inherited.bindings)
     return Record(
@@ -41,6 +43,13 @@ def choose(records: Sequence[Record], name: str, reading: Reading, model: Model,
         inherited=inherited,
         outcome=inherited or History(),
     )
+
+
+def open_blockers(records: Sequence[Record]) -> History | None:
+    """Those of the last result and of the last analysis, which differ once a plan goes back to an earlier state."""
+    if not records:
+        return None
+    return joined(max(records, key=attrgetter("used")).outcome, max(records, key=attrgetter("answered")).outcome)
 
 
 def of_same_plan(records: Sequence[Record], reading: Reading, model: Model) -> Record | None:

@@ -88,9 +88,10 @@ class Session:
         self._progress(self.document.path, task.name, "answered")
         return answer
 
-    def finish(self, outcome: History) -> None:
+    def finish(self, outcome: History, cited: Iterable[str]) -> None:
         with self._lock:
             self.record.outcome = outcome
+            self.record.cited = sorted({*self.record.cited, *cited})
             self._store()
 
     @property

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from antemortem_action.render.progress import live_progress
 from antemortem_action.render.terminal import terminal
 from antemortem_action.render.text import printable
 
+_OUTLINE = {"path", "spec", "traps", "files"}
 _OFFLINE = Keyless(
     "No stored answer fits this plan and its evidence as they are now.",
     "Run it without --offline, with a key or with `--provider agent`.",
@@ -58,7 +59,8 @@ def pending(run: Run) -> list[Pending]:
     return run.model.settle() if isinstance(run.model, AgentModel) else []
 
 
-def awaiting(requests: Sequence[Pending], data: Callable[[], dict[str, Any]] = dict) -> Reply:
+def awaiting(requests: Sequence[Pending], documents: Sequence[DocumentReport] = ()) -> Reply:
+    """Findings are left out, since they are not all there yet."""
     command = same_command()
     instruction = "Answer each request file: it says what to read, and where to write the JSON. Then run the command."
     lines = [
@@ -71,7 +73,10 @@ def awaiting(requests: Sequence[Pending], data: Callable[[], dict[str, Any]] = d
     return Reply(
         "AWAITING_ANSWERS",
         text=lambda: "\n".join(map(printable, lines)),
-        data=lambda: data() | {"requests": files},
+        data=lambda: {
+            "requests": files,
+            "documents": [each.model_dump(mode="json", include=_OUTLINE) for each in documents],
+        },
         exit_code=Exit.OUT_OF_ORDER,
         next=Next(command, instruction),
     )

@@ -63,8 +63,10 @@ def command(
         report = _verified(run, plans, ghosts) if verify else check(run, plans, returned_ghosts=ghosts)
     if not report.documents:
         report.notices.append(f"No plan has changed since {since}. To check one anyway, name it.")
+    if not since and (policy.require_document or "block" in (policy.missing_guards, policy.returned_ghosts)):
+        report.notices.append("The policy's rules about changed files were not applied. For those, add --base.")
     if requests := pending(run):
-        return awaiting(requests, lambda: report_data(report))
+        return awaiting(requests, report.documents)
     return Reply(
         "PASSED" if report.passed else "BLOCKED",
         text=lambda: report_text(report, gate=True),

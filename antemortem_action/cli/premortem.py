@@ -49,7 +49,7 @@ def command(plan_file: Path | None, repo: Path | None, **flags: Unpack[AskFlags]
         return {"documents": [result.model_dump(mode="json")], "verdict": verdict}
 
     if requests := pending(run):
-        return awaiting(requests, data)
+        return awaiting(requests, [result])
     if failure := shortfall(result):
         return Reply("FAILED", data=data, exit_code=failure.exit_code, error=failure)
     file = _write_transcript(result, folder)
@@ -70,6 +70,8 @@ def _find(named: Path | None, root: Path) -> Path:
         raise ContentError(
             f"{named} does not exist." if named else f"None of {', '.join(REGISTER_ONLY)} exists.", _EXAMPLE
         )
+    if not named and found.resolve() != found:
+        raise ContentError(f"{found} is reached through a symlink.", "If it leads to your plan, name it.")
     return found
 
 
@@ -78,8 +80,8 @@ def _output_folder(plan: Plan, project: Project) -> Path:
     overrides = parse_document(plan.path, plan.data, register_only=True).premortem
     named = overridden(project.policy.premortem, overrides).output_dir
     root = project.tree.root
-    folder = (root / named).resolve()
-    if not folder.is_relative_to(root) or ".git" in folder.relative_to(root).parts:
+    folder = Path(os.path.realpath(root / named))
+    if not folder.is_relative_to(root) or ".git" in folder.relative_to(root).parts or folder.is_symlink():
         raise ContentError(f"`output_dir` ({named}) leads out of the repository's files.", "Name a folder inside it.")
     return folder
 

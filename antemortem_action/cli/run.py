@@ -48,7 +48,7 @@ def command(
         result.decision_before_critic = result.decision_before_debate = None
     report = Report(documents=[result])
     if requests := pending(run):
-        return awaiting(requests, lambda: _data(report))
+        return awaiting(requests, [result])
     if failure := shortfall(result):
         target.mark_failed(failure.cause)
         several = sum(problem.level == "error" for problem in result.problems) > 1

@@ -96,7 +96,10 @@ def _readings(quote: str) -> list[str]:
     return [
         reading
         for reading in readings
-        if _NOT_SENT not in reading and len(word := _letters(reading)) >= 2 and not _KEYWORD.fullmatch(word)
+        if _NOT_SENT not in reading
+        and _letters(reading)
+        and len(reading) > 2
+        and not _KEYWORD.fullmatch(reading.strip("{}():;,"))
     ]
 
 

@@ -53,17 +53,16 @@ def refuse_too_many(count: int) -> None:
 def read_plans(snapshot: Snapshot, wanted: Sequence[Change]) -> list[Plan]:
     refuse_too_many(len(wanted))
     entries = {change.path: snapshot.entry(change.path) for change in wanted}
-    fit = {entry.real for entry in entries.values() if entry.kind == "file" and entry.size <= limits.DOCUMENT_BYTES}
-    content = snapshot.read(sorted(fit))
+    own = {path: entry.size for path, entry in entries.items() if entry.kind == "file" and entry.real == path}
+    content = snapshot.read(sorted(path for path, size in own.items() if size <= limits.DOCUMENT_BYTES))
 
     def plan(change: Change) -> Plan:
-        entry = entries[change.path]
-        if entry.real in content:
-            return Plan(change.path, content[entry.real], change.previous_path)
-        if entry.kind == "file":
-            return Plan(
-                change.path, unreadable=f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a document."
-            )
-        return Plan(change.path, unreadable=f"It is not a file in the repository ({entry.kind}).")
+        path, kind = change.path, entries[change.path].kind
+        if path in content:
+            return Plan(path, content[path], change.previous_path)
+        if path in own:
+            return Plan(path, unreadable=f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a document.")
+        # What a link leads to could be a secret, and can change without the link changing.
+        return Plan(path, unreadable=f"It is not a file of its own ({'a symlink' if kind == 'file' else kind}).")
 
     return [plan(change) for change in wanted]

@@ -1,6 +1,5 @@
 """A plan, as its author wrote it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -84,7 +83,6 @@ class Document:
     title: str = ""
     enhanced: bool = False
     register_only: bool = False
-    frontmatter: Mapping[str, str] = field(default_factory=dict)
     premortem: PremortemOverrides = field(default_factory=PremortemOverrides)
     text: str = ""
     spec: str = ""

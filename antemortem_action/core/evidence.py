@@ -13,12 +13,14 @@ from antemortem_action.core.digest import digest
 from antemortem_action.core.document import Document, FileRef, Problem
 from antemortem_action.core.errors import ContentError
 from antemortem_action.core.paths import covered_by, failure_marker, matcher, report_path
+from antemortem_action.core.policy import Policy
 from antemortem_action.core.ports import Entry, Snapshot
 from antemortem_action.core.receipt import Origin, ReceiptLine
 from antemortem_action.core.secrets import is_secret_path
 from antemortem_action.core.source import SourceFile, is_binary
 
 _MISSING = "does not exist"
+_TOO_SHORT = "has only"
 _THE_PLAN = "is the plan or its report, which are not evidence"
 _NOT_A_FILE = {
     "missing": _MISSING,
@@ -62,12 +64,12 @@ class _Wanted:
 class Gatherer:
     """Reads files for one plan, under the rules on what may be sent. `removed` are paths that the change deletes."""
 
-    def __init__(
-        self, document: Document, snapshot: Snapshot, exclude: Sequence[str] = (), removed: Iterable[str] = ()
-    ) -> None:
+    def __init__(self, document: Document, snapshot: Snapshot, policy: Policy, removed: Iterable[str] = ()) -> None:
         self._document = document
         self._snapshot = snapshot
-        self._excluded = matcher(exclude)
+        self._excluded = matcher(policy.exclude)
+        # Policy asks that these be listed, so listing one that cannot be sent must not be an error.
+        self._required = matcher(policy.require_document)
         self._removed = frozenset(removed)
 
     def gather(self, context_budget_kb: int) -> Evidence:
@@ -149,8 +151,8 @@ class Gatherer:
         """A folder or glob of which nothing could be sent was not read."""
         why = "holds no file that may be sent"
         sets = dict.fromkeys(item.ref for item in wanted.values() if item.origin == "matched")
-        sent = [file.path for file in files]
-        empty = [ref for ref in sets if not any(map(covered_by(posixpath.normpath(ref.path)), sent))]
+        enough = [*(file.path for file in files), *filter(self._required, wanted)]
+        empty = [ref for ref in sets if not any(map(covered_by(posixpath.normpath(ref.path)), enough))]
         return Evidence(
             receipt=tuple(ReceiptLine(ref.path, "unread", "listed", why) for ref in empty),
             problems=tuple(self._unread(ref, why) for ref in empty),
@@ -182,7 +184,8 @@ class Gatherer:
             return ReceiptLine(path, "skipped", wanted.origin, "is new and not written yet")
         if result == _MISSING and any(map(covered_by(path), self._removed)):
             return ReceiptLine(path, "skipped", wanted.origin, "is deleted by this change")
-        harmless = wanted.origin == "matched" or result == _THE_PLAN
+        unsendable = result != _MISSING and not result.startswith(_TOO_SHORT)
+        harmless = wanted.origin == "matched" or result == _THE_PLAN or (unsendable and self._required(path))
         return ReceiptLine(path, "skipped" if harmless else "unread", wanted.origin, result)
 
     def _unread(self, ref: FileRef, why: str) -> Problem:
@@ -192,7 +195,7 @@ class Gatherer:
             fix = (f"Did you mean `{nearest}`?" if nearest else "Correct the path, from the repository's root.") + (
                 " If the change creates it, write (new) after it."
             )
-        elif why.startswith("has only"):
+        elif why.startswith(_TOO_SHORT):
             fix = "Correct the range."
         return Problem("error", self._document.path, ref.line, f"`{ref.path}` {why}.", fix)
 
@@ -216,7 +219,7 @@ def _source(path: str, data: bytes, ranges: Sequence[tuple[int, int]]) -> Source
         return "is binary, or text in UTF-16"
     file = SourceFile.of(path, data, ranges)
     if any(first > len(file.lines) for first, _ in ranges):
-        return f"has only {len(file.lines)} lines"
+        return f"{_TOO_SHORT} {len(file.lines)} lines"
     return file
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from antemortem_action.core.digest import digest, squeeze
 from antemortem_action.core.document import GuardLine
-from antemortem_action.core.findings import Finding, Guard, Item, Row, is_placeholder
+from antemortem_action.core.findings import RANK, Finding, Guard, Item, Row, is_placeholder
 from antemortem_action.core.identity import likeness
 
 Target = tuple[GuardLine, str]
@@ -69,11 +69,12 @@ def unused(lines: Sequence[GuardLine], targets: Sequence[Target]) -> list[str]:
 
 
 def twin_of(item: Item, items: Sequence[Item]) -> Finding | None:
-    """The standing risk that this item repeats."""
+    """The standing risk that this item repeats. An answer to a milder one is no answer to it."""
     target = item.trap if isinstance(item, Row) else item.duplicate_of if isinstance(item, Finding) else None
     if target is None:
         return None
     twins = (other for other in items if other.id == target and isinstance(other, Finding))
+    twins = (twin for twin in twins if RANK[twin.severity] >= RANK[item.severity])
     return next((twin for twin in twins if twin.is_risk or twin.doubted), None)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from antemortem_action.core.citations import Locator
 from antemortem_action.core.digest import digest, squeeze
@@ -19,19 +19,56 @@ _SHORTEST_PLAN_QUOTE = 12
 
 @dataclass(frozen=True)
 class Review:
-    """The model's word on an earlier blocker. It is `closed` only with a verified quote of code or of a plan change."""
+    """The model's word on an earlier blocker. A closure is `unproven` without new code or a change of the plan."""
 
-    closed: bool
-    note: str
+    status: Literal["closed", "open", "unproven"]
+    note: str = ""
     evidence: Sequence[Citation] = ()
+
+
+class Proofs:
+    """What closes a blocker."""
+
+    def __init__(self, history: History, document: Document, locator: Locator) -> None:
+        self._history = history
+        self._locator = locator
+        self._today = _commitments(document) if history.raised_on else ""
+
+    def prove(self, blocker: Item, plan_quote: str, evidence: Sequence[Citation]) -> bool:
+        """Words that the plan has gained or lost since it was raised, or code beyond the lines that raised it."""
+        words, then = _bare(plan_quote), self._history.plans.get(self._history.raised_on.get(blocker.id, ""))
+        if then is not None and len(words) >= _SHORTEST_PLAN_QUOTE and (words in self._today) != (words in then):
+            return True
+        own = [now for was in blocker.evidence if (now := self._locator.relocate(was)) and now.hash == was.hash]
+        return any(
+            not any(old.path == new.path and old.start <= new.start and new.end <= old.end for old in own)
+            for new in evidence
+        )
 
 
 def blocks(item: Item) -> bool:
     return item.needs_answer or item.stops
 
 
+def milder(item: Item, than: Item) -> bool:
+    return item.needs_answer < than.needs_answer or item.stops < than.stops
+
+
+def joined(first: History, second: History) -> History:
+    """The blockers of both. Where they share an id, the first's counts."""
+    findings = first.findings + [finding for finding in second.findings if finding.id not in first.raised_on]
+    rows = first.rows + [row for row in second.rows if row.id not in first.raised_on]
+    plans, dates = second.plans | first.plans, second.raised_on | first.raised_on
+    raised_on = {item.id: dates.get(item.id, "") for item in (*findings, *rows)}
+    kept = {key: plans[key] for key in raised_on.values() if key in plans}
+    return History(findings=findings, rows=rows, plans=kept, raised_on=raised_on, bindings=first.bindings)
+
+
 def rekeyed(history: History, document: Document) -> History:
-    """The blockers under today's ids: a trap that was renumbered is followed, and one that is gone becomes NEW."""
+    """The blockers under today's ids: a trap that was renumbered is followed, and one that is gone becomes NEW.
+
+    Each keeps the words with which it was raised, so that rewording a trap does not change the question.
+    """
     free = list(document.traps)
     findings, raised_on = [], dict(history.raised_on)
     for finding in history.findings:
@@ -39,7 +76,7 @@ def rekeyed(history: History, document: Document) -> History:
         score, same_id, trap = max(scored, key=lambda each: each[:2], default=(0.0, False, None))
         if trap and score >= (0.4 if same_id else 0.8):
             free.remove(trap)
-            update = {"id": trap.id, "hypothesis": trap.hypothesis, "label": _label(finding, "REAL")}
+            update = {"id": trap.id, "label": _label(finding, "REAL")}
         elif finding.named_by_us:
             update = {"id": finding.id}
         else:
@@ -47,14 +84,6 @@ def rekeyed(history: History, document: Document) -> History:
         raised_on[update["id"]] = history.raised_on.get(finding.id, "")
         findings.append(finding.model_copy(update=update))
     return history.model_copy(update={"findings": findings, "raised_on": raised_on})
-
-
-def is_plan_change(quote: str, blocker: str, history: History, document: Document) -> bool:
-    """Whether the plan has gained or lost these words since the blocker was raised. Editing a trap changes no plan."""
-    words, then = squeeze(quote), history.plans.get(history.raised_on.get(blocker, ""))
-    if then is None or len(words) < _SHORTEST_PLAN_QUOTE:
-        return False
-    return (words in _commitments(document)) != (words in then)
 
 
 def carry(
@@ -67,14 +96,14 @@ def carry(
     for blocker in (_relocated(each, reviews, locator) for each in earlier):
         at = _place(blocker, items, reserved)
         now = None if at is None else items[at]
-        review = reviews.get(blocker.id, Review(False, ""))
-        refuted = isinstance(now, Finding) and now.label == "GHOST" and bool(now.evidence) and not now.unverified
-        kept = now if review.closed or refuted else _still_open(blocker, now)
+        review = reviews.get(blocker.id, Review("unproven"))
+        refuted = review.status != "open" and _refutes(now, blocker)
+        kept = now if review.status == "closed" or refuted else _still_open(blocker, now)
         if kept and at is not None:
             items[at] = kept.model_copy(update={"id": blocker.id})
         elif kept:
             items.append(kept)
-        note = review.note or (now.note if isinstance(now, Finding) and refuted else "")
+        note = now.note if isinstance(now, Finding) and refuted else review.note
         movements.append(
             Movement(
                 id=blocker.id,
@@ -96,10 +125,10 @@ def remember(
     open_findings = [finding.model_copy(update=bare) for finding in findings if _lasts(finding)]
     open_rows = [row.model_copy(update={"guard": None, "unverified": []}) for row in rows if _lasts(row)]
     text = _commitments(document)
-    plans = {**inherited.plans, digest(text): text}
+    today = digest(text)
+    plans = {**inherited.plans, today: text}
     raised_on = {
-        item.id: (item.carried and inherited.raised_on.get(item.id)) or digest(text)
-        for item in (*open_findings, *open_rows)
+        item.id: (item.carried and inherited.raised_on.get(item.id)) or today for item in (*open_findings, *open_rows)
     }
     return History(
         findings=open_findings,
@@ -119,11 +148,21 @@ def _label(finding: Finding, risk: str) -> str:
     return risk if finding.is_risk else finding.label
 
 
+def _refutes(now: Item | None, blocker: Item) -> bool:
+    ghost = isinstance(now, Finding) and now.label == "GHOST" and bool(now.evidence) and not now.unverified
+    return now is not None and ghost and _bare(now.statement) == _bare(blocker.statement)
+
+
+def _bare(text: str) -> str:
+    """Without whitespace and Markdown's emphasis, which a quote often drops."""
+    return squeeze(text).translate(str.maketrans("", "", "`*_"))
+
+
 def _commitments(document: Document) -> str:
-    """The plan less the words of its traps, without whitespace."""
-    text = squeeze(document.text)
+    """The plan less the words of its traps: editing a trap changes no plan."""
+    text = _bare(document.text)
     for trap in document.traps:
-        text = text.replace(squeeze(trap.hypothesis), "\0", 1)
+        text = text.replace(_bare(trap.hypothesis), "\0", 1)
     return text
 
 
@@ -155,6 +194,6 @@ def _relocated(blocker: AnyItem, reviews: Mapping[str, Review], locator: Locator
 
 def _still_open(blocker: AnyItem, now: AnyItem | None) -> AnyItem:
     """Today's version, unless it is milder."""
-    if now and now.needs_answer >= blocker.needs_answer and now.stops >= blocker.stops:
+    if now and not milder(now, blocker):
         return now.model_copy(update={"carried": True})
     return blocker.model_copy(update={"unverified": now.unverified if now else []})

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 
 from antemortem_action.core.errors import ContentError
 
 REGISTER_ONLY = (".claude/pre-mortem.md", ".codex/pre-mortem.md", ".opencode/pre-mortem.md")
+
+_MOST_WILDCARDS = 4
 
 DEFAULT_DOCUMENTS = (
     "antemortem/**/*.md",
@@ -50,5 +53,9 @@ def covered_by(listed: str) -> Callable[[str], bool]:
     name = listed.rstrip("/")
     if name in ("", "."):
         return lambda _: True
-    globbed = matcher([f"/{listed}"] if any(mark in listed for mark in "*?[") else [])
+    globbed = matcher([])
+    # Matching takes exponential time in the number of wildcards, and a plan is anybody's text.
+    if any(mark in listed for mark in "*?[") and len(re.findall(r"\*+", listed)) <= _MOST_WILDCARDS:
+        with suppress(ContentError):
+            globbed = matcher([f"/{listed}"])
     return lambda path: path == name or path.startswith(f"{name}/") or globbed(path)

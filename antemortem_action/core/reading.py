@@ -12,6 +12,7 @@ from antemortem_action.core.parsing import parse_document
 from antemortem_action.core.paths import REGISTER_ONLY
 from antemortem_action.core.policy import Policy, PremortemPolicy
 from antemortem_action.core.ports import Change, Snapshot
+from antemortem_action.core.secrets import private_key_lines
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,12 @@ def read(
         document = parse_document(plan.path, plan.data, register_only=register_only or plan.path in REGISTER_ONLY)
     settings = (tightened if gate else overridden)(policy.premortem, document.premortem)
     removed = [change.previous_path or change.path for change in changes if change.status in ("removed", "renamed")]
-    gatherer = Gatherer(document, snapshot, policy.exclude, removed)
+    gatherer = Gatherer(document, snapshot, policy, removed)
     evidence = gatherer.gather(settings.context_budget_kb)
     problems = [*document.problems, *evidence.problems]
+    if withheld := len(private_key_lines(document.text.split("\n"))):
+        cause = f"{withheld} lines of the plan look like a private key, and are withheld from the model."
+        problems.append(Problem("warning", plan.path, None, cause, "Take the key out, and replace it if it is real."))
     if fault := premortem_fault(settings):
         problems.append(Problem("error", plan.path, 1, f"With this frontmatter, {fault}.", "Correct it there."))
     elif gate and _loosens(document, settings):

@@ -41,6 +41,7 @@ class Record(Data):
     used: float = Field(description="When it last gave a result. The newest record wins.")
     followed: dict[str, str] = Field(default={}, description="The digest of each unlisted file that was sent.")
     answers: dict[str, StoredAnswer] = {}
+    cited: list[str] = Field(default=[], description="A digest of each place that the answers cite.")
     inherited: History | None = Field(default=None, description="Null for a plan's first analysis.")
     outcome: History = Field(default_factory=History)
 

@@ -52,10 +52,14 @@ class _Entry:
                 "challenge": row.challenge or other.row.challenge,
             }
         )
+        # What is enough for a lesser risk, such as a line of documentation, does not mitigate a high one.
+        sides = sorted((self, other), key=lambda side: _weight(_rating(side.view())), reverse=True)
+        high = [side for side in sides if side.view().severity == "high"]
+        offers = [offer for side in high or sides for offer in side.offers]
         for analyst, rating in other.ratings.items():
             self.ratings[analyst] = max(rating, self.ratings.get(analyst, rating), key=_weight)
         self.struck += other.struck
-        self.offers = [offer for offer in self.offers + other.offers if offer not in self.struck]
+        self.offers = [offer for offer in offers if offer not in self.struck]
 
 
 class Register:
@@ -103,15 +107,15 @@ class Register:
         return [outcomes[index] for index in range(len(amendments))]
 
     def _apply(self, amendment: Amendment, entry: _Entry, shown: Row) -> str:
+        if amendment.action == "mitigate":
+            return _offer(entry, amendment.mitigation)
+        if is_placeholder(amendment.reason):
+            return "ignored, since no reason was given."
         if amendment.action == "duplicate" and amendment.duplicate_of in self.findings:
             entry.row = entry.row.model_copy(update={"trap": entry.row.trap or amendment.duplicate_of})
             return f"repeats {amendment.duplicate_of}."
         if amendment.action == "duplicate":
             return self._merge(entry, self._by_id.get(amendment.duplicate_of))
-        if amendment.action == "mitigate":
-            return _offer(entry, amendment.mitigation)
-        if is_placeholder(amendment.reason):
-            return "ignored, since no reason was given."
         if amendment.action == "rate":
             return _rate(entry, amendment, shown)
         return _challenge(entry, amendment, shown)

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from antemortem_action.core.base import Data
+from antemortem_action.core.digest import digest
 from antemortem_action.core.document import GuardLine, Problem, Trap
 from antemortem_action.core.errors import AnswerAwaited, ContentError, Failure, NoKey
 from antemortem_action.core.findings import Citation, CriticResult, Finding, Item, Level, Row, Verdict
@@ -153,6 +154,11 @@ class DocumentReport(Data):
     @property
     def items(self) -> list[Item]:
         return [*self.findings, *self.risk_register]
+
+    @property
+    def cited(self) -> set[str]:
+        """A short digest of each place that is cited, which stays the same when its lines only move."""
+        return {digest(each.path, each.hash)[:16] for item in self.items for each in item.evidence}
 
 
 class ReturnedGhost(Data):

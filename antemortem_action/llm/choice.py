@@ -14,8 +14,8 @@ from antemortem_action.llm.providers import FEDERATION, PROVIDERS, Protocol
 SET_MODEL = "--model (the Action's `model` input)"
 SET_PROVIDER = "--provider (the Action's `provider` input)"
 SET_URL = "--base-url (the Action's `base-url` input)"
-SET_MAX_TOKENS = "--max-tokens (ANTEMORTEM_MAX_TOKENS in the Action)"
-SET_EFFORT = "--effort (ANTEMORTEM_EFFORT in the Action)"
+SET_MAX_TOKENS = "--max-tokens (the Action's `max-tokens` input)"
+SET_EFFORT = "--effort (the Action's `effort` input)"
 
 _KEY_PREFIXES = {"sk-ant-": "anthropic", "sk-proj-": "openai", "sk-svcacct-": "openai", "AIza": "gemini"}
 
@@ -93,8 +93,8 @@ def resolve(choice: ModelChoice, env: Mapping[str, str]) -> Endpoint:
         compatible=compatible,
         local=local,
         priced=bool(family) or not (name in ("azure", "ollama") or (compatible and protocol == "chat")),
-        max_tokens=_number(SET_MAX_TOKENS, _clean(choice.max_tokens) or env.get("ANTEMORTEM_MAX_TOKENS")),
-        effort=_plain(_clean(choice.effort) or _clean(env.get("ANTEMORTEM_EFFORT")), SET_EFFORT).lower(),
+        max_tokens=_number(SET_MAX_TOKENS, _clean(choice.max_tokens)),
+        effort=_plain(_clean(choice.effort), SET_EFFORT).lower(),
         context=_number("ANTEMORTEM_CONTEXT_TOKENS", env.get("ANTEMORTEM_CONTEXT_TOKENS")),
         concurrency=_number("ANTEMORTEM_CONCURRENCY", env.get("ANTEMORTEM_CONCURRENCY"))
         or (providers.LOCAL_CONCURRENCY if local else providers.HOSTED_CONCURRENCY),

@@ -17,6 +17,8 @@ from antemortem_action.local.git import Git, GitError, top_level
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+    _Rules = tuple[Path, GitIgnoreSpec]
+
 
 class WorkTree:
     def __init__(self, root: Path, env: Mapping[str, str]) -> None:
@@ -51,11 +53,13 @@ class WorkTree:
 
     def name_of(self, file: Path) -> str:
         """A file's path in the repository, or its absolute path if it lies outside."""
-        located = file.absolute().parent.resolve() / file.name
+        located = Path(os.path.realpath(file.absolute().parent), file.name)
         return (located.relative_to(self.root) if located.is_relative_to(self.root) else located).as_posix()
 
     def plan(self, file: Path) -> Plan:
         """A plan that the user names, wherever it lies."""
+        if not _is_unicode(self.name_of(file)):
+            raise ContentError("The plan's file name is not UTF-8.", "Rename it.")
         try:
             with file.open("rb") as opened:
                 return Plan(self.name_of(file), opened.read(limits.DOCUMENT_BYTES + 1))
@@ -78,7 +82,7 @@ class WorkTree:
     def _paths(self) -> list[str]:
         names = self._listed_by_git() if self.in_git else None
         if names is None:
-            names = set(_walk(self.root, "", [("", _ignore_rules(self.root / ".git/info/exclude"))]))
+            names = {found.relative_to(self.root).as_posix() for found in _walk(self.root, _outer_rules(self.root))}
         return sorted(name for name in names if _is_unicode(name))
 
     def _listed_by_git(self) -> set[str] | None:
@@ -94,24 +98,37 @@ def _is_unicode(name: str) -> bool:
     return name.isascii() or name.encode(errors="replace").decode() == name
 
 
-def _ignore_rules(file: Path) -> GitIgnoreSpec | None:
+def _rules(folder: Path, name: str = ".gitignore") -> list[_Rules]:
+    file = folder / name
     if not file.is_file():
-        return None
+        return []
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines(file.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+        return [(folder, GitIgnoreSpec.from_lines(file.read_text(encoding="utf-8-sig", errors="replace").splitlines()))]
     except (OSError, ValueError) as error:
         raise SetupError(f"{file} could not be used: {error}.", "Correct it: it says what must not be sent.") from error
 
 
-def _walk(folder: Path, prefix: str, outer: Sequence[tuple[str, GitIgnoreSpec | None]]) -> Iterator[str]:
-    """The files that git would not ignore. The innermost `.gitignore` with a matching rule decides."""
-    rules = [(prefix, _ignore_rules(folder / ".gitignore")), *outer]
+def _outer_rules(root: Path) -> list[_Rules]:
+    """Those of the enclosing repository, unless it ignores this whole folder."""
+    if (top := top_level(root)) is None:
+        return []
+    above = [folder for folder in root.parents if folder.is_relative_to(top)]
+    rules = [*(each for folder in above for each in _rules(folder)), *_rules(top, ".git/info/exclude")]
+    return [] if above and _ignored(root, rules, is_folder=True) else rules
+
+
+def _ignored(path: Path, rules: Sequence[_Rules], *, is_folder: bool) -> bool:
+    """The innermost file with a matching rule decides."""
+    verdicts = (spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include for base, spec in rules)
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _walk(folder: Path, outer: Sequence[_Rules]) -> Iterator[Path]:
+    """The files that git would not ignore."""
+    rules = [*_rules(folder), *outer]
     for child in os.scandir(folder) if os.access(folder, os.R_OK | os.X_OK) else ():
-        is_folder = child.is_dir(follow_symlinks=False)
-        name = prefix + child.name + "/" * is_folder
-        verdicts = (spec.check_file(name.removeprefix(base)).include for base, spec in rules if spec)
-        if child.name == ".git" or next((verdict for verdict in verdicts if verdict is not None), False):
-            continue
-        yield from _walk(Path(child), name, rules) if is_folder else [name]
+        path, is_folder = Path(child), child.is_dir(follow_symlinks=False)
+        if child.name != ".git" and not _ignored(path, rules, is_folder=is_folder):
+            yield from _walk(path, rules) if is_folder else [path]

@@ -71,6 +71,8 @@ def push(session: Session, token: str | None) -> None:
             before, theirs = theirs, _meet_remote(session, url).get(NOTES_REF)
             if theirs == before or attempt == _ATTEMPTS:
                 raise
+    if session.git.maybe("config", f"branch.{session.branch}.remote") is None:
+        session.git.maybe("branch", f"--set-upstream-to={session.policy.preflight.remote}/{session.branch}")
     session.fire("green")
 
 

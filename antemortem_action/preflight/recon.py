@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from antemortem_action import pipeline
+from antemortem_action.core.discovery import touched
+from antemortem_action.core.findings import is_placeholder
 from antemortem_action.core.report import Report
 from antemortem_action.local.agent import AgentModel, Pending
 from antemortem_action.local.store import FolderStore
@@ -21,7 +23,7 @@ def recon(session: Session, tree: WorkTree, state: Path) -> tuple[Report, list[P
     if pending or not report.passed:
         return report, pending
     session.notices += report.notices
-    session.run.guards, session.run.risk = _promises(report), report.risk
+    session.run.guards, session.run.risk = _promises(report, set(touched(run.changes))), report.risk
     if report.documents:
         session.finish("green", plans={each.path: each.decision for each in report.documents}, gaps=_gaps(report))
     else:
@@ -29,15 +31,17 @@ def recon(session: Session, tree: WorkTree, state: Path) -> tuple[Report, list[P
     return report, []
 
 
-def _promises(report: Report) -> list[Promise]:
+def _promises(report: Report, changed: set[str]) -> list[Promise]:
+    """Every guard line, also one whose finding is gone: the code may have closed it by keeping the promise."""
     found: dict[tuple[str, str], Promise] = {}
     for plan in report.documents:
-        for item in plan.items:
-            if (guard := item.guard) and not guard.waiver:
-                promise = Promise(
-                    id=f"g{len(found) + 1}", plan=plan.path, risk=item.statement, guard=guard.text, recon=guard.kept
-                )
-                found.setdefault((plan.path, guard.text), promise)
+        answered = {item.guard.line: (item.statement, item.guard.kept) for item in reversed(plan.items) if item.guard}
+        implemented = any(line.path in changed for line in plan.receipt)
+        for line in plan.guard_lines:
+            if not line.waiver and not is_placeholder(line.text):
+                risk, kept = answered.get(line.line, (line.id, "unknown" if implemented else None))
+                promise = Promise(id=f"g{len(found) + 1}", plan=plan.path, risk=risk, guard=line.text, recon=kept)
+                found.setdefault((plan.path, line.text), promise)
     return list(found.values())
 
 

@@ -148,3 +148,11 @@ def test_pull_request_that_github_neither_compares_nor_lists_in_full_is_not_eval
     event = rig.hub.open_pull({f"{number}.txt": "x" for number in range(3001)}).event()
     rig.hub.fail("repos/compare-commits-with-basehead", 422, "This diff is taking too long", times=2)
     assert rig.run(event).reasons == {"not_evaluated"}
+
+
+def test_merge_group_asks_again_where_a_cited_line_changed_but_still_holds_the_quote(rig):
+    rig.script(classification=answers.classification(answers.ghost("t1"), answers.ghost("t2")))
+    pull = rig.hub.open_pull({PLAN: plan()})
+    rig.run(pull.event())
+    rig.hub.commit({"app.py": SOURCE.replace("with LOCK:", "if True:  # was: with LOCK:")})
+    assert rig.run(pull.enqueue()).calls

@@ -218,3 +218,33 @@ def test_more_than_a_hundred_plans_are_refused(repo):
 def test_a_plan_outside_the_repository_is_checked_against_it(repo, tmp_path):
     (tmp_path / "plan.md").write_text(a.plan())
     assert repo.spawn("check", tmp_path / "plan.md", "--repo", repo.root).code == 0
+
+
+def test_a_repair_cannot_talk_down_a_blocker_that_had_a_verified_quote(repo):
+    first = a.classification(a.real("t1", remediation="", evidence=[a.DIVISION, a.INVENTED]), a.ghost("t2"))
+    repo.answers(classification=first_then(first, a.classification(a.unresolved("t1", "low"))))
+    outcome = repo.check("--no-premortem")
+    assert (outcome.document["decision"], outcome.item("t1")["unverified"]) == ("DO_NOT_PROCEED", [])
+
+
+def test_a_plan_that_is_a_symlink_is_not_read(repo):
+    (repo.root / PLAN).unlink()
+    repo.write(".env", "TOKEN=hunter2\n")
+    (repo.root / ".claude").mkdir()
+    (repo.root / ".claude/pre-mortem.md").symlink_to("../.env")
+    assert (repo.run("check", "--json").reasons, repo.run("premortem").code) == ({"invalid_document"}, 1)
+    assert not repo.server.prompts
+
+
+@pytest.mark.parametrize("listed", ["certs/", "certs/ca.pem"])
+def test_a_required_path_that_may_not_be_sent_can_be_listed(repo, listed):
+    repo.write(".antemortem.toml", 'require_document = ["certs/"]')
+    repo.write("certs/ca.pem", "hunter2\n")
+    assert repo.run("check", "--json").reasons == {"document_required"}
+    repo.plan(files=["app.py", listed])
+    assert (repo.run("check").code, repo.run("lint", PLAN).code) == (0, 0)
+    assert not any("hunter2" in prompt.text for prompt in repo.server.prompts)
+
+
+def test_a_file_name_that_is_not_utf8_is_refused(repo):
+    assert repo.run("check", repo.write("bad\udcff.md", a.plan())).code == 1

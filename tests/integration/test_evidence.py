@@ -119,3 +119,18 @@ def test_binaries_in_a_folder_do_not_count_toward_the_limit(repo):
     repo.write("art/photo.png", b"\0" * 3_000_000)
     repo.plan(files=["./"])
     assert repo.run("lint", PLAN).code == 0
+
+
+def test_without_git_the_enclosing_repositorys_ignore_rules_hold(repo):
+    repo.write(".gitignore", "local_settings.py\n")
+    for name in ("app.py", "local_settings.py"):
+        repo.write(f"service/{name}", "value = 1\n")
+    repo.plan(files=["*.py"])
+    outcome = repo.run("doctor", PLAN, "--repo", "service", "--json", env={"PATH": ""})
+    assert [line["path"] for line in outcome.document["receipt"]] == ["app.py"]
+
+
+def test_a_glob_with_many_wildcards_is_not_expanded(repo):
+    repo.write("a" * 200, "value = 1\n")
+    repo.plan(files=["*a" * 20 + "*b"])
+    assert repo.run("lint", PLAN).code == 1

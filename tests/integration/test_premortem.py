@@ -132,10 +132,19 @@ def test_the_guard_of_a_trap_answers_the_row_that_repeats_it(repo):
 def test_a_row_that_the_debate_ties_to_a_new_trap_needs_no_second_guard(repo):
     def tie(prompt):
         [row], [finding] = a.listed(prompt, "row"), a.listed(prompt, "finding")
-        return debate({"row": row["row"], "action": "duplicate", "duplicate_of": finding["finding"]})
+        return debate(
+            {"row": row["row"], "action": "duplicate", "reason": "The same lock.", "duplicate_of": finding["finding"]}
+        )
 
     found = a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[a.new_trap()])
     repo.answers(classification=found, risks=a.risks(GRAVE), debate=tie)
     outcome = repo.check()
     [blocker] = outcome.json["blocking"]
     assert blocker["item"] == outcome.document["risk_register"][0]["trap"] == outcome.document["new_traps"][0]["id"]
+
+
+def test_the_guard_of_a_lesser_trap_does_not_answer_a_high_row(repo):
+    minor = a.classification(a.real("t1", "low"), a.ghost("t2"))
+    repo.answers(classification=minor, risks=a.risks(GRAVE | {"trap": "t1"}))
+    repo.plan(guards=["t1: mention it in the changelog"])
+    assert repo.check().reasons == {"guard_not_adopted"}

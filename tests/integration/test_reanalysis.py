@@ -5,13 +5,17 @@ from tests.support.project import PLAN
 
 FIX = "Keys without events are skipped before the division."
 GRAVE_ROW = a.risk(severity="high", likelihood="high", evidence=[a.DIVISION])
+OTHER_CODE = {"path": "app.py", "quote": "import threading", "line": 1}
 NOTHING = a.classification(a.ghost("t1"), a.ghost("t2"))
 WITH_NEW = a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[a.new_trap()])
 
 
-def closing(**proof):
+def closing(own_quote=False, **proof):
     def answer(prompt):
-        earlier = [{"id": each["id"], "status": "closed", **proof} for each in a.listed(prompt, "failure")]
+        earlier = [
+            {"id": each["id"], "status": "closed", "evidence": each.get("evidence") if own_quote else [], **proof}
+            for each in a.listed(prompt, "failure")
+        ]
         return a.classification(a.ghost("t1"), a.ghost("t2"), earlier=earlier)
 
     return answer
@@ -32,7 +36,15 @@ def blockers(repo):
 
 
 @pytest.mark.parametrize(
-    "answer", [NOTHING, closing(), closing(plan_quote=a.SPEC), closing(plan_quote=FIX), closing(evidence=[a.INVENTED])]
+    "answer",
+    [
+        NOTHING,
+        closing(),
+        closing(plan_quote=a.SPEC),
+        closing(plan_quote=FIX),
+        closing(evidence=[a.INVENTED]),
+        closing(own_quote=True),
+    ],
 )
 def test_a_trivial_edit_shakes_no_blocker_off(repo, blockers, answer):
     repo.answers(classification=answer)
@@ -44,7 +56,9 @@ def test_a_trivial_edit_shakes_no_blocker_off(repo, blockers, answer):
     assert (again.prompts, blocked_items(again)) == ([], blockers)
 
 
-@pytest.mark.parametrize("proof", [{"plan_quote": FIX}, {"evidence": [a.LOCKING]}])
+@pytest.mark.parametrize(
+    "proof", [{"plan_quote": FIX}, {"plan_quote": FIX.replace("events", "`events`")}, {"evidence": [OTHER_CODE]}]
+)
 def test_a_quoted_change_of_the_plan_or_verified_code_closes_a_blocker(repo, blockers, proof):
     repo.plan(spec=f"{a.SPEC} {FIX}")
     repo.answers(classification=closing(**proof))
@@ -126,3 +140,56 @@ def test_a_guard_stays_with_its_trap_when_the_traps_are_renumbered(repo):
         repo.plan(spec=spec, traps=a.TRAPS[::-1], guards=guards)
         outcome = repo.check()
         assert (blocked_items(outcome), outcome.item("t2")["guard"]["written_id"]) == (["t1"], "t1")
+
+
+def test_rewording_a_trap_until_it_is_a_ghost_does_not_close_it(repo):
+    repo.answers(classification=a.STOPPED)
+    repo.check()
+    repo.plan(traps=[a.TRAPS[0].replace("without", "with"), a.TRAPS[1]])
+    repo.answers(classification=NOTHING)
+    outcome = repo.check()
+    assert (outcome.document["decision"], outcome.item("t1")["hypothesis"]) == ("DO_NOT_PROCEED", a.TRAPS[0])
+
+
+def test_the_same_trap_as_a_verified_ghost_closes(repo):
+    repo.answers(classification=a.STOPPED)
+    repo.check()
+    repo.plan(spec=f"{a.SPEC} {FIX}")
+    repo.answers(classification=NOTHING)
+    assert (repo.check().code, moves(repo.check())) == (0, ["closed"])
+
+
+def test_a_closure_with_a_bad_quote_gets_one_repair(repo, blockers):
+    repo.plan(spec=f"{a.SPEC} {FIX}")
+    repo.answers(
+        classification=lambda p: closing(plan_quote=FIX if "could not be" in p.task else "Idle keys are left out.")(p)
+    )
+    assert repo.check().code == 0
+
+
+def test_going_back_to_a_green_draft_and_forward_again_shakes_no_blocker_off(repo):
+    for spec, answer, code in [
+        ("Green.", NOTHING, 0),
+        ("Red.", WITH_NEW, 4),
+        ("Green.", NOTHING, 0),
+        ("Red!", NOTHING, 4),
+    ]:
+        repo.plan(spec=spec)
+        repo.answers(classification=answer)
+        assert repo.check().code == code
+
+
+def test_a_run_that_does_not_follow_keeps_the_blocker_that_following_found(repo):
+    repo.write("jobs.py", "ratio(total, count)\n")
+    first = a.classification(a.unresolved("t1"), a.ghost("t2"), needed_files=["jobs.py"])
+    repo.answers(classification=lambda prompt: a.STOPPED if "further files" in prompt.task else first)
+    assert repo.check().code == 4
+    repo.run("run", PLAN)
+    repo.plan(spec="Edited.")
+    repo.answers(classification=a.classification(a.unresolved("t1"), a.ghost("t2")))
+    assert repo.check().document["decision"] == "DO_NOT_PROCEED"
+
+
+def test_fresh_names_the_blockers_that_it_drops(repo, blockers):
+    repo.answers()
+    assert all(each in repo.check("--fresh").document["notices"][-1] for each in blockers[:1])

@@ -109,3 +109,8 @@ def test_no_text_crashes_the_locator(data, path, quote, claimed):
     file = SourceFile.of("a", data)
     for found in (Locator([file]).locate(name, quote, claimed) for name in ("a", path)):
         assert isinstance(found, UnverifiedQuote) or 1 <= found.start <= found.end <= len(file.lines)
+
+
+@pytest.mark.parametrize("line", ["return []", 'return ""', "x = []"])
+def test_a_short_whole_line_that_is_more_than_a_keyword_is_verified(line):
+    assert locator(f"def f():\n    {line}\n").locate("src/a.py", line, 2).start == 2

@@ -34,7 +34,7 @@ def test_a_twin_has_its_originals_name_traps_and_split_and_no_guards(name):
 
     def outside(case):
         plan = document(case)
-        return plan.frontmatter, plan.title, [trap.hypothesis for trap in plan.traps], case.expected.split
+        return plan.name, plan.title, [trap.hypothesis for trap in plan.traps], case.expected.split
 
     assert outside(twin) == outside(original)
     assert document(twin).spec != document(original).spec

@@ -84,10 +84,8 @@ def test_asking_without_a_key_names_the_variable():
         ask(connect(ModelChoice("gemini", base_url="http://127.0.0.1"), {}))
 
 
-def test_effort_and_limit_come_from_the_environment_unless_chosen():
-    env = {"ANTEMORTEM_EFFORT": "low", "ANTEMORTEM_MAX_TOKENS": "900"}
-    assert connect(ModelChoice(), env).settings == "effort=low max-tokens=900"
-    assert connect(ModelChoice(max_tokens=5, effort="High"), env).settings == "effort=high max-tokens=5"
+def test_effort_and_limit_are_settings_that_stored_answers_depend_on():
+    assert connect(ModelChoice(max_tokens=5, effort="High"), {}).settings == "effort=high max-tokens=5"
 
 
 def test_every_secret_is_listed_for_masking_and_none_is_in_a_repr():

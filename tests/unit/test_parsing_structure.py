@@ -30,7 +30,6 @@ def test_a_full_plan_is_read_and_its_later_notes_hold_no_traps_or_files():
     document = parse((PLANS / "basic.md").read_bytes())
     assert places(document) == []
     assert (document.name, document.title) == ("session-refresh", "Antemortem: refresh sessions in place")
-    assert document.frontmatter["date"] == "2027-01-02"
     assert "### Details\n\nThe cookie keeps its name.\n\n```python\n# not a heading\nrenew" in document.spec
     assert [(trap.id, trap.type, trap.line, trap.notes) for trap in document.traps] == [
         ("t1", "trap", 26, "P(issue): 60%; notes: Seen before."),

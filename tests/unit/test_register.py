@@ -72,7 +72,10 @@ def test_a_challenge_leaves_a_row_unmitigated_until_somebody_offers_something_el
 def test_a_duplicate_merges_into_the_graver_row_and_keeps_its_words():
     made, [zero, lock] = register(risk("A", severity="low"), risk("B", LOCK))
     made.amend(
-        [Amendment("C", lock, "duplicate", duplicate_of=zero), Amendment("D", zero, "duplicate", duplicate_of=lock)]
+        [
+            Amendment("C", lock, "duplicate", WHY, duplicate_of=zero),
+            Amendment("D", zero, "duplicate", WHY, duplicate_of=lock),
+        ]
     )
     [row] = made.rows()
     assert (row.id, row.severity, row.also, sorted(row.analysts)) == (lock, "high", [ZERO], ["A", "B"])
@@ -104,3 +107,9 @@ def test_without_evidence_peers_can_neither_lose_a_risk_nor_lower_it(rounds):
         assert len(made.amend(each)) == len(each)
     assert {text for row in made.rows() for text in (row.failure_mode, *row.also)} == {ZERO, LOCK}
     assert set(ratings(made)) == {("high", "high")}
+
+
+def test_a_lesser_rows_mitigation_does_not_mitigate_the_high_row_that_it_joins():
+    for order in (1, -1):
+        made, _ = register(*[risk("A", mitigation=None), risk("B", severity="low", mitigation="Document it.")][::order])
+        assert verdict(made.rows()) == "FAIL"

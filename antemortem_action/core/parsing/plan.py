@@ -38,7 +38,6 @@ def parse_document(path: str, data: bytes, *, register_only: bool = False) -> Do
         document = replace(
             document,
             name=one_line(scalars.get("name", document.name)),
-            frontmatter=scalars,
             enhanced=is_enhanced(fields, problems),
             premortem=read_overrides(fields, problems),
         )
