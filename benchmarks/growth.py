@@ -94,7 +94,7 @@ def _refusals(bench: Workbench) -> Iterator[Row]:
     small = {"a.py": "value = 1\n"}
     cases = {
         "1 MB": small | {PLAN: plan(["a.py"]) + "word " * 20_000_000},
-        "200 traps": small | {PLAN: plan(["a.py"], traps=10_000)},
+        "200 traps": small | {PLAN: plan(["a.py"], traps=5000)},
         "500 files": {f"src/{number}.py": "value = 1\n" for number in range(4999)} | {PLAN: plan(["src/"])},
         "2 MB": {"a.py": "value = 1\n" * 1_990_000, PLAN: plan(["a.py"])},
         "100 documents": small | plans(["a.py"], 1000),

@@ -136,7 +136,7 @@ def _item_blockers(item: Item, report: DocumentReport, policy: Policy) -> Iterat
             else "Run again to retry the repair. If it persists, run with `fresh`, or use a stronger model.",
         )
     if _unanswered(item, policy) and not ((twin := twin_of(item, report.items)) and _unanswered(twin, policy)):
-        proposal = " ".join((item.proposal or "<what you will do about it>").split())
+        proposal = _pasteable(item.proposal or "<what you will do about it>")
         offered = not (item.stops and policy.fail_on)
         yield Blocker(
             reason="guard_not_adopted",
@@ -159,6 +159,11 @@ def _item_blockers(item: Item, report: DocumentReport, policy: Policy) -> Iterat
             message=f"The code lacks the guard that the plan adopts for {item.id}.",
             fix="Implement the guard, and list the file that holds it; or reword the guard to say what the code does.",
         )
+
+
+def _pasteable(text: str) -> str:
+    """One line that does nothing to the plan into which it goes."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text).replace("<!--", "<! --").split())
 
 
 def _unanswered(item: Item, policy: Policy) -> bool:

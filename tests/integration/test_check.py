@@ -248,3 +248,13 @@ def test_a_required_path_that_may_not_be_sent_can_be_listed(repo, listed):
 
 def test_a_file_name_that_is_not_utf8_is_refused(repo):
     assert repo.run("check", repo.write("bad\udcff.md", a.plan())).code == 1
+
+
+@pytest.mark.parametrize(
+    "proposal", ["Check\0 the count", "Check it <!-- first -->", "Check it\n## Traps\n- more", "```\nif count:"]
+)
+def test_any_offered_line_can_be_pasted_without_changing_the_plan(repo, proposal):
+    repo.answers(classification=a.classification(a.real("t1", remediation=proposal), a.ghost("t2")))
+    repo.plan(guards=[repo.check().json["blocking"][0]["paste"].removeprefix("- ")])
+    outcome = repo.check()
+    assert (outcome.code, outcome.prompts) == (0, [])
