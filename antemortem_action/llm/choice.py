@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from antemortem_action.core.errors import SetupError
 from antemortem_action.llm import providers
-from antemortem_action.llm.providers import FEDERATION, PROVIDERS, Protocol
+from antemortem_action.llm.providers import DOMAINS, FEDERATION, KEY_PREFIXES, PROVIDERS, Protocol
 
 SET_MODEL = "--model (the Action's `model` input)"
 SET_PROVIDER = "--provider (the Action's `provider` input)"
@@ -17,7 +17,7 @@ SET_URL = "--base-url (the Action's `base-url` input)"
 SET_MAX_TOKENS = "--max-tokens (the Action's `max-tokens` input)"
 SET_EFFORT = "--effort (the Action's `effort` input)"
 
-_KEY_PREFIXES = {"sk-ant-": "anthropic", "sk-proj-": "openai", "sk-svcacct-": "openai", "AIza": "gemini"}
+_METHOD_PATHS = r"/(chat/completions|responses|messages|api/chat)$"
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Endpoint:
     `family` is the vendor's name for the model, which differs from `model` for a deployment or an alias.
     It is `priced` where that name says what a call costs.
     `compatible` marks somebody else's server behind OpenAI's protocol. `max_tokens` is None unless the user set it.
+    `other_url` is where the API may be if it is not at `url`, because the user's URL named no path.
     """
 
     provider: str
@@ -46,6 +47,7 @@ class Endpoint:
     model: str
     family: str
     url: str
+    other_url: str
     compatible: bool
     local: bool
     priced: bool
@@ -65,6 +67,11 @@ class Endpoint:
         return urlsplit(self.url).netloc
 
     @property
+    def vendor(self) -> str:
+        """Whose own address this is. Empty for a gateway or a private server."""
+        return _host_vendor(self.url)
+
+    @property
     def output_limit(self) -> int:
         small = self.protocol == "ollama" or (self.compatible and self.protocol == "chat")
         return self.max_tokens or (providers.OTHER_MAX_TOKENS if small else providers.HOSTED_MAX_TOKENS)
@@ -75,13 +82,14 @@ def resolve(choice: ModelChoice, env: Mapping[str, str]) -> Endpoint:
     provider = PROVIDERS[name]
     url = _url(name, _clean(choice.base_url) or _first(env, provider.url_variables) or provider.base_url)
     host = url.hostname or ""
-    compatible = name == "openai" and not f".{host}".endswith(".api.openai.com")
+    origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+    compatible = name == "openai" and _host_vendor(origin) != "openai"
     protocol = _protocol(name, compatible, env)
     model = _clean(choice.model) or ("" if compatible and protocol == "chat" else provider.model)
     if not model:
         what = "deployment" if name == "azure" else "model"
         raise SetupError(f"The server at {host} has no default {what}.", f"Name one with {SET_MODEL}.")
-    key = _key(choice, env, name)
+    key = _key(choice, env, name, _host_vendor(origin))
     family = _clean(env.get("ANTEMORTEM_BASE_MODEL"))
     local = name == "ollama" or (compatible and protocol == "chat" and _is_private(host))
     return Endpoint(
@@ -89,7 +97,8 @@ def resolve(choice: ModelChoice, env: Mapping[str, str]) -> Endpoint:
         protocol=protocol,
         model=_plain(model, SET_MODEL),
         family=family or model,
-        url=f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}",
+        url=origin + _root(name, url.path, model),
+        other_url=origin if compatible and not url.path else "",
         compatible=compatible,
         local=local,
         priced=bool(family) or not (name in ("azure", "ollama") or (compatible and protocol == "chat")),
@@ -138,24 +147,50 @@ def _provider(choice: ModelChoice, env: Mapping[str, str]) -> str:
                 f"Set {SET_PROVIDER} to one of {', '.join(PROVIDERS)} or agent.",
             )
         return name
-    if key := _clean(choice.api_key):
-        # One vendor's key must not travel to another just because nobody named the provider.
-        return next((name for prefix, name in _KEY_PREFIXES.items() if key.startswith(prefix)), "anthropic")
+    # One vendor's key must not travel to another just because nobody named the provider.
+    key, url = _clean(choice.api_key), _clean(choice.base_url)
+    if vendor := _host_vendor(url) or _key_vendor(key):
+        return vendor if vendor in PROVIDERS else "openai"
+    if key:
+        return "anthropic"
     ready = [
         name
         for name, provider in PROVIDERS.items()
         if name != "ollama" and _first(env, provider.key_variables + FEDERATION.get(name, ())[:1])
     ]
+    if url and len(ready) > 1:
+        raise SetupError(
+            f"Keys for {' and '.join(ready)} are set, and nothing says which of them the base URL may get.",
+            f"Name its API with {SET_PROVIDER}.",
+        )
     return ready[0] if len(ready) == 1 else "anthropic"
 
 
-def _key(choice: ModelChoice, env: Mapping[str, str], name: str) -> str:
+def _host_vendor(url: str) -> str:
+    try:
+        host = f".{urlsplit(url).hostname}"
+    except ValueError:
+        return ""
+    return next((vendor for domain, vendor in DOMAINS.items() if host.endswith(f".{domain}")), "")
+
+
+def _key_vendor(key: str) -> str:
+    return next((vendor for prefix, vendor in KEY_PREFIXES.items() if key.startswith(prefix)), "")
+
+
+def _key(choice: ModelChoice, env: Mapping[str, str], name: str, recipient: str) -> str:
     variables = PROVIDERS[name].key_variables
     key = _clean(choice.api_key) or _first(env, variables)
     if not re.fullmatch(r"[!-~]*", key):
         raise SetupError(
             "The API key holds a space, a line break or a character outside ASCII.",
             f"Copy the key alone into {variables[0]} (the Action's `api-key` input).",
+        )
+    if recipient and (owner := _key_vendor(key)) and owner != recipient:
+        raise SetupError(
+            f"The API key is one of {owner}'s, so it is not sent to {recipient}.",
+            f"Set {variables[0]} (the Action's `api-key` input) to a key for {recipient}, "
+            f"or correct {SET_PROVIDER} and {SET_URL}.",
         )
     return key
 
@@ -178,17 +213,19 @@ def _url(name: str, text: str) -> SplitResult:
         raise broken from None
     if " " in text or not text.isprintable() or "@" in url.path + url.query + url.fragment:
         raise broken
-    return url._replace(path=_root(name, url.path.rstrip("/")))
+    return url._replace(path=url.path.rstrip("/"))
 
 
-def _root(name: str, path: str) -> str:
-    """People write a base URL with and without its version."""
+def _root(name: str, given: str, model: str) -> str:
+    """People write a base URL with and without its version, and with the method's own path."""
+    path = re.sub(_METHOD_PATHS, "", given)
     if name == "azure":
-        return path.removesuffix("/v1").removesuffix("/openai") + "/openai/v1"
+        return re.sub(r"(/openai(/deployments/[^/]+)?)?(/v1)?$", "", path) + "/openai/v1"
     if name == "openai":
-        return path or "/v1"
+        return path if given else "/v1"
     if name == "gemini":
-        return path if re.search(r"/v1\w*(/|$)", path) else f"{path}/v1"
+        version = "v1beta" if model.endswith("-latest") else "v1"
+        return path if re.search(r"/v1\w*(/|$)", path) else f"{path}/{version}"
     return path.removesuffix("/v1")
 
 

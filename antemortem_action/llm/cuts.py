@@ -15,13 +15,18 @@ def tokens_read(usage: Usage) -> int:
     return usage.input + usage.cache_read + usage.cache_write
 
 
+def fills_a_window(usage: Usage) -> bool:
+    """Whether the count is one of the usual context sizes."""
+    return any(abs(tokens_read(usage) - 2**power) <= SLACK for power in range(8, 20))
+
+
 def too_few_tokens(request: Request, usage: Usage) -> bool:
     """Whether the server counted fewer tokens than the prompt has words, each of which takes at least one.
 
     A small count proves nothing unless it is the size of a window: some servers give none, or leave out their cache.
     """
     read = tokens_read(usage)
-    if read < SMALLEST_WINDOW and not any(abs(read - size) <= SLACK for size in (256, 512, 1024)):
+    if read < SMALLEST_WINDOW and not fills_a_window(usage):
         return False
     words = sum(len(re.findall(r"[^\W\d_]+|\d+", text)) for text in (request.system, *request.prefix, request.task))
     return read < 0.9 * words
@@ -34,7 +39,7 @@ def cut_by_ollama(usage: Usage, window: int | None) -> bool:
     """
     read = tokens_read(usage)
     if window is None:
-        return any(abs(read - 2**power) <= SLACK for power in range(10, 20))
+        return read > SMALLEST_WINDOW / 2 and fills_a_window(usage)
     return abs(read - window // 2) <= SLACK or read + usage.output > window
 
 

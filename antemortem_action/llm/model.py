@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from antemortem_action.core.digest import digest
 from antemortem_action.core.errors import NoKey
 from antemortem_action.core.ports import Call, Request, Usage
 from antemortem_action.llm import prices
@@ -61,8 +62,9 @@ class HttpModel:
 
 
 def _settings(endpoint: Endpoint) -> str:
-    custom = endpoint.url != PROVIDERS[endpoint.provider].base_url
-    parts = {"effort": endpoint.effort, "max-tokens": endpoint.max_tokens, "endpoint": endpoint.url if custom else ""}
+    # Stored records can be public, and a gateway's address can be private or hold a token in its path.
+    address = "" if endpoint.url == PROVIDERS[endpoint.provider].base_url else digest(endpoint.url)[:12]
+    parts = {"effort": endpoint.effort, "max-tokens": endpoint.max_tokens, "endpoint": address}
     return " ".join(f"{name}={value}" for name, value in parts.items() if value)
 
 

@@ -58,6 +58,25 @@ FEDERATION: Mapping[str, tuple[str, str]] = {
 }
 """What keyless login needs. The first variable turns it on."""
 
+DOMAINS: Mapping[str, str] = {
+    "api.anthropic.com": "anthropic",
+    "api.openai.com": "openai",
+    "openai.azure.com": "azure",
+    "generativelanguage.googleapis.com": "gemini",
+    "openrouter.ai": "openrouter",
+    "api.groq.com": "groq",
+    "api.together.xyz": "together",
+}
+KEY_PREFIXES: Mapping[str, str] = {
+    "sk-ant-": "anthropic",
+    "sk-proj-": "openai",
+    "sk-svcacct-": "openai",
+    "AIza": "gemini",
+    "sk-or-": "openrouter",
+    "gsk_": "groq",
+}
+"""The vendors that a host or a key gives away. Those that are not in `PROVIDERS` are reached as `openai`."""
+
 HOSTED_CONCURRENCY = 64
 LOCAL_CONCURRENCY = 2
 HOSTED_MAX_TOKENS = 32_000

@@ -25,12 +25,13 @@ _OVERFLOW = (
     r"prompt is too long|context.(length|size|window|limit)|maximum.model.length|input token count|request.too.large"
     r"|reduce the length|prompt.{0,40}(too long|longer than)"
 )
-_FILTERED = r"content.filter|content.policy|invalid_prompt|cyber_policy|moderation|flagged"
+_FILTERED = r"content.filter|content.policy|invalid_prompt|(cyber|bio|misalignment)_policy|moderation|flagged"
 _BAD_KEY = r"api.key.(not.valid|invalid|expired)|invalid.api.key|authentication_error"
 _NO_MODEL = (
     r"model_not_found|deploymentnotfound|decommissioned|not a valid model|(invalid|unknown) model"
     r"|model.{0,100}(not found|does not exist|retired|deprecated|no longer)"
 )
+_LASTING = r"invalid_request|invalid_argument|not_found_error|permission_(error|denied)|data_residency"
 
 
 class Rejected(Exception):
@@ -54,6 +55,10 @@ class Rejected(Exception):
 
     def find(self, pattern: str) -> re.Match[str] | None:
         return re.search(pattern, self._everything)
+
+    def misses_path(self, model: str) -> bool:
+        """A "not found" that speaks of no model is about the address."""
+        return self.status in (404, 405) and not self.find(rf"model|deployment|\b{re.escape(model.lower())}\b")
 
     def said(self, secrets: Secrets) -> str:
         # A complaint about a key tends to repeat it, in forms that cannot all be recognised.
@@ -105,7 +110,8 @@ def refusal(endpoint: Endpoint, said: str) -> ContentError:
 def passing(rejected: Rejected, host: str, said: str) -> Transient | None:
     """The failure, if it may pass by itself."""
     status, advice = rejected.status, rejected.headers.get("x-should-retry")
-    if advice == "false" or not (advice == "true" or status in (200, 408, 409, 429, 498) or status >= 500):
+    interrupted = status == 200 and not rejected.find(f"{_LASTING}|{_NO_MODEL}")
+    if advice == "false" or not (advice == "true" or interrupted or status in (408, 409, 429, 498) or status >= 500):
         return None
     in_body = rejected.find(r'"retrydelay": "(\d{1,9}(?:\.\d+)?)s"')
     delay = float(in_body[1]) if in_body else asked_delay(rejected.headers)
@@ -153,6 +159,11 @@ def _request(rejected: Rejected, endpoint: Endpoint, said: str) -> Failure:
         return Fatal(
             f"{host} redirects the request (HTTP {rejected.status}), and a key is never sent on.",
             f"Set {SET_URL} to the final address.",
+        )
+    if rejected.misses_path(model):
+        return Fatal(
+            f"{host} has no {endpoint.protocol} API at this path, or does not serve {model} {said}.",
+            f"Check the path of {SET_URL} and that {SET_PROVIDER} matches it, then {SET_MODEL}.",
         )
     if rejected.status == 407:
         return Fatal(f"The proxy wants a login {said}.", "Put user and password in the proxy variable's URL.")

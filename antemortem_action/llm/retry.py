@@ -68,7 +68,7 @@ class OutOfTime(SetupError):
 
 def persist(attempt: Callable[[], T], deadline: float, stopped: threading.Event) -> T:
     """Tries until it works, the tries are used up, or the next wait would pass the deadline. `stopped` ends a wait."""
-    backoff = tenacity.wait_exponential_jitter(FIRST_DELAY / 2, LONGEST_DELAY, jitter=FIRST_DELAY / 2)
+    backoff = tenacity.wait_exponential(FIRST_DELAY / 2, LONGEST_DELAY) + tenacity.wait_random(0, FIRST_DELAY / 2)
 
     def wait(state: tenacity.RetryCallState) -> float:
         asked = _failure(state).delay

@@ -1,6 +1,6 @@
 """A request's way to a whole answer: limit, login, exchange, retry, and a verdict on how the reply ended."""
 
-import contextlib
+import re
 import threading
 import time
 from collections.abc import Mapping
@@ -27,6 +27,8 @@ WIRES: Mapping[str, Wire] = {
 }
 HOSTED_SILENCE_SECONDS = 600.0
 STREAM_BYTES_PER_TOKEN = 600
+# A server with no parser for a model's reasoning leaves it in front of the answer.
+_REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
 class Session:
@@ -37,6 +39,7 @@ class Session:
         self._transport = Transport(env, self._secrets)
         self._throttle = Throttle(endpoint.concurrency)
         self._login = Login(endpoint, env, self._transport, self._secrets) if endpoint.federated else None
+        self._base = endpoint.url
         self._unsupported: set[str] = set()
         self._fatal: Failure | None = None
         self._stopped = threading.Event()
@@ -64,27 +67,29 @@ class Session:
                 raise
 
     def _negotiate(self, request: Request, call: Call) -> Reply:
-        """Asks again at once where that helps: without a feature that the server lacks, or with a new login."""
+        """Asks again at once where that helps: without a feature that the server lacks, or a new path or login."""
         renewed = False
         while True:
             key = self._login.token(call.deadline) if self._login else self._endpoint.key
-            without = frozenset(self._unsupported)
+            base, without = self._base, frozenset(self._unsupported)
             try:
-                return self._exchange(request, call, key, without)
+                return self._exchange(request, call, base, key, without)
             except Rejected as rejected:
                 lacking = [name for name, pattern in self._wire.OPTIONAL.items() if rejected.find(pattern)]
                 if rejected.status in (400, 422) and not without.issuperset(lacking):
                     self._unsupported.update(lacking)
+                elif self._endpoint.other_url not in ("", base) and rejected.misses_path(self._endpoint.model):
+                    self._base = self._endpoint.other_url
                 elif rejected.status == 401 and self._login and not renewed:
                     self._login.forget(key)
                     renewed = True
                 else:
                     raise rejections.explain(rejected, self._endpoint, self._secrets) from None
 
-    def _exchange(self, request: Request, call: Call, key: str, without: frozenset[str]) -> Reply:
+    def _exchange(self, request: Request, call: Call, base: str, key: str, without: frozenset[str]) -> Reply:
         endpoint, reply = self._endpoint, Reply()
         events = self._transport.events(
-            self._url(endpoint.url + self._wire.path(endpoint)),
+            self._url(base + self._wire.path(endpoint)),
             self._headers(key),
             self._wire.body(endpoint, request, without),
             call.deadline,
@@ -126,11 +131,11 @@ class Session:
             if time.monotonic() >= deadline:
                 raise OutOfTime
             raise Broken(f"The reply from {endpoint.host} ended before the answer did.", RUN_AGAIN)
-        if endpoint.protocol in ("chat", "ollama"):
-            self._require_whole_prompt(request, reply, deadline)
+        if self._prompt_was_cut(request, reply, deadline):
+            raise cuts.failure(endpoint, reply.usage)
         said = f"({self._secrets.quote(reply.detail or reply.stop)})"
         match self._wire.STOPS.get(reply.stop):
-            case "done" if (text := "".join(reply.parts)).strip():
+            case "done" if (text := _REASONING.sub("", "".join(reply.parts))).strip():
                 return self._secrets.scrub(text)
             case "done":
                 raise Broken(f"{endpoint.model} gave an empty answer.", rejections.USE_SCHEMA_MODEL)
@@ -144,16 +149,28 @@ class Session:
                 raise Broken(f"{endpoint.model} could not keep to the schema {said}.", rejections.USE_SCHEMA_MODEL)
         raise Broken(f"{endpoint.model} stopped before its answer was complete {said}.", RUN_AGAIN)
 
-    def _require_whole_prompt(self, request: Request, reply: Reply, deadline: float) -> None:
-        cut = cuts.too_few_tokens(request, reply.usage)
-        if not cut and reply.fingerprint == "fp_ollama":
-            loaded: dict[str, Any] = {}
-            url = self._url(self._endpoint.url.removesuffix("/v1") + "/api/ps")
-            with contextlib.suppress(Rejected, SetupError):
-                loaded = self._transport.fetch(url, self._headers(self._endpoint.key), None, deadline)
-            cut = cuts.cut_by_ollama(reply.usage, cuts.ollama_window(loaded, self._endpoint.model))
-        if cut:
-            raise cuts.failure(self._endpoint, reply.usage)
+    def _prompt_was_cut(self, request: Request, reply: Reply, deadline: float) -> bool:
+        endpoint, usage = self._endpoint, reply.usage
+        if endpoint.protocol in ("chat", "ollama"):
+            return cuts.too_few_tokens(request, usage) or (
+                reply.fingerprint == "fp_ollama" and cuts.cut_by_ollama(usage, self._ollama_window(deadline))
+            )
+        # Ollama also speaks Messages and Responses, where nothing marks a reply as its own. A low count alone proves
+        # nothing there, since a gateway may leave out the cached tokens.
+        if endpoint.vendor or not (cuts.fills_a_window(usage) or cuts.too_few_tokens(request, usage)):
+            return False
+        window = self._ollama_window(deadline)
+        return window is not None and (cuts.too_few_tokens(request, usage) or cuts.cut_by_ollama(usage, window))
+
+    def _ollama_window(self, deadline: float) -> int | None:
+        url = self._url(self._base.removesuffix("/v1") + "/api/ps")
+        try:
+            loaded = self._transport.fetch(url, self._headers(self._endpoint.key), None, deadline)
+        except OutOfTime:
+            raise
+        except (Rejected, SetupError):
+            return None
+        return cuts.ollama_window(loaded, self._endpoint.model)
 
     def _url(self, url: str) -> str:
         query = self._endpoint.query

@@ -57,6 +57,13 @@ def test_a_prompt_longer_than_the_context_is_refused(server):
         ask(live(server), request(files=source(2000)), seconds=300)
 
 
+@pytest.mark.parametrize("setup", ["anthropic", "responses"])
+def test_a_prompt_that_ollama_cuts_behind_another_vendors_api_is_refused(setup):
+    model = model_at(setting("ANTEMORTEM_TEST_OLLAMA_URL"), setup, model=setting("ANTEMORTEM_TEST_MODEL"), max_tokens=9)
+    with pytest.raises(ContentError, match="cut the prompt"):
+        ask(model, request(files=source(2000)), seconds=300)
+
+
 def test_a_prompt_slightly_over_ollamas_window_is_refused_on_v1_and_read_whole_natively():
     barely, billed = request(files=source(190), plan=""), []
     with pytest.raises(ContentError, match="cut the prompt"):

@@ -14,6 +14,7 @@ from openai.types.chat.completion_create_params import CompletionCreateParamsStr
 from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 from pydantic import TypeAdapter
 
+from antemortem_action.analysis import answers
 from tests.support.model_calls import ANSWER, KEY, SCHEMA, ask, model_at, request
 from tests.support.model_server import Fault, ModelServer
 
@@ -81,6 +82,27 @@ def test_a_request_fits_the_sdks_type(setup, model, env, cache, effort):
 def test_a_misspelt_nested_field_would_not_fit(setup, field):
     body = json.loads(json.dumps(sent(setup).body).replace(field, f"{field}s"))
     assert not validator(setup).is_valid(body)
+
+
+def parts_of(schema, depth=1):
+    yield schema, depth
+    for each in schema.get("anyOf", []):
+        yield from parts_of(each, depth)
+    for each in [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]:
+        yield from parts_of(each, depth + 1)
+
+
+def test_the_pipelines_schema_keeps_to_what_every_provider_accepts():
+    parts, depths = zip(*parts_of(answers.schema()), strict=True)
+    unions = [part for part in parts if "anyOf" in part]
+    keywords = {"type", "enum", "items", "properties", "required", "additionalProperties"}
+    assert parts[0]["type"] == "object"
+    assert max(depths) <= 10  # OpenAI's limit
+    assert len(unions) <= 16  # Anthropic's
+    for part in parts:
+        assert list(part) == ["anyOf"] or set(part) <= keywords
+        if part.get("type") == "object":
+            assert (part["required"], part["additionalProperties"]) == (list(part["properties"]), False)
 
 
 def test_a_gemini_request_is_the_one_that_the_sdk_sends():

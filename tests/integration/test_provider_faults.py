@@ -4,7 +4,6 @@ import json
 import socket
 import threading
 import time
-import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,7 +11,7 @@ import pytest
 from antemortem_action.core.errors import ContentError, Failure, SetupError
 from antemortem_action.core.ports import Usage
 from antemortem_action.llm import ping, retry
-from tests.support.model_calls import ANSWER, KEY, SETUPS, ask, model_at, request
+from tests.support.model_calls import ANSWER, KEY, SETUPS, ask, failure_of, model_at
 from tests.support.model_faults import SLOW
 from tests.support.model_server import Fault, ModelServer, Raw
 
@@ -40,14 +39,6 @@ def in_turn(*answers):
     """The last answer repeats."""
     queue = list(answers)
     return lambda prompt: queue.pop(0) if len(queue) > 1 else queue[0]
-
-
-def failure_of(model, kind=SetupError, **how):
-    with pytest.raises(kind) as raised:
-        ask(model, **how)
-    assert raised.value.cause and raised.value.fix
-    assert KEY not in "".join(traceback.format_exception(raised.value))
-    return raised.value
 
 
 @every_setup
@@ -218,6 +209,10 @@ def test_a_body_of_another_shape_is_a_failure(setup, body):
         ("gemini", {"promptFeedback": {"blockReason": "OTHER"}}, ContentError),
         ("chat", {"choices": [{"message": {"refusal": "No."}, "finish_reason": "stop"}]}, ContentError),
         ("chat", {"error": {"code": 402, "message": "Payment required"}}, retry.Fatal),
+        ("chat", {"error": {"message": "The model m does not exist"}}, retry.Fatal),
+        ("chat", {"choices": [{"message": {"content": "{}"}, "finish_reason": "MAX_TOKENS"}]}, ContentError),
+        ("gemini", {"candidates": [{"finishReason": "ESCALATION"}]}, ContentError),
+        ("responses", {"status": "failed", "error": {"code": "bio_policy"}}, ContentError),
         ("azure", {"error": {"code": "content_filter", "message": "Filtered"}}, ContentError),
         ("responses", {"status": "failed", "error": {"code": "context_length_exceeded"}}, ContentError),
         ("anthropic", {"content": [], "stop_reason": "model_context_window_exceeded"}, ContentError),
@@ -249,28 +244,11 @@ def test_a_feature_that_the_server_lacks_is_left_out_from_then_on(setup, field, 
     assert [field in prompt.body for prompt in server.prompts] == [True, False, False]
 
 
-def completion(prompt_tokens, **more):
-    choices = [{"message": {"content": "{}"}, "finish_reason": "stop"}]
-    return Raw(200, {"choices": choices, "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 50}, **more})
-
-
-@pytest.mark.parametrize(("read", "cut"), [(0, False), (1024, True), (3000, True), (9000, False)])
-def test_a_server_that_read_fewer_tokens_than_there_are_words_has_cut_the_prompt(read, cut):
-    with ModelServer(lambda prompt: completion(read)) as server:
-        model, long = model_at(server.url, "chat"), request(files="word " * 8000)
-        assert "context" in failure_of(model, ContentError, what=long).fix if cut else ask(model, long) == "{}"
-
-
-@pytest.mark.parametrize(
-    ("window", "read", "cut"),
-    [(4096, 2050, True), (4096, 4090, True), (4096, 3000, False), (8192, 2050, False), (None, 2050, True)],
-)
-def test_ollamas_window_shows_whether_it_cut_the_prompt(window, read, cut):
-    loaded = Raw(200, {"models": [{"name": "some-model:latest", "context_length": window}]})
-    reply = completion(read, system_fingerprint="fp_ollama")
-    with ModelServer(lambda prompt: reply, routes={"/api/ps": lambda _: loaded}) as server:
-        model = model_at(server.url, "chat")
-        assert "context" in failure_of(model, ContentError).fix if cut else ask(model) == "{}"
+@pytest.mark.parametrize("error", [{"type": "invalid_request_error"}, {"code": "data_residency_mismatch"}])
+def test_a_lasting_error_inside_a_200_is_not_retried(error):
+    with ModelServer(lambda prompt: Raw(200, {"error": error})) as server:
+        failure_of(model_at(server.url, "responses"))
+    assert len(server.prompts) == 1
 
 
 class Capacity:

@@ -109,7 +109,7 @@ def test_a_login_and_a_query_in_the_base_url_are_sent_and_kept_out_of_the_settin
         ask(model)
     assert server.prompts[0].path == "/gateway/v1/chat/completions?team=blue"
     assert server.prompts[0].headers["authorization"] == f"Basic {base64.b64encode(b'me:p@ss').decode()}"
-    assert model.settings == f"endpoint={server.url}/gateway/v1"
+    assert model.settings == model_at(f"{server.url}/gateway/v1", "chat").settings
 
 
 def test_httpx_is_loaded_by_the_first_call_and_without_its_command_line():

@@ -1,7 +1,11 @@
 """Calls to the model server through the product's own client."""
 
 import time
+import traceback
 
+import pytest
+
+from antemortem_action.core.errors import SetupError
 from antemortem_action.core.ports import Call, Request
 from antemortem_action.llm import ModelChoice, connect
 
@@ -41,3 +45,11 @@ def request(task="Judge it.", *, files="1 def f(): pass\n" * 400, plan="The plan
 def ask(model, what=None, *, seconds=30.0, billed=None, on_cached=None):
     on_usage = ([] if billed is None else billed).append
     return model.ask(what or request(), Call(time.monotonic() + seconds, on_usage, on_cached))
+
+
+def failure_of(model, kind=SetupError, **how):
+    with pytest.raises(kind) as raised:
+        ask(model, **how)
+    assert raised.value.cause and raised.value.fix
+    assert KEY not in "".join(traceback.format_exception(raised.value))
+    return raised.value

@@ -18,6 +18,10 @@ from tests.support.model_calls import ask, request
         ({}, {"GEMINI_API_KEY": "k", "OPENAI_API_KEY": "k"}, ("anthropic", "claude-opus-5-5", False)),
         ({"api_key": "k"}, {"OPENAI_API_KEY": "k"}, ("anthropic", "claude-opus-5-5", True)),
         ({"api_key": "sk-proj-1"}, {}, ("openai", "gpt-6.2-sol", True)),
+        ({"base_url": "https://api.openai.com/v1"}, {"ANTHROPIC_API_KEY": "k"}, ("openai", "gpt-6.2-sol", False)),
+        ({"base_url": "https://openrouter.ai/api/v1", "model": "m"}, {"ANTHROPIC_API_KEY": "k"}, ("openai", "m", True)),
+        ({"base_url": "https://r.openai.azure.com", "model": "m", "api_key": "k"}, {}, ("azure", "m", True)),
+        ({"base_url": "https://gateway", "model": "m", "api_key": "gsk_1"}, {}, ("openai", "m", True)),
         ({"provider": "OpenAI"}, {"ANTHROPIC_API_KEY": "k"}, ("openai", "gpt-6.2-sol", False)),
         ({"provider": "openai", "model": "m"}, {"OPENAI_BASE_URL": "http://box/v1"}, ("openai", "m", True)),
         ({"provider": "ollama", "model": "m"}, {}, ("ollama", "m", True)),
@@ -37,6 +41,10 @@ def test_provider_and_model_follow_from_what_is_set(choice, env, expected):
         ("openai", {"OPENAI_BASE_URL": "https://api.openai.com.test"}, "https://api.openai.com.test/v1", "chat"),
         ("azure", {"AZURE_OPENAI_ENDPOINT": "https://r/openai/v1/"}, "https://r/openai/v1", "responses"),
         ("gemini", {"GOOGLE_GEMINI_BASE_URL": "https://box/v1beta"}, "https://box/v1beta", "gemini"),
+        ("anthropic", {"ANTHROPIC_BASE_URL": "http://box/v1/messages"}, "http://box", "anthropic"),
+        ("openai", {"OPENAI_BASE_URL": "http://box/v1/chat/completions"}, "http://box/v1", "chat"),
+        ("openai", {"OPENAI_BASE_URL": "http://box/chat/completions"}, "http://box", "chat"),
+        ("azure", {"AZURE_OPENAI_ENDPOINT": "https://r/openai/deployments/d"}, "https://r/openai/v1", "responses"),
         ("ollama", {"OLLAMA_HOST": "box"}, "http://box:11434", "ollama"),
     ],
 )
@@ -58,6 +66,11 @@ def test_a_base_url_in_the_environment_is_honoured_and_a_flag_wins(provider, env
         ({"base_url": "http://me:123?hunter22@box"}, {}, "--base-url"),
         ({"base_url": "http://[::1"}, {}, "--base-url"),
         ({"api_key": "hunter22\nhunter22"}, {}, "api-key"),
+        ({"base_url": "http://box/v1"}, {"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o"}, "--provider"),
+        ({"provider": "openai", "api_key": "sk-ant-hunter22"}, {}, "--provider"),
+        ({"base_url": "https://api.openai.com/v1", "api_key": "sk-ant-hunter22"}, {}, "--provider"),
+        ({"api_key": "sk-or-hunter22"}, {}, "--base-url"),
+        ({"base_url": "https://api.groq.com/openai/v1", "model": "m"}, {"OPENAI_API_KEY": "sk-proj-hunter22"}, "groq"),
         ({"max_tokens": 0}, {}, "--max-tokens"),
         ({"model": "a\nb"}, {}, "--model"),
         ({}, {"ANTEMORTEM_CONCURRENCY": "many"}, "ANTEMORTEM_CONCURRENCY"),
@@ -74,7 +87,7 @@ def test_a_bad_choice_names_what_to_set_and_no_secret(choice, env, named):
 @given(st.text("htps:/@?#[]%. \n1aé\udc80", max_size=12), st.sampled_from(["", "http://"]))
 def test_any_base_url_is_accepted_without_its_login_or_refused(rest, scheme):
     try:
-        assert "@" not in connect(ModelChoice(base_url=scheme + rest), {}).settings
+        assert "@" not in resolve(ModelChoice(base_url=scheme + rest), {}).url
     except SetupError as failure:
         assert "--base-url" in failure.fix
 
@@ -86,6 +99,16 @@ def test_asking_without_a_key_names_the_variable():
 
 def test_effort_and_limit_are_settings_that_stored_answers_depend_on():
     assert connect(ModelChoice(max_tokens=5, effort="High"), {}).settings == "effort=high max-tokens=5"
+
+
+def test_settings_tell_endpoints_apart_without_showing_them():
+    one, other = (connect(ModelChoice(base_url=f"https://inner/token-{n}"), {}).settings for n in (1, 2))
+    assert one != other
+    assert "inner" not in one and "token" not in one
+
+
+def test_a_gemini_alias_is_asked_for_where_it_is_served():
+    assert resolve(ModelChoice("gemini", "gemini-flash-latest"), {}).url.endswith("/v1beta")
 
 
 def test_every_secret_is_listed_for_masking_and_none_is_in_a_repr():

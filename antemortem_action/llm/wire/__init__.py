@@ -1,6 +1,6 @@
 """One module for each wire protocol. Each builds a request and folds events into a `Reply`; none does I/O."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -36,7 +36,7 @@ class Wire(Protocol):
     def body(self, endpoint: Endpoint, request: Request, without: Set[str]) -> Json: ...
 
     def read(self, event: Json, reply: Reply) -> None:
-        """Takes a stream's event, or a whole reply from a server that does not stream."""
+        """Takes a stream's event, or a whole reply from a server that does not stream, which may name no stop."""
 
 
 def bearer(key: str) -> dict[str, str]:
@@ -54,6 +54,10 @@ def blocks(request: Request, kind: str, cache_mark: Json) -> list[Json]:
     mark = cache_mark if request.cache else {}
     prefix = [{"type": kind, "text": text, **mark} for text in request.prefix if text.strip()]
     return [*prefix, {"type": kind, "text": request.task}]
+
+
+def texts(parts: Iterable[Json], kind: str) -> list[str]:
+    return [part["text"] for part in parts if part["type"] == kind]
 
 
 def count(usage: Json, name: str, default: int = 0) -> int:

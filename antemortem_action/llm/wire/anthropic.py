@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 
 from antemortem_action.core.ports import Request, Usage
 from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, Outcome, Reply, bearer, blocks, count
+from antemortem_action.llm.wire import Json, Outcome, Reply, bearer, blocks, count, texts
 
 VERSION = "2026-10-21"
 OAUTH_BETA = "oauth-2025-04-20"
@@ -64,8 +64,8 @@ def read(event: Json, reply: Reply) -> None:
         case "message" | None:
             _usage(event, reply)
             _stop(event, reply)
-            reply.parts += [block["text"] for block in event["content"] if block["type"] == "text"]
-            reply.ended = True
+            reply.parts += texts(event["content"], "text")
+            reply.stop, reply.ended = reply.stop or "end_turn", True
 
 
 def _stop(holder: Json, reply: Reply) -> None:

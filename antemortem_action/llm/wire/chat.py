@@ -5,12 +5,16 @@ from typing import Any
 
 from antemortem_action.core.ports import Request
 from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, Outcome, Reply, messages, openai
+from antemortem_action.llm.wire import Json, Outcome, Reply, messages, openai, texts
 
 STOPS: Mapping[str, Outcome] = {
     "stop": "done",
     "eos": "done",
+    "eos_token": "done",
+    "end_turn": "done",
     "length": "truncated",
+    "max_tokens": "truncated",
+    "model_length": "overflow",
     "content_filter": "refused",
     "refusal": "refused",
 }
@@ -45,7 +49,7 @@ def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
         fields["reasoning_effort"] = endpoint.effort
     if not endpoint.compatible:
         fields |= openai.cache_options(endpoint, without)
-    if endpoint.host == "openrouter.ai":
+    if endpoint.vendor == "openrouter":
         # Otherwise it may route to a host that drops the schema.
         fields["provider"] = {"require_parameters": True}
     return fields
@@ -57,8 +61,10 @@ def read(event: Json, reply: Reply) -> None:
     reply.fingerprint = event.get("system_fingerprint") or reply.fingerprint
     for choice in (event.get("choices") or [])[:1]:
         said = choice.get("delta") or choice.get("message") or {}
-        reply.parts.append(said.get("content") or "")
+        content = said.get("content") or ""
+        reply.parts += texts(content, "text") if isinstance(content, list) else [content]
         reply.detail += said.get("refusal") or ""
-        if stop := choice.get("finish_reason"):
-            reply.stop = "refusal" if reply.detail else stop
+        whole = "message" in choice and "delta" not in choice
+        if stop := choice.get("finish_reason") or (whole and "stop"):
+            reply.stop = "refusal" if reply.detail else stop.lower()
             reply.ended = True

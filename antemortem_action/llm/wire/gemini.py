@@ -18,6 +18,8 @@ STOPS: Mapping[str, Outcome] = {
     "PROHIBITED_CONTENT": "refused",
     "SPII": "refused",
     "LANGUAGE": "refused",
+    "ESCALATION": "refused",
+    "PUP_LIMITED_DISABLED": "refused",
     "BLOCKED": "refused",
 }
 OPTIONAL: Mapping[str, str] = {}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 from antemortem_action.core.digest import digest
 from antemortem_action.core.ports import Request
 from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, Outcome, Reply, blocks, openai
+from antemortem_action.llm.wire import Json, Outcome, Reply, blocks, openai, texts
 
 STOPS: Mapping[str, Outcome] = {
     "completed": "done",
@@ -49,7 +49,7 @@ def read(event: Json, reply: Reply) -> None:
         case "response.completed" | "response.incomplete" | "response.failed":
             _finish(event["response"], reply)
         case None:
-            _finish(event, reply)
+            _finish({"status": "completed", **event} if "output" in event else event, reply)
 
 
 def _finish(response: Json, reply: Reply) -> None:
@@ -57,7 +57,7 @@ def _finish(response: Json, reply: Reply) -> None:
     reply.stop = (response.get("incomplete_details") or {}).get("reason") or response["status"]
     spoken = [item for item in response.get("output") or [] if item["type"] == "message"]
     parts = [part for item in spoken if item.get("phase") != "commentary" for part in item["content"]]
-    reply.parts = [part["text"] for part in parts if part["type"] == "output_text"] or reply.parts
+    reply.parts = texts(parts, "output_text") or reply.parts
     for part in parts:
         if part["type"] == "refusal":
             reply.stop, reply.detail = "refusal", part["refusal"]
