@@ -11,7 +11,7 @@ import pytest
 from antemortem_action.core.errors import ContentError, Failure, SetupError
 from antemortem_action.core.ports import Usage
 from antemortem_action.llm import ping, retry
-from tests.support.model_calls import ANSWER, KEY, SETUPS, ask, failure_of, model_at
+from tests.support.model_calls import ANSWER, KEY, SCHEMA, SETUPS, ask, failure_of, model_at
 from tests.support.model_faults import SLOW
 from tests.support.model_server import Fault, ModelServer, Raw
 
@@ -242,6 +242,14 @@ def test_a_feature_that_the_server_lacks_is_left_out_from_then_on(setup, field, 
         model = model_at(server.url, setup)
         assert ask(model) == ask(model)
     assert [field in prompt.body for prompt in server.prompts] == [True, False, False]
+
+
+def test_a_schema_too_large_for_anthropic_to_enforce_moves_into_the_prompt():
+    too_large = Raw(400, {"error": {"message": "The compiled grammar is too large. Simplify your tool schemas."}})
+    with ModelServer(lambda p: too_large if "format" in p.body["output_config"] else ANSWER) as server:
+        model = model_at(server.url, effort="high")
+        assert ask(model) == ask(model)
+    assert [json.dumps(SCHEMA) in prompt.text for prompt in server.prompts] == [False, True, True]
 
 
 @pytest.mark.parametrize("error", [{"type": "invalid_request_error"}, {"code": "data_residency_mismatch"}])

@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import json
 import re
 from collections.abc import Mapping, Set
 
@@ -17,7 +18,8 @@ STOPS: Mapping[str, Outcome] = {
     "model_context_window_exceeded": "overflow",
     "schema_enforcement_failed": "off-schema",
 }
-OPTIONAL: Mapping[str, str] = {}
+# The limit on a compiled schema is not published, so no schema is sure to be under it.
+OPTIONAL: Mapping[str, str] = {"grammar": r"grammar is too large|too complex for compilation"}
 
 
 def path(endpoint: Endpoint) -> str:
@@ -33,16 +35,18 @@ def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
     # These models think only when asked. Later ones think by default, and earlier ones refuse the setting.
     thinks_on_request = re.search(r"claude-(opus|sonnet)-4-[678]\b", endpoint.family)
     content = blocks(request, "text", {"cache_control": {"type": "ephemeral"}})
+    system, output = request.system, {"effort": endpoint.effort} if endpoint.effort else {}
+    enforced = {"format": {"type": "json_schema", "schema": request.schema}}
+    if "grammar" in without:
+        system += f"\n\nWrite nothing but JSON that follows this schema:\n{json.dumps(request.schema)}"
+        enforced = {}
     return {
         "model": endpoint.model,
         "max_tokens": endpoint.output_limit,
         "stream": True,
-        "system": request.system,
+        "system": system,
         "messages": [{"role": "user", "content": content}],
-        "output_config": {
-            "format": {"type": "json_schema", "schema": request.schema},
-            **({"effort": endpoint.effort} if endpoint.effort else {}),
-        },
+        **({"output_config": {**enforced, **output}} if enforced or output else {}),
         **({"thinking": {"type": "adaptive"}} if thinks_on_request else {}),
     }
 
