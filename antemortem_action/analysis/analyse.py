@@ -142,7 +142,7 @@ class Analysis:
             with _attempt(report, "match-guards", "Guard lines were not matched.", binding=needed or self._guards_bind):
                 targets += match_guards(self._session, strays, items)
             guards.attach(items, targets)
-        report.notices += guards.unused(report.guard_lines, targets)
+        report.notices += guards.unused(report.guard_lines, targets) + guards.redirected(targets)
         if implemented and not report.gaps:
             with _attempt(report, "guards-kept", "Guards were not looked for in the code.", binding=self._guards_bind):
                 check_kept(self._session, items, recon.further)

@@ -33,6 +33,7 @@ class Budget:
         self.deadline = deadline
         self.usage = Usage()
         self.cost: float | None = 0.0
+        self._spent = 0.0
         self._under_way: list[float] = []
         self._changed = Condition()
 
@@ -40,7 +41,14 @@ class Budget:
         cost = self._model.cost(usage)
         with self._changed:
             self.usage += usage
+            self._spent += cost or 0.0
             self.cost = None if cost is None or self.cost is None else self.cost + cost
+
+    def charge_unreported(self, expected: Usage) -> None:
+        """A server that reports no tokens leaves the cost unknown. The estimate still counts toward the limit."""
+        with self._changed:
+            self._spent += self._model.cost(expected) or 0.0
+            self.cost = None
 
     @contextmanager
     def allow(self, expected: Usage) -> Iterator[None]:
@@ -68,4 +76,4 @@ class Budget:
             raise Exhausted("The run reached its `timeout`.", f"Run it again, or raise `timeout`. {_KEPT}")
 
     def _fits(self, estimate: float) -> bool:
-        return (self.cost or 0.0) + sum(self._under_way) + estimate <= self._max_cost
+        return self._spent + sum(self._under_way) + estimate <= self._max_cost

@@ -170,7 +170,10 @@ class Session:
         shared = estimate_tokens(request.system, *request.prefix)
         cached = request.cache and model.caches(shared)
 
+        reported: list[Usage] = []
+
         def on_usage(usage: Usage) -> None:
+            reported.append(usage)
             self.budget.charge(usage)
             with self._lock:
                 self._cache_misses += cached and not first and usage.output > 0 and not usage.cache_read
@@ -178,12 +181,15 @@ class Session:
         call = Call(self.budget.deadline, on_usage, self._readable.set if first else None)
         if not model.available:
             return model.ask(request, call)
-        with self.budget.allow(expected_usage(shared, estimate_tokens(request.task), cached=cached, first=first)):
+        expected = expected_usage(shared, estimate_tokens(request.task), cached=cached, first=first)
+        with self.budget.allow(expected):
             try:
                 text = model.ask(request, call)
             except Failure:
                 self.budget.check_time()
                 raise
+            if not reported:
+                self.budget.charge_unreported(expected)
         with self._lock:
             self.calls += 1
         return text

@@ -68,6 +68,15 @@ def unused(lines: Sequence[GuardLine], targets: Sequence[Target]) -> list[str]:
     ]
 
 
+def redirected(targets: Sequence[Target]) -> list[str]:
+    """A notice for each line that answers another item than the one that it names."""
+    return [
+        f"The line `{line.id or 'without an id'}: {line.text[:40]}` answers {target}, by meaning or from an earlier run."
+        for line, target in targets
+        if line.id.casefold() != target.casefold()
+    ]
+
+
 def twin_of(item: Item, items: Sequence[Item]) -> Finding | None:
     """The standing risk that this item repeats. An answer to a milder one is no answer to it."""
     target = item.trap if isinstance(item, Row) else item.duplicate_of if isinstance(item, Finding) else None
@@ -83,9 +92,9 @@ def _key(line: GuardLine) -> str:
 
 
 def _bound_item(statement: str, named: Item | None, items: Sequence[Item]) -> Item | None:
-    if named and likeness(named.statement, statement) == 1:
+    """One of our ids stands for one statement for good. Only an author's can pass to another trap."""
+    if named and (named.named_by_us or likeness(named.statement, statement) == 1):
         return named
-    nearest = max(items, key=lambda item: likeness(item.statement, statement), default=None)
-    if nearest and likeness(nearest.statement, statement) >= (0.6 if nearest is named else 0.8):
-        return nearest
-    return named if named and named.named_by_us else None
+    findings = (item for item in items if isinstance(item, Finding))
+    nearest = max(findings, key=lambda item: likeness(item.statement, statement), default=None)
+    return nearest if nearest and likeness(nearest.statement, statement) >= (0.6 if nearest is named else 0.8) else None

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import answers as a
-from tests.support.model_server import Fault
+from tests.support.model_server import Fault, Raw
 from tests.support.project import PLAN
 
 GUARD = "t1: return zero when the count is zero"
@@ -258,3 +258,14 @@ def test_any_offered_line_can_be_pasted_without_changing_the_plan(repo, proposal
     repo.plan(guards=[repo.check().json["blocking"][0]["paste"].removeprefix("- ")])
     outcome = repo.check()
     assert (outcome.code, outcome.prompts) == (0, [])
+
+
+def test_a_server_that_reports_no_tokens_has_no_cost_but_still_meets_max_cost(repo):
+    def without_usage(prompt):
+        content = [{"type": "text", "text": json.dumps(a.script()(prompt))}]
+        return Raw(200, {"type": "message", "content": content, "stop_reason": "end_turn", "usage": {}})
+
+    repo.answer = without_usage
+    assert repo.check("--max-cost", "0.2").reasons == {"not_evaluated"}
+    outcome = repo.check()
+    assert (outcome.code, outcome.json["data"]["cost"]) == (0, None)

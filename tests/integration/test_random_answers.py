@@ -55,7 +55,7 @@ def arbitrary(random):
     return answer
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(1, 9))
 def test_the_result_is_stable_has_a_way_to_green_and_lints(repo, seed):
     random = Random(seed)
     repo.answer = lambda prompt: arbitrary(Random(f"{seed}{prompt.task}"))(prompt)
@@ -72,7 +72,7 @@ def test_the_result_is_stable_has_a_way_to_green_and_lints(repo, seed):
         ]
         offered = [each for each in first.json["blocking"] if each["paste"]]
         guards, waivers = (
-            [f"{each['item']}: we deal with it" for each in offered if each["paste_under"] == section]
+            [f"{each['item']}: we deal with it in step {step}" for each in offered if each["paste_under"] == section]
             for section in ("Guards", "Accepted risks")
         )
         repo.plan(**parts, guards=guards, waivers=waivers)

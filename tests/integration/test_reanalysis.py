@@ -140,6 +140,7 @@ def test_a_guard_stays_with_its_trap_when_the_traps_are_renumbered(repo):
         repo.plan(spec=spec, traps=a.TRAPS[::-1], guards=guards)
         outcome = repo.check()
         assert (blocked_items(outcome), outcome.item("t2")["guard"]["written_id"]) == (["t1"], "t1")
+        assert "answers t2" in outcome.document["notices"][0]
 
 
 def test_rewording_a_trap_until_it_is_a_ghost_does_not_close_it(repo):
