@@ -64,7 +64,7 @@ outputs:
   cost:
     description: USD spent by this step. Empty where the price is not known.
   needs-human:
-    description: true if the check waits for a person's approval.
+    description: true if nothing but a person's approval is lacking.
   matrix:
     description: With mode discover, a JSON value for strategy.matrix, with the one key shard.
 

@@ -2,7 +2,12 @@
 # Create the environment with required reviewers, and set mode = "environment" under [approval] in .antemortem.toml.
 name: Antemortem
 
-on: pull_request
+on: # each run asks for its own approval, except in a merge queue
+  pull_request: # "edited" covers a new base branch
+    types: [opened, synchronize, reopened, edited]
+  pull_request_review: # a waiver can lose its approval
+    types: [dismissed]
+  merge_group:
 
 permissions: {}
 
@@ -22,6 +27,9 @@ jobs:
         continue-on-error: true # the last job gives the verdict
         with:
           api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+      - name: Fail unless only an approval is lacking # so that "Re-run failed jobs" starts here
+        if: steps.gate.outcome == 'failure' && steps.gate.outputs.needs-human != 'true'
+        run: exit 1
 
   approve:
     needs: analyse
@@ -41,4 +49,6 @@ jobs:
       checks: write
       pull-requests: write
     steps:
-      - uses: OWNER/antemortem-action@v0 # reuses the first job's answers, so it needs no key
+      - uses: OWNER/antemortem-action@v0
+        with:
+          mode: merge # the first job's answers, so it needs no key

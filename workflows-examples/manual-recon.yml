@@ -9,6 +9,9 @@ on:
         description: The number of a pull request
       documents:
         description: Or a plan's path or pattern, on the chosen branch
+      fresh:
+        description: Ask the model again, even where answers are stored
+        type: boolean
 
 permissions: {}
 
@@ -24,4 +27,6 @@ jobs:
         with:
           api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           pull-request: ${{ inputs.pull-request }}
-          documents: ${{ inputs.documents }}
+          # For a pull request, fewer plans would put a partial result into its comment.
+          documents: ${{ !inputs.pull-request && inputs.documents || '' }}
+          fresh: ${{ inputs.fresh }}

@@ -1,7 +1,12 @@
 # Spreads many plans over runners, and still posts one check and one comment. Require the job "antemortem".
 name: Antemortem
 
-on: pull_request
+on:
+  pull_request: # "edited" covers a new base branch; the last two, the approval mode manual_merge
+    types: [opened, synchronize, reopened, edited, auto_merge_enabled, auto_merge_disabled]
+  pull_request_review: # an approval can clear a waiver or a high-risk path
+    types: [submitted, edited, dismissed]
+  merge_group:
 
 permissions: {}
 

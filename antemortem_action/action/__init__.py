@@ -3,9 +3,10 @@
 import os
 import signal
 import sys
+import time
 import traceback
+from concurrent.futures import wait
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from antemortem_action.action.job import Job, not_evaluated
 from antemortem_action.action.results import write_results
@@ -35,13 +36,11 @@ def main() -> int:
 
 def _evaluated(job: Job) -> tuple[Report, int]:
     """The work runs beside the main thread, which stays free to publish when the runner cancels the job."""
-    over: SimpleQueue[object] = SimpleQueue()
 
     def cancel(*_: object) -> None:
         job.cancelled = True
         if job.client:
             job.client.hurry()
-        over.put(None)
 
     def work() -> Report:
         from antemortem_action.action.evaluate import evaluate
@@ -51,18 +50,19 @@ def _evaluated(job: Job) -> tuple[Report, int]:
     signal.signal(signal.SIGINT, cancel)
     signal.signal(signal.SIGTERM, cancel)
     future = start(work)
-    future.add_done_callback(over.put)
     try:
-        over.get(timeout=min(job.inputs.timeout, 1e6) + _GRACE_SECONDS)
-        if not future.done():
-            raise SetupError("The run was cancelled.", f"Re-run the job. {_KEPT}")
+        # A signal that lands on another thread does not wake this one, the only one that runs handlers.
+        while not wait([future], timeout=0.1).done:
+            if job.cancelled:
+                raise SetupError("The run was cancelled.", f"Re-run the job. {_KEPT}")
+            if time.monotonic() - job.started > job.inputs.timeout + _GRACE_SECONDS:
+                raise SetupError("The run reached its `timeout`.", f"Re-run it, or raise `timeout`. {_KEPT}")
         report = future.result()
-    except Empty:
-        return _failed(job, SetupError("The run reached its `timeout`.", f"Re-run it, or raise `timeout`. {_KEPT}"))
     except Exception as error:
         return _failed(job, _explained(job, error))
-    # A shard only fetches answers. Whether they block is for the merging job to say.
-    blocked = any(job.inputs.mode != "shard" or each.reason == "not_evaluated" for each in report.blocking)
+    # The merging job gives the verdict. A shard fails for what asking again can cure, so that a re-run includes it.
+    curable = ("not_evaluated", "unverified_citation")
+    blocked = any(job.inputs.mode != "shard" or each.reason in curable for each in report.blocking)
     return report, Exit.BLOCKED if blocked else Exit.OK
 
 

@@ -13,7 +13,6 @@ from antemortem_action.core.gate import conclude
 from antemortem_action.core.paths import matcher
 from antemortem_action.core.ports import Change
 from antemortem_action.core.report import DocumentReport, Report
-from antemortem_action.github.event import Pull
 from antemortem_action.github.failures import Denied
 
 
@@ -27,8 +26,11 @@ def evaluate(job: Job) -> Report:
         number, shards = job.inputs.shard
         wanted = wanted[number - 1 :: shards]
     job.plans = [change.path for change in wanted]
-    if wanted and scene.target.pull:
-        _refuse_moved_head(scene, scene.target.pull)
+    # A re-run replays its old event, and could pass a head for a base that the pull request has left.
+    if scene.target.pull and (wanted or job.is_rerun):
+        with suppress(Denied):
+            if why := scene.target.pull.superseded(scene.client):
+                raise why
     if mode == "discover":
         return Report(revision=scene.target.head)
     documents = _analysed(job, scene, read_plans(scene.head, wanted)) if wanted else []
@@ -58,21 +60,6 @@ def _wanted(job: Job, scene: Scene) -> tuple[list[Change], list[str]]:
             "Set `documents` or `pull-request`.",
         )
     return wanted, []
-
-
-def _refuse_moved_head(scene: Scene, pull: Pull) -> None:
-    """Answers for a head that nobody can merge any more would be paid for twice."""
-    with suppress(Denied):
-        now = Pull.read(scene.client, pull.number)
-        if now.head != pull.head:
-            raise SetupError(
-                f"The pull request has moved from {pull.head[:12]} to {now.head[:12]}.", "See the run for the new head."
-            )
-        if now.base_branch != pull.base_branch:
-            raise SetupError(
-                "The pull request's base branch has changed since this run's event.",
-                "Push a commit, or close and reopen the pull request.",
-            )
 
 
 def _analysed(job: Job, scene: Scene, plans: Sequence[Plan]) -> list[DocumentReport]:

@@ -66,6 +66,10 @@ class Job:
     def run_id(self) -> int:
         return int(self.env.get("GITHUB_RUN_ID") or 0)
 
+    @property
+    def is_rerun(self) -> bool:
+        return self.env.get("GITHUB_RUN_ATTEMPT", "1") != "1"
+
     def comment(self, client: Client, number: int) -> Comment:
         from antemortem_action.github.comment import Comment
 

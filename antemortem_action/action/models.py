@@ -10,10 +10,9 @@ from antemortem_action.core.ports import Model
 # Masking a placeholder such as "ollama" would shred the log, and the runner drops outputs that hold a masked value.
 _SHORTEST_SECRET = 12
 
-
-_NO_SHARD = Keyless(
-    "No shard has stored all of this plan's answers.",
-    "See why its shard failed or did not run, and re-run it. The shards need `checks: write`, and the same "
+_NOT_STORED = Keyless(
+    "No earlier job has stored all of this plan's answers.",
+    "See why the job that analyses it failed or did not run, and re-run that. It needs `checks: write`, and the same "
     "`documents`, `premortem`, `critic` and `check-name` as this job.",
 )
 
@@ -21,7 +20,7 @@ _NO_SHARD = Keyless(
 def model_for(job: Job) -> Model:
     stored_only = job.inputs.mode == "merge"
     if not (advice := restricted_advice(job)):
-        return _NO_SHARD if stored_only else _connect(job)
+        return _NOT_STORED if stored_only else _connect(job)
     # A model's settings can come from secrets too, and those are empty here.
     with suppress(SetupError):
         if not stored_only and (model := _connect(job)).available:

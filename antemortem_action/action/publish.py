@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from antemortem_action.action.job import Job
 from antemortem_action.action.results import links
@@ -12,7 +13,7 @@ from antemortem_action.github import checks
 from antemortem_action.github.client import Client
 from antemortem_action.github.comment import BODY_BYTES
 from antemortem_action.github.event import Pull, Target
-from antemortem_action.github.failures import Denied
+from antemortem_action.github.failures import Denied, Missing
 from antemortem_action.github.runner import Level
 from antemortem_action.github.store import Part, answers_name
 from antemortem_action.render import markdown
@@ -57,7 +58,7 @@ class Publisher:
 
     def _check(self) -> None:
         main, *further = self._parts(with_main=True)
-        report, notes, run = self._report, annotations(self._report), None
+        report, notes, shown = self._report, annotations(self._report), False
         if len(notes) > _MOST_ANNOTATIONS:
             report.notices.append(f"Only the gravest {_MOST_ANNOTATIONS} of {len(notes)} annotations are shown.")
         batch = [_for_check(note) for note in notes[:_MOST_ANNOTATIONS]]
@@ -65,12 +66,18 @@ class Publisher:
         output = {"title": markdown.headline(report), "summary": summary, **main.fields}
         with self._attempt("The check run was not written in full, so a re-run may have to ask the model again."):
             name, head = self._job.check_name, self._target.head
-            run = checks.create_check(self._client, head, name, main.external_id, report.conclusion, output, batch)
-            self._job.apps.add((run["app"] or {}).get("slug", self._job.inputs.app_slug))
+            create = partial(checks.create_check, self._client, head, name, main.external_id, report.conclusion, output)
+            try:
+                run, shown = create(batch), True
+            except Missing as refusal:
+                run = create()  # One annotation that GitHub refuses must not cost the answers.
+                report.notices.append(f"The annotations are in the job's log. {refusal.cause}")
+            self._job.apps.add((run.get("app") or {}).get("slug", self._job.inputs.app_slug))
             self._write_answers(further)
             self._stored = bool(self._job.store and self._job.store.has_records)
-            checks.annotate(self._client, run, output, batch)
-        if not run:
+            if shown:
+                checks.annotate(self._client, run, output, batch)
+        if not shown:
             self._log_annotations(notes)
 
     def _write_answers(self, parts: Sequence[Part]) -> None:
@@ -84,8 +91,8 @@ class Publisher:
         posted = comment.find()
         if not posted and report.passed and not report.documents:
             return
-        if Pull.read(self._client, pull.number).head != pull.head:
-            self._job.log.text("The comment is left to the run for the newer head.")
+        if why := pull.superseded(self._client):
+            self._job.log.text(f"The comment is left to a newer run. {why.cause}")
             return
         text = markdown.comment(report, links(self._job), limit=BODY_BYTES)
         comment.write(posted, text, pull.head if self._stored else None)

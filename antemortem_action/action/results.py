@@ -55,7 +55,7 @@ def _verdict(report: Report) -> dict[str, str]:
         "decision": report.decision or "",
         "passed": json.dumps(report.passed),
         "cost": "" if report.cost is None else f"{report.cost:.4f}",
-        "needs-human": json.dumps(any(blocker.reason == "needs_human" for blocker in report.blocking)),
+        "needs-human": json.dumps({blocker.reason for blocker in report.blocking} == {"needs_human"}),
     }
 
 

@@ -11,7 +11,7 @@ from antemortem_action.core.gate import conclude
 from antemortem_action.core.paths import matcher, report_path
 from antemortem_action.core.report import Blocker, DocumentReport, Report, ReturnedGhost
 from antemortem_action.github.approvals import PullApprovals
-from antemortem_action.github.changes import compare
+from antemortem_action.github.changes import of_pull
 from antemortem_action.github.event import Pull
 from antemortem_action.github.snapshot import CommitSnapshot
 
@@ -36,7 +36,7 @@ def _approvals(job: Job, scene: Scene, pull: Pull) -> PullApprovals:
 
 def _unapproved(job: Job, scene: Scene, pull: Pull, documents: Sequence[DocumentReport]) -> list[Blocker]:
     """In a group, each pull request needs the approvals for its own changes, and cannot lend or borrow any."""
-    changes = compare(scene.client, scene.trees, scene.base.commit, pull.head, pull.changed_files).changes
+    changes = of_pull(scene.client, scene.trees, pull).changes
     paths = set(touched(changes))
     own = [document for document in documents if document.path in paths]
     report = conclude(own, scene.policy, changes=changes, approvals=_approvals(job, scene, pull))

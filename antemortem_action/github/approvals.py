@@ -8,10 +8,13 @@ from antemortem_action.github.event import Pull
 from antemortem_action.github.failures import Denied, Missing
 
 _DECISIVE = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+# An author can make another commit with the same seven digits in seconds.
+_ID_DIGITS = 12
+_COMMIT_ID = re.compile(rf"\b[0-9a-f]{{{_ID_DIGITS},40}}\b")
 
 
 class PullApprovals:
-    """In a merge group (`queued`), an environment that was approved for the pull request's head stays approved."""
+    """In a merge group (`queued`), the newest decision on an environment for the pull request's head stands."""
 
     def __init__(self, client: Client, pull: Pull, run_id: int, *, queued: bool = False) -> None:
         self._client = client
@@ -30,17 +33,16 @@ class PullApprovals:
             return self._pull.auto_merge
 
     def environment_approved(self, name: str) -> bool:
-        if self._approved_in(self._run_id, name):
-            return True
-        if not self._queued:
-            return False
+        if (approved := self._decision(self._run_id, name)) is not None or not self._queued:
+            return bool(approved)
         runs = self._client.pages("actions.list_workflow_runs_for_repo", "workflow_runs", head_sha=self._pull.head)
-        return any(self._approved_in(run["id"], name) for run in runs if run["event"].startswith("pull_request"))
+        newest_first = sorted((run["id"] for run in runs if run["event"].startswith("pull_request")), reverse=True)
+        return next((each for run in newest_first if (each := self._decision(run, name)) is not None), False)
 
     def how_to_approve(self) -> str:
         return (
-            f"Somebody with write access, not the author, approves the pull request with `{self._pull.head[:12]}` "
-            "in the review's text; then re-run this check."
+            "Somebody with write access, not the author, approves the pull request with "
+            f"`{self._pull.head[:_ID_DIGITS]}` in the review's text; then re-run this check."
         )
 
     @cached_property
@@ -49,13 +51,13 @@ class PullApprovals:
         latest = {
             review["user"]["login"]: review
             for review in self._client.pages("pulls.list_reviews", pull_number=self._pull.number)
-            if review["state"] in _DECISIVE and review["user"] and review["user"]["type"] == "User"
+            if review["state"] in _DECISIVE and (review.get("user") or {}).get("type") == "User"
         }
         return any(
             review["state"] == "APPROVED"
             and login != self._pull.author
-            and review["commit_id"] == self._pull.head
-            and any(map(self._pull.head.startswith, re.findall(r"\b[0-9a-f]{7,40}\b", review["body"].lower())))
+            and review.get("commit_id") == self._pull.head
+            and any(map(self._pull.head.startswith, _COMMIT_ID.findall((review.get("body") or "").lower())))
             and self._may_write(login)
             for login, review in latest.items()
         )
@@ -67,11 +69,11 @@ class PullApprovals:
             return False
         return reply["permission"] in ("write", "admin")
 
-    def _approved_in(self, run_id: int, name: str) -> bool:
+    def _decision(self, run_id: int, name: str) -> bool | None:
         """The reviews have no documented order, so one rejection outweighs any approval in its run."""
         states = {
             review["state"]
             for review in self._client.call("actions.get_reviews_for_run", run_id=run_id)
             if any(environment.get("name", "").casefold() == name.casefold() for environment in review["environments"])
         }
-        return "approved" in states and "rejected" not in states
+        return False if "rejected" in states else "approved" in states or None

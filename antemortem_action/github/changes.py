@@ -9,7 +9,7 @@ from typing import Any
 from antemortem_action.core.ports import Change
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull
-from antemortem_action.github.failures import GitHubFailure, Missing
+from antemortem_action.github.failures import GitHubFailure, Missing, Unanswered
 from antemortem_action.github.trees import Node, Trees
 
 _LISTED_FILES = 300
@@ -42,7 +42,7 @@ def of_pull(client: Client, trees: Trees, pull: Pull) -> Comparison:
     """By the branch's full name: the event's base commit can lag, and a tag could bear the short name."""
     try:
         comparison = compare(client, trees, f"refs/heads/{pull.base_branch}", pull.head, pull.changed_files)
-    except Missing:
+    except (Missing, Unanswered):
         return _uncompared(client, trees, pull)
     if not comparison.ahead_by:
         # Once it is merged, the branch shows no change, and an empty change would pass.
@@ -55,7 +55,7 @@ def _uncompared(client: Client, trees: Trees, pull: Pull) -> Comparison:
     tip = pull.base_sha
     with suppress(Missing):
         tip = client.call("git.get_ref", ref=f"heads/{pull.base_branch}")["object"]["sha"]
-    with suppress(Missing):
+    with suppress(Missing, Unanswered):
         return replace(compare(client, trees, pull.base_sha, pull.head, pull.changed_files), tip=tip)
     changes = [_change(file) for file in client.pages("pulls.list_files", pull_number=pull.number)]
     now = Pull.read(client, pull.number)

@@ -27,7 +27,7 @@ def create_check(
     """With the first batch of annotations; `annotate` adds the others. No two check runs share an `external_id`."""
     run: Json = client.create(
         "checks.create",
-        lambda: next((run for run in check_runs(client, commit, name) if run["external_id"] == external_id), None),
+        lambda: next((run for run in check_runs(client, commit, name) if run.get("external_id") == external_id), None),
         name=name,
         head_sha=commit,
         external_id=external_id,

@@ -34,7 +34,7 @@ class Comment:
     def find(self) -> Posted | None:
         for comment in self._client.pages("issues.list_comments", issue_number=self._number):
             marker = self._marker.search(comment.get("body") or "")
-            author = (comment["user"] or {}).get("login")
+            author = (comment.get("user") or {}).get("login")
             if marker and author and (author in self._authors or author == self._token_user):
                 return Posted(comment["id"], comment["body"], marker[1])
         return None

@@ -24,7 +24,6 @@ class Pull:
     base_sha: str
     author: str
     repository: str | None
-    open: bool
     auto_merge: bool
     changed_files: int
 
@@ -35,9 +34,8 @@ class Pull:
             head=data["head"]["sha"],
             base_branch=data["base"]["ref"],
             base_sha=data["base"]["sha"],
-            author=(data["user"] or {}).get("login", ""),
-            repository=(data["head"]["repo"] or {}).get("full_name"),
-            open=data["state"] == "open",
+            author=(data.get("user") or {}).get("login", ""),
+            repository=(data["head"].get("repo") or {}).get("full_name"),
             auto_merge=bool(data.get("auto_merge")),
             changed_files=data.get("changed_files", 0),
         )
@@ -45,6 +43,20 @@ class Pull:
     @classmethod
     def read(cls, client: Client, number: int) -> Pull:
         return cls.of(client.call("pulls.get", pull_number=number))
+
+    def superseded(self, client: Client) -> SetupError | None:
+        """Why a result for this head and base no longer speaks for the pull request."""
+        now = self.read(client, self.number)
+        if now.head != self.head:
+            return SetupError(
+                f"The pull request has moved from {self.head[:12]} to {now.head[:12]}.", "See the run for the new head."
+            )
+        if now.base_branch != self.base_branch:
+            return SetupError(
+                "The pull request's base branch has changed since this run's event.",
+                "Push a commit, or close and reopen the pull request.",
+            )
+        return None
 
 
 @dataclass(frozen=True)

@@ -48,20 +48,27 @@ class Transient(GitHubFailure):
         self.exact = exact
 
 
+class Unanswered(Transient):
+    """A server error or no reply at all, which is also how GitHub gives up on a request that is too much work."""
+
+
 def failure(operation: str, response: httpx2.Response | None, error: Exception) -> GitHubFailure:
     again = "Re-run the job."
     if response is None:
         reason = getattr(error, "message", error)
-        return Transient(f"GitHub could not be reached for {operation}: {reason}.", again, 0.25)
+        return Unanswered(f"GitHub could not be reached for {operation}: {reason}.", again, 0.25)
     status, message = response.status_code, _message(response)
     if status in (403, 429) and (throttled := _throttled(response, message)):
         return throttled
     if status >= 500:
-        return Transient(f"GitHub answered {operation} with {status}: {message}.", again, 0.25)
+        return Unanswered(f"GitHub answered {operation} with {status}: {message}.", again, 0.25)
     if status == 401:
         return GitHubFailure(f"GitHub rejects the token: {message}.", "Correct `github-token`, or leave it out.")
-    if status == 403:
+    if status == 403 and "not accessible" in message.lower():
         return Denied(operation, message)
+    if status == 403:
+        # Such as a locked conversation, an IP allow list, or a personal token that writes a check run.
+        return GitHubFailure(f"GitHub forbids {operation}: {message}.", "Remove that cause, then re-run the job.")
     kind = Missing if status in (404, 422) else GitHubFailure
     return kind(
         f"GitHub answered {operation} with {status}: {message}.",

@@ -165,7 +165,8 @@ class CheckStore:
         return whole
 
     def _sort(self, run: Json, batches: dict[Label, dict[int, str]]) -> None:
-        if not (label := Label.parse(run["external_id"])) or not (text := parcels.carried(label, run["output"])):
+        label = Label.parse(run.get("external_id"))
+        if not label or not (text := parcels.carried(label, run.get("output") or {})):
             return
         if whose := self._foreign(run, label):
             self.notices[f"Stored answers {whose} were not used."] = None
@@ -176,7 +177,7 @@ class CheckStore:
         home = f"/repos/{self._client.repository}/check-runs/{run['id']}".lower()
         if label.repository_id != self._owner.repository_id or not run["url"].lower().endswith(home):
             return "of another repository"
-        if (app := (run["app"] or {}).get("slug")) not in self._owner.apps:
+        if (app := (run.get("app") or {}).get("slug")) not in self._owner.apps:
             return f"of the app `{app}` (if `github-token` is that app's, set `app-slug`)"
         return None if any(label.scope == trail.scope for trail in self._trails) else "of another pull request"
 

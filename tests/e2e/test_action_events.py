@@ -110,6 +110,15 @@ def test_matrix_merges_into_one_check_and_comment_and_a_missing_shard_fails(rig)
     assert (len(merged.report["documents"]), len(pull.comments)) == (3, 1)
 
 
+def test_shard_with_an_unverified_quote_fails_so_that_a_rerun_retries_it(rig):
+    rig.script(classification=answers.INVENTS)
+    event, shard = rig.hub.open_pull({PLAN: plan()}).event(), {"mode": "shard", "shard": "1/1"}
+    assert (rig.run(event, shard).code, rig.run(event, {"mode": "merge"}).code) == (4, 4)
+    rig.script(classification=answers.classification(answers.ghost("t1")))
+
+    assert (rig.run(event, shard).code, rig.run(event, {"mode": "merge"}).code) == (0, 0)
+
+
 def test_shard_that_cannot_store_its_answers_fails(rig):
     result = rig.run(rig.hub.open_pull({PLAN: plan()}).event(), {"mode": "shard", "shard": "1/1"}, permissions=READ)
 

@@ -1,5 +1,7 @@
 """A pull request answers to the base branch's policy, and to people where that asks for them."""
 
+import re
+
 import pytest
 
 from tests.support.answers import NEEDS_GUARD, REMEDY, STOPPED, plan
@@ -83,8 +85,10 @@ def test_review_event_passes_once_a_peer_names_the_head_and_not_after_a_push(rig
     pull = risky(rig, "peer_review")
     waiting = rig.run(pull.event())
     assert (waiting.reasons, waiting.outputs["needs-human"]) == ({"needs_human"}, "true")
-    assert pull.head[:12] in pull.comments[0]["body"]
-    review = pull.review("peer", body=f"Read {pull.head[:12]}.")
+    (pasted,) = re.findall(r"`([0-9a-f]+)` in the review", pull.comments[0]["body"])
+    pull.review("peer", body=pasted[:7])  # An author can make another commit with the same seven in seconds.
+    assert rig.run(pull.review_event()).reasons == {"needs_human"}
+    review = pull.review("peer", body=f"Read {pasted}.")
     assert rig.run(pull.review_event()).code == 0
 
     review["commit_id"] = pull.push({"billing/charge.py": "x = 2\n"}).head
@@ -107,7 +111,7 @@ def test_environment_counts_only_when_approved_in_this_run(rig):
     assert rig.run(event).outputs["needs-human"] == "true"
     rig.hub.review_environment(event, "antemortem-approval")
 
-    assert rig.run(event).code == 0
+    assert rig.run(event, {"mode": "merge"}).code == 0
     assert rig.run(pull.enqueue()).code == 0
     assert rig.run(pull.push({"billing/charge.py": "x = 2\n"}).event()).reasons == {"needs_human"}
 
@@ -130,3 +134,34 @@ def test_merge_group_holds_each_pull_request_to_its_own_approvals(rig):
     ahead.review("peer", body=ahead.head)
 
     assert rig.run(event).code == 0
+
+
+def test_merge_group_follows_the_newest_decision_on_the_environment(rig):
+    pull = risky(rig, "environment")
+    for state in ("approved", "rejected"):
+        rig.hub.review_environment(pull.event(), "antemortem-approval", state)
+    pull.review_event()
+    assert rig.run(pull.enqueue()).reasons == {"needs_human"}
+    rig.hub.review_environment(pull.event(), "antemortem-approval")
+
+    assert rig.run(pull.enqueue()).code == 0
+
+
+def test_nobody_is_asked_to_approve_a_change_that_fails_anyway(rig):
+    result = rig.run(risky(rig, "environment", fork=True).push({PLAN: plan()}).event())
+
+    assert (result.reasons, result.outputs["needs-human"]) == ({"needs_human", "not_evaluated"}, "false")
+
+
+def test_rerun_from_before_a_change_of_base_neither_passes_nor_replaces_the_comment(rig):
+    rig.script(classification=STOPPED)
+    rig.hub.commit({PLAN: plan()}, "staging")
+    pull = rig.hub.open_pull({"x": "x"}, base="staging")
+    old = pull.event()
+    assert rig.run(old).code == 0
+    pull.base, pull.base_sha = "main", rig.hub.tip()
+    assert "decision" in rig.run(pull.event()).reasons
+    comment = pull.comments[0]["body"]
+    old.attempt = 2
+
+    assert (rig.run(old).reasons, pull.comments[0]["body"]) == ({"not_evaluated"}, comment)

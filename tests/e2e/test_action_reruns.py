@@ -2,8 +2,11 @@
 
 import base64
 import bz2
+import os
 import signal
 import threading
+from operator import attrgetter
+from pathlib import Path
 
 import pytest
 
@@ -114,8 +117,14 @@ def test_pushes_that_had_no_run_are_bridged_by_the_recent_commits(rig):
     assert (result.code, result.calls) == (0, [])
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_cancelled_run_fails_keeps_its_answers_and_leaves_no_check_in_progress(rig, stop):
+def a_worker(process):
+    """The system may give a signal to any thread. Linux prefers the one whose id it was sent to."""
+    threads = {int(task.name) for task in Path(f"/proc/{process.pid}/task").glob("*")}
+    return min(threads - {process.pid}, default=process.pid)
+
+
+@pytest.mark.parametrize(("stop", "to"), [(signal.SIGINT, attrgetter("pid")), (signal.SIGTERM, a_worker)])
+def test_cancelled_run_fails_keeps_its_answers_and_leaves_no_check_in_progress(rig, stop, to):
     debating = threading.Event()
     rig.script(
         risks=answers.risks(answers.risk()),
@@ -125,7 +134,7 @@ def test_cancelled_run_fails_keeps_its_answers_and_leaves_no_check_in_progress(r
     step = rig.step(event)
     process = step.start()
     assert debating.wait(60)
-    process.send_signal(stop)
+    os.kill(to(process), stop)
     result = step.finish(process)
 
     assert (result.code, result.reasons, result.outputs["passed"]) == (2, {"not_evaluated"}, "false")
@@ -138,7 +147,7 @@ def test_cancelled_run_fails_keeps_its_answers_and_leaves_no_check_in_progress(r
 def test_timeout_is_not_evaluated_and_keeps_the_answers(rig):
     rig.script(risks=Fault.SILENT)
     event = rig.hub.open_pull({PLAN: plan()}).event()
-    assert rig.run(event, {"timeout": 3}).reasons == {"not_evaluated"}
+    assert rig.run(event, {"timeout": 6}).reasons == {"not_evaluated"}
     rig.script()
     result = rig.run(event)
 

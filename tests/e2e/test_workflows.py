@@ -49,6 +49,13 @@ def test_example_ends_in_a_gate_that_cannot_be_skipped(path):
     assert not {"if", "continue-on-error"} & set(step)
 
 
+@each([path for path in EXAMPLES if "Require the job" in path.read_text()])
+def test_example_to_be_required_runs_for_a_new_base_a_dismissed_review_and_a_queue(path):
+    triggers = yaml.safe_load(path.read_text())[True]  # YAML reads `on` as a boolean.
+    assert "edited" in triggers["pull_request"]["types"] and "merge_group" in triggers
+    assert "dismissed" in triggers["pull_request_review"]["types"]
+
+
 def test_guide_lists_every_example():
     linked = re.findall(r"\.\./workflows-examples/([\w.-]+)", (ROOT / "docs/protect-a-branch.md").read_text())
     assert set(linked) == {path.name for path in EXAMPLES}

@@ -138,6 +138,6 @@ def test_peer_approval(hub, client, reviews, approved):
     hub.collaborators.update({"peer": "write", "author": "admin", "robot[bot]": "write"})
     pull = hub.open_pull({"x": "x"})
     for login, state, body in reviews:
-        pull.review(login, state, body.replace("HEAD", pull.head[:7]))
+        pull.review(login, state, body.replace("HEAD", pull.head[:12]))
 
     assert PullApprovals(client, Pull.read(client, pull.number), 1).peer_approved() is approved

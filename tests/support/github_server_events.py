@@ -11,7 +11,7 @@ FORK = "contributor/shop"
 
 @dataclass
 class Event:
-    """One workflow run. Running the Action twice on the same event is a re-run."""
+    """One workflow run. Running the Action twice on the same event is a re-run; `attempt` is what the job is told."""
 
     name: str
     payload: dict
@@ -19,6 +19,7 @@ class Event:
     ref: str
     run_id: int
     read_only: bool = False
+    attempt: int = 1
 
 
 def raise_event(hub, name, payload, head, ref, read_only=False):

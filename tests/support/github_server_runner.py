@@ -35,6 +35,7 @@ class Step:
             # For a pull request this is the test merge commit, which the Action must not read.
             "GITHUB_SHA": "e" * 40 if event.name.startswith("pull_request") else event.head,
             "GITHUB_RUN_ID": str(event.run_id),
+            "GITHUB_RUN_ATTEMPT": str(event.attempt),
             "GITHUB_WORKSPACE": str(self.workspace),
             "GITHUB_OUTPUT": str(self.folder / "output"),
             "GITHUB_STEP_SUMMARY": str(self.folder / "summary"),
