@@ -18,7 +18,7 @@ BLOCKED = 4
 
 def check(folder: Path, flags: list[str], *, quiet: bool = False) -> subprocess.CompletedProcess[str]:
     command = [sys.executable, "-m", "antemortem_action", "check", PLAN, "--repo", ".", *flags]
-    return subprocess.run([*command, *["--json"] * quiet], cwd=folder, capture_output=quiet, text=True, check=False)
+    return subprocess.run(command, cwd=folder, capture_output=quiet, text=True, check=False)
 
 
 def say(text: str) -> None:
@@ -38,7 +38,7 @@ def demo(folder: Path, arguments: list[str]) -> int:
     if first.returncode != BLOCKED:
         return first.returncode
     stored = [flag for flag in flags if flag != "--fresh"]
-    blocking = json.loads(check(folder, stored, quiet=True).stdout)["blocking"]
+    blocking = json.loads(check(folder, [*stored, "--json"], quiet=True).stdout)["blocking"]
     guards = [blocker["paste"] for blocker in blocking if blocker["paste_under"] == "Guards"]
     if len(guards) < len(blocking):
         say("Guards alone cannot clear this result. If you edited the example, its stored answers no longer fit it.")
@@ -48,7 +48,10 @@ def demo(folder: Path, arguments: list[str]) -> int:
         plan.write(f"\n{section}\n")
     say(f"The check blocks. The author adds this to the plan, which costs no model call:\n\n{section}")
     say(f"antemortem check {PLAN}")
-    return check(folder, stored).returncode
+    second = check(folder, stored, quiet=True)
+    # The findings are the same as above, so only the end of the report is shown.
+    print(second.stdout[max(second.stdout.rfind("Decision:"), 0) :], end="")
+    return second.returncode
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def unused(lines: Sequence[GuardLine], targets: Sequence[Target]) -> list[str]:
 def redirected(targets: Sequence[Target]) -> list[str]:
     """A notice for each line that answers another item than the one that it names."""
     return [
-        f"The line `{line.id or 'without an id'}: {line.text[:40]}` answers {target}, by meaning or from an earlier run."
+        f"The line `{line.id or 'without an id'}: {line.text[:40]}` answers {target}, by meaning or as it did before."
         for line, target in targets
         if line.id.casefold() != target.casefold()
     ]

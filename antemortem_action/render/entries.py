@@ -55,7 +55,13 @@ class Entries:
             tags.append(item.sub_label if self.document.enhanced and item.sub_label else item.label)
             tags += [item.severity] if item.label != "GHOST" else []
         if isinstance(item, Row):
-            tags += [item.status, f"{item.severity} severity", f"{item.likelihood} likelihood"]
+            # "MITIGATED" on a row that still blocks would read as if it were dealt with.
+            waiting = item.needs_answer and item.proposal and not item.guard
+            tags += [
+                "MITIGATION PROPOSED" if waiting else item.status,
+                f"{item.severity} severity",
+                f"{item.likelihood} likelihood",
+            ]
         return tags + (["still open"] if item.carried else [])
 
     def _evidence(self, item: Item) -> Iterator[Line]:

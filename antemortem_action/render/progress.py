@@ -7,8 +7,6 @@ from typing import TextIO
 
 from antemortem_action.core.ports import Progress
 from antemortem_action.render.text import one_line, printable
-
-_WORDS = {
     "asking": "asking",
     "answered": "answered",
     "stored": "stored answer",
@@ -43,8 +41,9 @@ class _Lines:
         self._stream = stream
 
     def show(self, document: str, task: str, state: str) -> None:
-        self._stream.write(printable(one_line(f"{document}: {task}: {_WORDS[state]}")) + "\n")
-        self._stream.flush()
+        if state != "stored":
+            self._stream.write(printable(one_line(f"{document}: {task}: {state}")) + "\n")
+            self._stream.flush()
 
     def close(self) -> None:
         self._stream.flush()

@@ -108,7 +108,9 @@ def usage(report: Report) -> list[str]:
     """Who answered, what it cost, and which answers are not new."""
     runs = [document.run_metadata for document in report.documents]
     models = dict.fromkeys(
-        f"`{run.model}` ({run.provider})" if run.provider else f"`{run.model}`" for run in runs if run.model
+        f"`{run.model}` ({run.provider})" if run.provider not in ("", run.model) else f"`{run.model}`"
+        for run in runs
+        if run.model
     )
     calls, reused = sum(run.calls for run in runs), sum(run.reused for run in runs)
     tokens = report.usage
