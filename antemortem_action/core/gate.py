@@ -229,7 +229,10 @@ def _unapproved_risk(policy: Policy, approvals: Approvals) -> list[Blocker]:
         need, fix = "a peer's approval", approvals.how_to_approve()
     elif mode == "environment" and not approvals.environment_approved(environment):
         need = f"an approval of the `{environment}` environment"
-        fix = "Have one of its reviewers approve this workflow run. The workflow needs a job in that environment."
+        fix = (
+            "Have one of its required reviewers approve this workflow run, which needs a job in that environment. "
+            "After a rejection it takes a new run."
+        )
     else:
         return []
     return [Blocker(reason="needs_human", message=f"This change is high risk, so policy asks for {need}.", fix=fix)]

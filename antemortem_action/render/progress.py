@@ -7,12 +7,6 @@ from typing import TextIO
 
 from antemortem_action.core.ports import Progress
 from antemortem_action.render.text import one_line, printable
-    "asking": "asking",
-    "answered": "answered",
-    "stored": "stored answer",
-    "awaited": "awaited",
-    "failed": "failed",
-}
 
 
 @contextmanager
