@@ -74,6 +74,8 @@ class Session:
         """The answer, or a `Failure`. An answer that `keep` refuses is returned but not stored."""
         if answer := self._stored(task):
             return answer
+        if not self._model.available:
+            self._call(task)  # It raises, and says how to get a key.
         self._progress(self.document.path, task.name, "asking")
         try:
             text, answer = self._valid_answer(task)
@@ -126,9 +128,13 @@ class Session:
         text = self._call(task)
         try:
             return text, parse(text, task.shape)
-        except InvalidAnswer as fault:
-            again = prompts.fill("again", task=task.text, fault=fault)
-        text = self._call(replace(task, name=f"{task.name}-again", text=again, identity=task.key))
+        except InvalidAnswer as error:
+            first_fault = str(error)
+        again = prompts.fill("again", task=task.text, fault=first_fault)
+        try:
+            text = self._call(replace(task, name=f"{task.name}-again", text=again, identity=task.key))
+        except AnswerAwaited as awaited:
+            raise AnswerAwaited(f"The answer to {task.name} was not accepted: {first_fault}", awaited.fix) from awaited
         try:
             return text, parse(text, task.shape)
         except InvalidAnswer as fault:

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from antemortem_action.cli.options import AskFlags, ModelFlags
-from antemortem_action.cli.project import Project, preferences
+from antemortem_action.cli.project import Project, preferences, user_config
 from antemortem_action.cli.reply import Next, Reply, same_command
 from antemortem_action.core.errors import ContentError, Exit, Failure, SetupError
 from antemortem_action.core.keyless import Keyless
 from antemortem_action.core.ports import Change, Model
 from antemortem_action.core.report import DocumentReport, Report
-from antemortem_action.local.agent import AgentModel, Pending
+from antemortem_action.local.agent import AWAITED, AgentModel, Pending
 from antemortem_action.local.store import FolderStore
 from antemortem_action.pipeline import Options, Run
 from antemortem_action.render.progress import live_progress
@@ -37,8 +37,10 @@ def choose_model(flags: ModelFlags, state: Path) -> Model:
     model = flags["model"] or (usual.model if usual.provider in (None, provider) else None)
     if provider == "agent":
         return AgentModel(state / "requests", model)
-    from antemortem_action.llm import ModelChoice, connect
+    from antemortem_action.llm import PROVIDERS, ModelChoice, connect
 
+    if provider and not flags["provider"] and provider not in PROVIDERS:
+        raise SetupError(f"{user_config()} names no known provider.", f"Use {', '.join(PROVIDERS)} or agent.")
     max_tokens, effort = flags["max_tokens"] or usual.max_tokens, flags["effort"] or usual.effort
     return connect(ModelChoice(provider, model, flags["base_url"], None, max_tokens, effort), os.environ)
 
@@ -63,7 +65,9 @@ def awaiting(requests: Sequence[Pending], documents: Sequence[DocumentReport] = 
     """Findings are left out, since they are not all there yet."""
     command = same_command()
     instruction = "Answer each request file: it says what to read, and where to write the JSON. Then run the command."
+    notices = [gap.cause for document in documents for gap in document.gaps if gap.cause != AWAITED]
     lines = [
+        *notices,
         f"{len(requests)} request{'s' * (len(requests) > 1)} to answer:",
         *(f"  {os.path.relpath(each.request)}" for each in requests),
         instruction,
@@ -75,6 +79,7 @@ def awaiting(requests: Sequence[Pending], documents: Sequence[DocumentReport] = 
         text=lambda: "\n".join(map(printable, lines)),
         data=lambda: {
             "requests": files,
+            "notices": notices,
             "documents": [each.model_dump(mode="json", include=_OUTLINE) for each in documents],
         },
         exit_code=Exit.OUT_OF_ORDER,

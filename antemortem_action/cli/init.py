@@ -13,6 +13,8 @@ from antemortem_action.cli.options import json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply
 from antemortem_action.core.errors import ContentError, SetupError
+from antemortem_action.core.paths import matcher
+from antemortem_action.core.policy import POLICY_FILE
 from antemortem_action.local.files import write_atomic
 
 _TEMPLATES = Path(__file__).parents[1] / "render" / "templates"
@@ -35,17 +37,20 @@ def command(name: str, enhanced: bool, force: bool, output_dir: Path | None, rep
     name = name.removesuffix(".md")
     if not re.fullmatch(r"\w[\w .+-]{0,99}", name) or name.casefold() == "readme":
         raise SetupError(f"{name!r} cannot name a plan.", "Use letters, digits and hyphens, such as `auth-refresh`.")
-    file = (output_dir or Project(repo).tree.root / "antemortem") / f"{name}.md"
+    project = Project(repo)
+    file = (output_dir or project.tree.root / "antemortem") / f"{name}.md"
     shown = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
     if file.exists() and not force:
         raise ContentError(f"{shown} exists already.", "Choose another name, or replace it with --force.")
     template = (_TEMPLATES / f"plan_{'enhanced' if enhanced else 'basic'}.md").read_text(encoding="utf-8")
     quoted = json.dumps(name, ensure_ascii=False)
+    found = matcher(project.policy.documents)(project.tree.name_of(file))
+    unseen = "" if found else f"\nThe gate does not look there: add the folder to `documents` in {POLICY_FILE}."
     write_atomic(file, Template(template).substitute(name=quoted, title=name, date=date.today().isoformat()))
     step = Next(f"antemortem lint {shlex.quote(shown)}", "Fill in the change, the traps and the files, then lint it.")
     return Reply(
         "CREATED",
-        text=lambda: f"Wrote {shown}. {step.instruction}\n  {step.command}",
-        data=lambda: {"path": shown},
+        text=lambda: f"Wrote {shown}. {step.instruction}\n  {step.command}{unseen}",
+        data=lambda: {"path": shown, "discovered": found},
         next=step,
     )

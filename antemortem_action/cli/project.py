@@ -51,9 +51,13 @@ class Project:
         return git.changes(git.fork_point(base)), base
 
 
-def preferences() -> Preferences:
+def user_config() -> Path:
     home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111 (Path.home can raise)
-    file = Path(home, "antemortem", "config.toml")
+    return Path(home, "antemortem", "config.toml")
+
+
+def preferences() -> Preferences:
+    file = user_config()
     data = _content(file)
     return Preferences() if data is None else parse_toml(Preferences, data, str(file))
 

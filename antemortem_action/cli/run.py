@@ -50,7 +50,9 @@ def command(
     if requests := pending(run):
         return awaiting(requests, [result])
     if failure := shortfall(result):
-        target.mark_failed(failure.cause)
+        # Without a key nothing was tried, so the earlier report is no less current than it was.
+        if not any(gap.kind == "no_key" for gap in result.gaps):
+            target.mark_failed(failure.cause)
         several = sum(problem.level == "error" for problem in result.problems) > 1
         text = (lambda: report_text(report, gate=False)) if several else str
         return Reply("FAILED", text, lambda: _data(report), failure.exit_code, error=failure)

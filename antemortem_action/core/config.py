@@ -37,13 +37,7 @@ def parse_toml(shape: type[Settings], data: bytes, source: str) -> Settings:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SetupError(f"{source} is not valid TOML: {error}.", "Correct it there.") from error
     if unknown := next(_unknown_keys(shape, table, ""), None):
-        from difflib import SequenceMatcher
-
-        def nearness(key: str) -> tuple[bool, float]:
-            return key.split(".")[-1] == unknown.split(".")[-1], SequenceMatcher(None, key, unknown).ratio()
-
-        nearest = max(_keys(shape), key=nearness)
-        raise SetupError(f"{source}: `{unknown}` is not a setting.", f"The nearest valid key is `{nearest}`.")
+        raise SetupError(f"{source}: `{unknown}` is not a setting.", _instead(unknown, shape))
     try:
         return TypeAdapter(shape).validate_json(json.dumps(table, default=str), strict=True)
     except ValidationError as error:
@@ -148,3 +142,15 @@ def _keys(shape: Any) -> list[str]:
     """Every key of a table, those of its subtables too."""
     known = _fields(shape)
     return [*known, *(f"{name}.{key}" for name, hint in known.items() for key in _keys(hint))]
+
+
+def _instead(unknown: str, shape: Any) -> str:
+    from difflib import SequenceMatcher
+
+    name = unknown.split(".")[-1]
+    nearest = max(
+        _keys(shape), key=lambda key: (key.split(".")[-1] == name, SequenceMatcher(None, key, unknown).ratio())
+    )
+    if name in _fields(Preferences):
+        return "The model is chosen by flags, the Action's inputs or ~/.config/antemortem/config.toml."
+    return f"The nearest valid key is `{nearest}`{', above the first [table]' * (nearest == name)}."

@@ -20,7 +20,7 @@ def decide(report: DocumentReport) -> tuple[Decision, str]:
         return "PROCEED_WITH_GUARDS", f"High-severity risks remain, each with a mitigation or a waiver: {_ids(high)}."
     if report.premortem and report.premortem.verdict != "PASS":
         return "PROCEED_WITH_GUARDS", "Not every analyst answered."
-    return "SAFE_TO_PROCEED", "No risk was found in the files that were read."
+    return "SAFE_TO_PROCEED", "Nothing was found that needs a guard."
 
 
 def open_questions(report: DocumentReport) -> Iterable[tuple[str, str]]:

@@ -32,6 +32,7 @@ _NOT_A_FILE = {
 }
 # Binaries and lines outside a range do not count toward the limits, and only reading tells how much that is.
 _READ_AT_MOST = 10
+_MOST_SUGGESTIONS = 20
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,10 @@ class Gatherer:
             line = self._document.files[0].line
             return Evidence(problems=(Problem("error", self._document.path, line, error.cause, error.fix),))
         mentions = [ref.path for ref in self._document.mentions]
-        return listed + self.add(listed, mentions, "mentioned", context_budget_kb * 1024)
+        mentioned = self.add(listed, mentions, "mentioned", context_budget_kb * 1024)
+        missing = {line.path for line in mentioned.receipt if line.note == _MISSING}
+        typos = [ref for ref in self._document.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
+        return listed + mentioned + Evidence(problems=tuple(map(self._mistyped, typos)))
 
     def add(
         self, have: Evidence, paths: Iterable[str], origin: Origin, budget: int = limits.EVIDENCE_BYTES
@@ -198,6 +202,11 @@ class Gatherer:
         elif why.startswith(_TOO_SHORT):
             fix = "Correct the range."
         return Problem("error", self._document.path, ref.line, f"`{ref.path}` {why}.", fix)
+
+    def _mistyped(self, ref: FileRef) -> Problem:
+        nearest = self._nearest(ref.path)
+        fix = f"Did you mean `{nearest}`?" if nearest else "Correct it, or put it in backticks if it names no file."
+        return Problem("warning", self._document.path, ref.line, f"`@{ref.path}` {_MISSING}, and is skipped.", fix)
 
     def _nearest(self, path: str) -> str | None:
         from difflib import get_close_matches

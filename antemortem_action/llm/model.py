@@ -14,7 +14,7 @@ from antemortem_action.core.digest import digest
 from antemortem_action.core.errors import NoKey
 from antemortem_action.core.ports import Call, Request, Usage
 from antemortem_action.llm import prices
-from antemortem_action.llm.choice import SET_PROVIDER, Endpoint
+from antemortem_action.llm.choice import Endpoint
 from antemortem_action.llm.providers import PROVIDERS
 
 if TYPE_CHECKING:
@@ -82,7 +82,8 @@ def _no_key(endpoint: Endpoint) -> NoKey:
             f"Give the job the permission `id-token: write`, which a fork's pull request never gets, or set {set_key}.",
         )
     return NoKey(
-        f"No API key is set for {endpoint.provider}.", f"Set {set_key}, or choose another provider with {SET_PROVIDER}."
+        f"No API key is set for {endpoint.provider}.",
+        f"Set {set_key}, or choose another provider. On the command line, `--provider agent` needs no key.",
     )
 
 

@@ -11,6 +11,8 @@ from antemortem_action.core.errors import AnswerAwaited, ContentError
 from antemortem_action.core.ports import Call, Request, Usage
 from antemortem_action.local.files import ignored_folder, write_atomic
 
+AWAITED = "Answers are awaited."
+
 _REQUEST = """\
 # Request {name}
 
@@ -72,7 +74,7 @@ class AgentModel:
             ),
         )
         self._pending.append(Pending(question, answer, context))
-        raise AnswerAwaited("Answers are awaited.", "Answer the request files, and run the same command again.")
+        raise AnswerAwaited(AWAITED, "Answer the request files, and run the same command again.")
 
     def cost(self, usage: Usage) -> float | None:
         return None

@@ -42,6 +42,8 @@ class ReportFile:
 
 
 def read_report(path: Path) -> bytes:
+    if path.suffix == ".md":
+        raise ContentError(f"{path} is no report.", f"Name {path.with_suffix('.json')}, which `antemortem run` writes.")
     try:
         if path.stat().st_size > limits.REPORT_BYTES:
             raise ContentError(

@@ -60,13 +60,15 @@ class WorkTree:
         """A plan that the user names, wherever it lies."""
         if not _is_unicode(self.name_of(file)):
             raise ContentError("The plan's file name is not UTF-8.", "Rename it.")
+        if file.suffix == ".json":
+            raise ContentError(f"{file} is no plan.", f"Name the Markdown file, such as {file.with_suffix('.md')}.")
         try:
             with file.open("rb") as opened:
                 return Plan(self.name_of(file), opened.read(limits.DOCUMENT_BYTES + 1))
         except OSError as error:
-            raise ContentError(
-                f"{file} cannot be read: {error.strerror}.", "Check the path. `antemortem init NAME` starts a plan."
-            ) from error
+            namesake = next((path for path in self.paths() if path.endswith(f"/{file.stem}.md")), None)
+            fix = f"Did you mean {namesake}?" if namesake else "Check the path. `antemortem init NAME` starts a plan."
+            raise ContentError(f"{file} cannot be read: {error.strerror}.", fix) from error
 
     @cached_property
     def in_git(self) -> bool:

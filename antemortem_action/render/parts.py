@@ -119,8 +119,9 @@ def _background(plan: Entries) -> Iterator[Section]:
         Entry(line.note, line.path, tags=[line.status, line.origin])
         for line in sorted(document.receipt, key=lambda line: line.status == "sent")
     ]
+    verb = "sent" if document.items or document.decision or document.run_metadata.calls else "to send"
     rest = "".join(f", {statuses[status]} {status}" for status in ("skipped", "unread") if statuses[status])
-    yield Section(Rank.RECEIPT, files, f"Receipt: {count(statuses['sent'], 'file')} sent{rest}")
+    yield Section(Rank.RECEIPT, files, f"Receipt: {count(statuses['sent'], 'file')} {verb}{rest}")
 
 
 def _ruled_out(finding: Finding) -> bool:

@@ -50,6 +50,7 @@ def test_an_invalid_answer_is_asked_for_again_with_its_fault(repo):
     assert (
         again.code == 3 and "result.classifications" in Path(again.json["data"]["requests"][0]["request"]).read_text()
     )
+    assert "result.classifications" in again.json["data"]["notices"][0]
     assert not (repo.root / "antemortem/summary.json").exists()
     answer_all(again, a.script())
     assert repo.run("run", PLAN, "--provider", "agent").code == 0

@@ -109,3 +109,32 @@ def test_model_text_reaches_a_terminal_or_a_runner_as_text(repo):
         out = repo.run("check", PLAN, *flags).out
         assert "\x1b" not in out and "##[" not in out
         assert not any(line.lstrip().startswith("::") for line in out.splitlines())
+
+
+def test_a_first_check_without_a_key_names_the_agent_provider_and_claims_no_call(repo):
+    outcome = repo.run("check", env={"ANTHROPIC_API_KEY": ""})
+    assert (outcome.code, outcome.err) == (4, "")
+    assert "--provider agent" in " ".join(outcome.out.split()) and "file sent" not in outcome.out
+
+
+def test_a_run_without_a_key_leaves_the_report_as_good_as_it_was(repo):
+    repo.run("run", PLAN)
+    assert (
+        repo.run("run", PLAN, "--critic", "--fresh", env={"ANTHROPIC_API_KEY": ""}).code,
+        repo.run("lint", PLAN).code,
+    ) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "meant"), [(["check", "summary"], PLAN), (["lint", REPORT], PLAN), (["report", PLAN], REPORT)]
+)
+def test_naming_the_wrong_file_names_the_right_one(repo, arguments, meant):
+    repo.run("run", PLAN)
+    outcome = repo.run(*arguments)
+    assert outcome.code == 1 and meant in outcome.out + outcome.err
+
+
+def test_init_says_when_the_gate_would_not_find_the_plan(repo):
+    assert [
+        repo.run("init", "x", "-o", folder, "--json").json["data"]["discovered"] for folder in ("antemortem", "plans")
+    ] == [True, False]

@@ -148,3 +148,8 @@ def test_the_guard_of_a_lesser_trap_does_not_answer_a_high_row(repo):
     repo.answers(classification=minor, risks=a.risks(GRAVE | {"trap": "t1"}))
     repo.plan(guards=["t1: mention it in the changelog"])
     assert repo.check().reasons == {"guard_not_adopted"}
+
+
+def test_a_mistyped_mention_is_a_warning_that_names_the_nearest_file(repo):
+    [problem] = premortem(repo, "Call @ap.py every night.").document["problems"]
+    assert problem["level"] == "warning" and "`app.py`" in problem["fix"]

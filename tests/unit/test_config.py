@@ -26,6 +26,7 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one():
         ('[risk]\nexclude = ["a"]', "`exclude`"),
         ('[premortem]\njudges = [{nam = "A"}]', "name`"),
         ('base_url = "http://127.0.0.1:1"', "`base_url` is not a setting"),
+        ('provider = "agent"', "config.toml"),
         ('guards = "maybe"', "'adopted' or 'proposed'"),
         ('exclude = "vendor/"', "`exclude`"),
         ('critic = "no"', "`critic`"),
