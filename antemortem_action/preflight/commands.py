@@ -49,7 +49,7 @@ def run_stage(session: Session) -> Failed | None:
             f"No {stage} command is set.",
             f"Set `{stage}` under [preflight] in {POLICY_FILE} and commit, or skip the stage with a reason.",
         )
-    with _checkout(session) as git:
+    with _interruptible(), _checkout(session) as git:
         code, output = _execute(command, git, timeout)
         left = uncommitted(git) or ("HEAD" if git.commit("HEAD") != session.head else "")
     if code is None:
@@ -76,6 +76,17 @@ def skip_needless_tests(session: Session) -> None:
         is_inert, is_plan = matcher(DOCS + _CI), matcher(session.policy.documents)
         if all(is_inert(path) or (path.endswith(".md") and is_plan(path)) for path in paths):
             session.finish("skipped", reason="Only docs or CI files changed.")
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """The command has a process group of its own, so it ends with us only if we get to clean up."""
+    before = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGTERM, signal.SIGHUP)}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 class _Output:

@@ -34,10 +34,18 @@ fi
 """
 _OWN = f"""\
 #!/bin/sh
-if [ -x "$(dirname "$0")/{_KEPT}" ]; then exec "$(dirname "$0")/{_KEPT}" "$@"; fi
+hooks=$(CDPATH= cd -P -- "$(dirname "$0")" && pwd) || exit
+[ -x "$hooks/{_KEPT}" ] || exit 0
+# The earlier hook may go by its own name and place, so it runs as pre-push in a folder of links beside this one.
+mirror=$(mktemp -d "$hooks.XXXXXX" 2>/dev/null) || exec "$hooks/{_KEPT}" "$@"
+trap 'rm -rf "$mirror"' EXIT
+trap 'exit 1' HUP INT TERM
+echo '*' >"$mirror/.gitignore"
+ln -s "$hooks"/* "$mirror" && mv -f "$mirror/{_KEPT}" "$mirror/pre-push" && "$mirror/pre-push" "$@"
 """
 _OURS = re.compile(r"^# >>> antemortem preflight.*?^# <<< antemortem preflight\n", re.MULTILINE | re.DOTALL)
-_SHELL = re.compile(r"#!.*[/ ](ba|da|k|z)?sh( .*)?\n")
+# A quoted `exec` on the second line hands the file to another language, as Python's launchers do.
+_SHELL = re.compile(r"#!.*[/ ](ba|da|k|z)?sh( .*)?\n(?!['\"])")
 
 
 def install(git: Git, command: str) -> Path:

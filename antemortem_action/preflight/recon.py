@@ -5,8 +5,10 @@ from pathlib import Path
 from antemortem_action import pipeline
 from antemortem_action.core.discovery import touched
 from antemortem_action.core.findings import is_placeholder
+from antemortem_action.core.ghosts import returned_ghosts
 from antemortem_action.core.report import Report
 from antemortem_action.local.agent import AgentModel, Pending
+from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.store import FolderStore
 from antemortem_action.local.worktree import WorkTree
 from antemortem_action.preflight.run import Promise
@@ -18,11 +20,17 @@ def recon(session: Session, tree: WorkTree, state: Path) -> tuple[Report, list[P
     policy, model = session.policy, AgentModel(state / "requests")
     options = pipeline.Options(premortem=policy.premortem.enabled, critic=policy.critic, follow=policy.follow)
     run = pipeline.Run(tree, model, FolderStore(state / "answers"), policy, options, session.changes())
-    report = pipeline.check(run, revision=session.head)
+    fork = session.run.fork
+    ghosts = returned_ghosts(CommitTree(session.git, fork), tree, policy, run.changes) if fork else []
+    report = pipeline.check(run, returned_ghosts=ghosts, revision=session.head)
     pending = model.settle()
     if pending or not report.passed:
         return report, pending
     session.notices += report.notices
+    session.notices += [
+        f"`{ghost.was}` changed, and {ghost.finding} of {ghost.document} was a GHOST because of it: {ghost.hypothesis}"
+        for ghost in ghosts
+    ]
     session.run.guards, session.run.risk = _promises(report, set(touched(run.changes))), report.risk
     if report.documents:
         session.finish("green", plans={each.path: each.decision for each in report.documents}, gaps=_gaps(report))

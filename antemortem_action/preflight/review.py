@@ -1,17 +1,18 @@
 """The review and docs stages. The agent reports; code verifies the quotes and derives what was covered."""
 
+import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from antemortem_action.core.base import Data
 from antemortem_action.core.citations import Locator
 from antemortem_action.core.digest import digest
 from antemortem_action.core.errors import ContentError
 from antemortem_action.core.findings import Citation, Level, is_placeholder
-from antemortem_action.core.paths import matcher
+from antemortem_action.core.paths import matcher, report_path
 from antemortem_action.preflight.diff import Diff
 from antemortem_action.preflight.run import Promise, Raised
 from antemortem_action.preflight.session import Session
@@ -29,7 +30,7 @@ class _Strict(Data):
 
 
 class _Quoted(_Strict):
-    path: str = ""
+    path: Annotated[str, AfterValidator(posixpath.normpath)] = ""
     quote: str = ""
     line: int = 0
 
@@ -71,6 +72,10 @@ class Review:
         self._digests = [unit.digest for unit in self.diff.units.values()]
         promised = [(guard.plan, guard.guard, guard.recon) for guard in self.guards]
         self.manifest = digest(self.stage, self._digests, promised)[:16]
+        for raised in run.raised:
+            # A reset or a revert has taken the fix away.
+            if raised.status == "fixed" and raised.manifest == self.manifest:
+                raised.status = "open"
 
     def carry(self) -> bool:
         """Pass the stage on its earlier receipt, if that was for these very units and guards."""
@@ -149,8 +154,10 @@ class Review:
         answer = answers[0]
         result = {"plan": promise.plan, "guard": promise.guard, "status": answer.status}
         if answer.status == "present":
-            if matcher(self._session.policy.documents)(answer.path):
-                raise ContentError(f"A plan is no evidence that the code has the guard {promise.id}.", _AGAIN)
+            is_plan = matcher(self._session.policy.documents)
+            if is_plan(answer.path) or answer.path in [report_path(each.plan) for each in self.guards]:
+                cause = f"A plan or its report is no evidence that the code has the guard {promise.id}."
+                raise ContentError(cause, _AGAIN)
             result["place"] = str(self._locate(answer, deleted=False)[0])
         elif answer.status == "deferred":
             if promise.recon is not None or is_placeholder(answer.reason):
@@ -162,8 +169,9 @@ class Review:
 
     def _resolve(self, resolution: _Resolution) -> None:
         raised = next((each for each in self._run.raised if each.id == resolution.id), None)
-        if raised is None or is_placeholder(resolution.reason):
-            raise ContentError(f"Resolving {resolution.id} takes a finding with that id, and a reason.", _AGAIN)
+        if raised is None or raised.stage != self.stage or is_placeholder(resolution.reason):
+            cause = f"Resolving {resolution.id} takes a finding of the {self.stage} stage with that id, and a reason."
+            raise ContentError(cause, _AGAIN)
         if resolution.status == "fixed" and raised.manifest == self.manifest:
             raise StaleSubmission(
                 f"{raised.id} cannot be fixed: the change is the same as when it was found.", "Commit the fix first."
@@ -208,6 +216,8 @@ class Review:
             units = self.diff.units.values()
             if unseen := [unit.path for unit in units if unit.withheld]:
                 yield f"Content not reviewed: {', '.join(unseen[:50])}{' and more' * bool(unseen[50:])}."
+            if below := self._session.unreviewed():
+                yield f"Not reviewed: {below:,} of the commits of the base, {self._run.base}, which the remote lacks."
             if not units:
                 yield "The commit does not differ from its base, so there was nothing to review."
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -76,6 +77,9 @@ class Session:
             self.run = self._saved().model_copy(update={"intent": intent, "base": base})
         except NotStarted:
             self.run = Run(intent=intent, base=base)
+        if base and self.run.fork and self.git.maybe("merge-base", "--is-ancestor", self.run.fork, base) is None:
+            # The base was rewound, so what it lost is part of this change now.
+            self.run.head = ""
         self._follow_head()
 
     def resume(self) -> None:
@@ -114,6 +118,11 @@ class Session:
         base = self.run.base and self.git.commit(self.run.base)
         return int(self.git.text("rev-list", "--count", f"{self.head}..{base}")) if base else 0
 
+    def unreviewed(self) -> int:
+        """How many commits lie below the change, and would still go out with its push."""
+        fork, remote = self.run.fork, self.policy.preflight.remote
+        return int(self.git.text("rev-list", "--count", fork, "--not", f"--remotes={remote}")) if fork else 0
+
     def _saved(self) -> Run:
         try:
             return Run.model_validate(json.loads(self._file.read_bytes()))
@@ -124,12 +133,16 @@ class Session:
         """None for a trunk that no remote has yet: all of it is new."""
         remote = self.policy.preflight.remote
         usual = [f"{remote}/HEAD", f"{remote}/main", f"{remote}/master", "main", "master"]
-        names = [f"{remote}/{named}", named] if named else usual
+        if named and re.search(r"[~^]|@\{", named):
+            # `HEAD~2` would move with each commit, and mean something else behind the remote's name.
+            names = [self.git.commit(named) or named]
+        else:
+            names = [f"{remote}/{named}", named] if named else usual
         found = next((name for name in names if self.git.commit(name)), None)
         if found is None:
             cause = f"The base `{named}` is not a commit here." if named else "No base branch was found."
             raise SetupError(cause, "Name the branch that this work left: `start --base`, or `base` under [preflight].")
-        return None if found == self.branch else found
+        return None if found in (self.branch, "HEAD") else found
 
     def _follow_head(self) -> None:
         run = self.run

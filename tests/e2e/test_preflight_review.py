@@ -53,6 +53,22 @@ def test_a_high_finding_outlives_silence_and_restarts_until_a_commit_fixes_it(cl
     assert clone.submit(resolutions=resolved("fixed")).json["state"] == "DOCS"
 
 
+def test_a_reset_to_before_the_fix_opens_the_finding_again(clone):
+    clone.start()
+    clone.submit(findings=[HIGH])
+    clone.change("feature.py", "def feature():\n    return 2\n")
+    assert clone.submit(resolutions=resolved("fixed")).json["state"] == "DOCS"
+    clone.git("reset", "-q", "--hard", "HEAD~1")
+    assert clone.submit(resolutions=[]).reasons == {"high_finding"}
+
+
+def test_the_docs_stage_cannot_call_an_accepted_finding_fixed(clone):
+    clone.start()
+    clone.submit(findings=[HIGH])
+    clone.submit(resolutions=resolved("accepted"))
+    assert clone.submit(resolutions=resolved("fixed")).code == 1
+
+
 def test_an_accepted_finding_is_a_gap(clone):
     clone.start()
     clone.submit(findings=[HIGH])
@@ -71,6 +87,7 @@ def test_a_finding_on_deleted_lines_is_placed_in_the_base_and_counted(clone):
 def test_an_adopted_guard_has_to_be_shown_in_the_code(clone):
     clone.answers(classification=answers.NEEDS_GUARD)
     clone.plan(guards=[GUARD])
+    clone.write("antemortem/summary.json", f'{{"guard": "{GUARD}"}}')
     clone.change("app.py", answers.SOURCE + "# touched\n")
     clone.walk("REVIEW")
 
@@ -78,7 +95,8 @@ def test_an_adopted_guard_has_to_be_shown_in_the_code(clone):
         return clone.submit(guards=[{"id": "g1", "status": status, **more}])
 
     assert clone.submit(guards=[]).code == 1
-    assert answer("present", path=PLAN, quote=GUARD).code == 1
+    for path in (PLAN, "./antemortem/../antemortem/summary.md", "antemortem/summary.json"):
+        assert answer("present", path=path, quote=GUARD).code == 1
     assert answer("deferred", reason="in the next change").code == 1
     assert answer("missing").reasons == {"guard_not_kept"}
     clone.change("app.py", GUARDED)

@@ -225,3 +225,53 @@ def test_a_file_name_that_is_not_unicode_is_reviewed(clone):
     clone.write(os.fsdecode(b"caf\xe9.py"), "x = 1\n")
     clone.commit()
     assert clone.walk().json["state"] == "PUSHED"
+
+
+def test_commits_below_a_base_that_the_remote_lacks_are_a_gap(clone):
+    assert "Not reviewed" not in gaps(clone.walk("GATE"))
+    clone.git("switch", "-qc", "stacked")
+    clone.change("more.py", "MORE = 1\n")
+    stacked = clone.walk("GATE", clone.do("start", "--intent", "Add more", "--base", "work"))
+    assert "Not reviewed: 1 " in gaps(stacked)
+
+
+@pytest.mark.parametrize("remote_has_head", [False, True])
+def test_a_relative_base_means_the_commit_that_it_named_at_the_start(clone, remote_has_head):
+    clone.git("switch", "-q", "main")
+    clone.change("second.py", "SECOND = 2\n")
+    clone.git("push", "-q", "origin", "main")
+    clone.git("rebase", "-q", "main", "work")
+    if remote_has_head:
+        clone.git("remote", "set-head", "origin", "main")
+    clone.do("start", "--intent", "Add a feature", "--base", "HEAD~1")
+    clone.change("more.py", "MORE = 1\n")
+    assert [unit["path"] for unit in clone.do("context").json["data"]["units"]] == ["feature.py", "more.py"]
+
+
+def test_start_reviews_what_a_rewound_base_has_lost(clone):
+    clone.git("push", "-q", "origin", "work:main")
+    clone.change("more.py", "MORE = 1\n")
+    clone.walk("GATE")
+    clone.git("push", "-qf", "origin", "main")
+    assert clone.start().json["state"] == "REVIEW"
+
+
+@pytest.mark.parametrize(("setting", "state"), [("block", "RECON"), ("inform", "REVIEW")])
+def test_a_ghost_that_comes_back_holds_recon_up_as_it_does_the_gate(tmp_path, setting, state):
+    with Clone.first(tmp_path, f'returned_ghosts = "{setting}"\n{CONFIG}') as clone:
+        clone.answers(classification=answers.classification(answers.ghost("t1"), answers.ghost("t2")))
+        assert clone.run("run", clone.plan()).code == 0
+    clone.commit()
+    clone.git("push", "-q", "origin", "work:main")
+    clone.change("app.py", answers.SOURCE.replace("with LOCK:", "if amount:"))
+    started = clone.start()
+    assert started.json["state"] == state and "app.py" in started.out
+
+
+def test_a_command_ends_with_a_preflight_that_is_terminated(tmp_path):
+    clone = Clone.first(tmp_path, '[preflight]\nlint = "echo $$ > ../pid; sleep 0.2; kill $PPID; exec sleep 5"\n')
+    clone.walk("LINT")
+    assert clone.spawn("preflight", "stage", "run", "lint").code
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), 0)
+    assert clone.do("status").json["state"] == "LINT"

@@ -138,3 +138,25 @@ def test_the_skill_installs_for_each_agent_and_an_edited_copy_is_left_alone(clon
     assert list(skill("install").values()) == ["kept", *["installed"] * len(others)]
     skill("uninstall")
     assert edited.read_text() == mine and not any(other.parent.exists() for other in others)
+
+
+@pytest.mark.parametrize("kind", ["link", "polyglot"])
+def test_a_hook_that_moves_aside_still_finds_its_name_and_its_neighbours(clone, tmp_path, kind):
+    hooks = clone.root / ".git/hooks"
+    clone.write(".git/hooks/pre-push.d/refuse", "")
+    if kind == "link":
+        script = '#!/bin/sh\ntest -e "$0.d/refuse" && test -e "$(dirname "$0")/../HEAD" && exit 7\nexit 0\n'
+        clone.write(".git/hooks/dispatch", script).chmod(0o755)
+        (hooks / "pre-push").symlink_to("dispatch")
+    else:
+        script = (
+            f'#!/bin/sh\n"exec" "{sys.executable}" "$0" "$@"\nimport os\nexit(os.path.exists(__file__ + ".d/refuse"))\n'
+        )
+        clone.write(".git/hooks/pre-push", script).chmod(0o755)
+    clone.do("init")
+    clone.walk("CONFIRM")
+    before = sorted(hooks.parent.glob("hooks*"))
+    assert clone.git_push("work").returncode
+    (hooks / "pre-push.d/refuse").unlink()
+    assert clone.git_push("work").returncode == 0
+    assert sorted(hooks.parent.glob("hooks*")) == before
