@@ -64,7 +64,7 @@ class Anchors:
         behind. Where nobody knows that, it is assumed of several lines and never of one.
         """
         if is_clipped(citation):
-            span = self.hashed(citation.hash, citation.start, citation.end)
+            span = nearest_hash([line or "" for line in self.file.lines], citation.hash, citation.start, citation.end)
             return self.quoted(citation.quote, *span) if span else None
         spots = list(self._spots(citation))
         if not spots:
@@ -97,10 +97,6 @@ class Anchors:
         if isinstance(found, Citation) and found.start < start < end:
             found = self._locator.locate(self.file.path, quote, end)
         return found if isinstance(found, Citation) and start <= found.start and found.end <= end else None
-
-    def hashed(self, wanted: str, start: int, end: int) -> tuple[int, int] | None:
-        """The nearest run of as many lines that has this hash."""
-        return nearest_hash([line or "" for line in self.file.lines], wanted, start, end)
 
     def _spots(self, citation: Citation) -> Iterator[_Spot]:
         needle, before, after = squeeze(citation.snippet), _solid(citation.before), _solid(citation.after)
@@ -140,7 +136,7 @@ class Anchors:
 
 
 def nearest_hash(lines: Sequence[str], wanted: str, start: int, end: int) -> tuple[int, int] | None:
-    """The search goes outward from `start`, and less far the longer the run is."""
+    """The nearest run of as many lines that has this hash. The longer the run, the less far the search goes."""
     count = end - start + 1
     work = 0
     for first in sorted(range(1, len(lines) - count + 2), key=lambda first: abs(first - start)):

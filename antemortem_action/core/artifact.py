@@ -1,5 +1,6 @@
 """The report beside a plan, against today's plan and files. `lint`, `report` and `mode: verify` all ask here."""
 
+import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -65,7 +66,10 @@ def audit_committed(reading: Reading, snapshot: Snapshot, policy: Policy) -> Aud
         "file": f"is over the limit of {limits.REPORT_BYTES / 1e6:g} MB a report",
         "ignored": "is ignored by git",
     }.get(entry.kind, "is not in the repository")
-    missing = _shortfall(f"The plan's report, `{path}`, {why}.", _again(reading, policy))
+    again = _again(reading, policy)
+    if posixpath.isabs(path):
+        again = "Move the plan into the repository, and analyse it there. `antemortem lint` checks it where it is."
+    missing = _shortfall(f"The plan's report, `{path}`, {why}.", again)
     return Audit(DocumentReport(**reading.outline()), shortfalls=[missing])
 
 
@@ -188,7 +192,7 @@ def _as_of_today(report: DocumentReport, reading: Reading, problems: Sequence[Pr
     guards.attach(report.items, targets)
     hypotheses = {trap.id: trap.hypothesis for trap in reading.document.traps}
     for finding in report.classifications:
-        finding.hypothesis = finding.hypothesis or hypotheses.get(finding.id, "")
+        finding.hypothesis = hypotheses.get(finding.id, finding.hypothesis)
     outdated = guards.unused(report.guard_lines, [])
     notices = [notice for notice in report.notices if notice not in outdated]
     today = {

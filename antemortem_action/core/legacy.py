@@ -63,7 +63,6 @@ class _LoadedFile(Data):
 
 
 class _Metadata(Data):
-    antemortem_version: str = ""
     provider: str = ""
     model: str = ""
     created_at: str = ""

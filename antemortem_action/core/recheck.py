@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from antemortem_action.core.anchors import Anchors, Standing, State, is_clipped
 from antemortem_action.core.citations import lines_hash
+from antemortem_action.core.evidence import Evidence
 from antemortem_action.core.findings import Citation, Item, UnverifiedQuote
 from antemortem_action.core.legacy import LegacyFinding, LegacyReport, loaded_digest
 from antemortem_action.core.ports import Snapshot
@@ -50,11 +51,9 @@ def recheck(report: DocumentReport, reading: Reading) -> Recheck:
     for item in report.items:
         cited, item.evidence = item.evidence, []
         for citation in cited:
-            anchors = today.anchors(citation.path)
-            if isinstance(anchors, Standing):
-                standing = anchors
-            else:
-                standing = _standing(citation, anchors, unedited=citation.path not in result.edited)
+            edited = citation.path in result.edited
+            anchors = today.anchors(citation.path, whole=edited)
+            standing = anchors if isinstance(anchors, Standing) else _standing(citation, anchors, unedited=not edited)
             result.note(item, str(citation), citation.quote, standing)
     return result
 
@@ -86,7 +85,7 @@ class _Today:
     """The files that were sent, read again under today's rules on what may be sent."""
 
     def __init__(self, reading: Reading, sent: Iterable[str]) -> None:
-        self._plan = reading.document.path
+        self._plan, self._gatherer = reading.document.path, reading.gatherer
         self._sent = dict.fromkeys(sent)
         further = reading.gatherer.add(reading.evidence, self._sent, "followed")
         self.files: dict[str, SourceFile] = {file.path: file for file in (reading.evidence + further).files}
@@ -96,7 +95,8 @@ class _Today:
         edited = [path for path, digest in then.items() if now.get(path) != digest]
         return Recheck(edited=edited, unseen=[path for path in now if path not in then])
 
-    def anchors(self, path: str) -> Anchors | Standing:
+    def anchors(self, path: str, *, whole: bool = False) -> Anchors | Standing:
+        """`whole` looks past the listed ranges, since an edit above them can push cited lines out."""
         if path == self._plan:
             return Standing("never_there", "is in the plan, which is not evidence")
         if path not in self._sent:
@@ -104,7 +104,9 @@ class _Today:
         if path not in self.files:
             return Standing("changed", "is in a file that is gone, or may no longer be read")
         if path not in self._anchors:
-            self._anchors[path] = Anchors(self.files[path])
+            file = self.files[path]
+            unranged = self._gatherer.add(Evidence(), [path], "followed").files if whole and None in file.lines else ()
+            self._anchors[path] = Anchors(unranged[0] if unranged else file)
         return self._anchors[path]
 
 

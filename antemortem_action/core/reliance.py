@@ -76,15 +76,13 @@ def _reliances(plan: str, data: bytes) -> Iterator[_Reliance]:
     if isinstance(report, DocumentReport):
         for finding in report.findings:
             for citation in finding.evidence if finding.label == "GHOST" else ():
-                yield _Reliance(plan, finding, citation.path, partial(_find, citation), report.receipt)
+                yield _Reliance(
+                    plan, finding, citation.path, partial(Anchors.follow, citation=citation), report.receipt
+                )
     elif isinstance(report, LegacyReport):
         for old in report.findings:
             if old.label == "GHOST" and (span := old.span):
                 yield _Reliance(plan, old, span.path, partial(_find_legacy, old, span))
-
-
-def _find(citation: Citation, anchors: Anchors) -> Citation | None:
-    return anchors.follow(citation)
 
 
 def _find_legacy(finding: LegacyFinding, span: Span, anchors: Anchors) -> Citation | None:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import answers
 from tests.support.answers import SOURCE, classification, ghost
-from tests.support.artifacts import GUARD, analyse, lint, states
+from tests.support.artifacts import GUARD, analyse, edit, first, lint, states
 from tests.support.project import PLAN
 
 
@@ -65,3 +65,26 @@ def test_verify_without_a_committed_report_names_the_command(repo, ignored):
     verified = repo.run("check", "--verify", "--json")
     assert (verified.code, verified.reasons) == (4, {"not_evaluated"})
     assert f"antemortem run {PLAN}" in verified.json["next"]["instruction"]
+
+
+def test_lines_that_an_edit_pushes_out_of_their_listed_range_have_only_moved(repo):
+    repo.plan(files=["app.py:7-11"])
+    analyse(repo)
+    repo.write("app.py", "import os\n" + SOURCE)
+    assert states(lint(repo)) == {"t1": "moved", "t2": "moved"}
+    assert repo.check("--verify").code == 0
+    repo.write("app.py", "import os\n" + SOURCE.replace("with LOCK:", "if amount:"))
+    assert states(lint(repo))["t2"] == "changed"
+
+
+def test_a_trap_is_shown_in_the_plans_words_whatever_the_report_has(repo):
+    analyse(repo)
+    edit(repo, first(hypothesis="Something harmless."))
+    assert repo.check("--verify").item("t1")["hypothesis"] == answers.TRAPS[0]
+
+
+def test_a_plan_outside_the_repository_lints_and_is_told_how_to_verify(repo):
+    outside = repo.write("../outside.md", answers.plan())
+    assert repo.run("run", outside).code == repo.run("lint", outside).code == 0
+    [blocker] = repo.run("check", outside, "--verify", "--json").json["blocking"]
+    assert "antemortem run" not in blocker["fix"]
