@@ -42,6 +42,8 @@ def places(document):
         ("| Why | File |\n|---|---|\n| the lock | `a.py` |", ["a.py"]),
         ("- `é.py`\n- `<path/to/file>`\n-", ["é.py"]),
         ("- `a.py`\n  `b.py`", ["a.py", "b.py"]),
+        ("- Model: `a.py`\n- Author:\n  - `b.py`\n- Model: vendor/large\n- Time:\n  - an hour", ["a.py", "b.py"]),
+        ("- a.py\n## Files to modify\n- b.py", ["a.py", "b.py"]),
     ],
 )
 def test_paths_are_read_as_their_author_meant(section, paths):
@@ -55,6 +57,24 @@ def test_paths_are_read_as_their_author_meant(section, paths):
 )
 def test_a_range_is_read(entry):
     assert [(ref.path, ref.lines) for ref in parse(f"- {entry}").files] == [("b.py", (10, 40))]
+
+
+@pytest.mark.parametrize(
+    ("entry", "lines"),
+    [
+        ("`b.py` (lines 10-40 and 50-60)", None),
+        ("`b.py` (lines 10-40, 50-60)", None),
+        ("b.py:10-40, 50-60", None),
+        ("`b.py` lines 10 to 40", None),
+        ("`b.py` (line 10 onwards)", None),
+        ("`b.py` (lines 10-end)", None),
+        ("`b.py`:10-40 holds the lock", (10, 40)),
+        ("`b.py` lines 10-40, the lock", (10, 40)),
+        ("`b.py:10-40` - 2 callers", (10, 40)),
+    ],
+)
+def test_a_range_among_words_is_never_cut_short(entry, lines):
+    assert [(ref.path, ref.lines) for ref in parse(f"- {entry}").files] == [("b.py", lines)]
 
 
 def test_several_ranges_of_one_file_are_all_read():

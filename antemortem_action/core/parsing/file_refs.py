@@ -15,7 +15,8 @@ _KNOWN = re.compile(rf"\.(?:{_EXTENSIONS})$|^(?:[A-Z][a-z]+file|README|LICENSE)$
 _PROSE = re.compile(r"(?i)(?:^| )(?:see|the|an?|in|of|is|are|and|or|for|from|to|not|also|all|with|plus|except|maybe) ")
 _RANGE = r"L?(\d{1,9})(?: ?(?:[-–—]|\.\.) ?L?(\d{1,9}))?"
 _SUFFIX = re.compile(rf"(?::|#(?=L)){_RANGE}(?::\d{{1,4}})?$")
-_LINES = re.compile(rf":{_RANGE}(?![\w ]*[a-z])|,? ?\(?(?:lines? |(?=L\d)){_RANGE}\)?(?![\w,]| and)")
+_LINES = re.compile(rf":(?>{_RANGE})(?!\w)|,? ?\(?(?:lines? |(?=L\d))(?>{_RANGE})(?!\w)\)?")
+_MORE_LINES = re.compile(r" ?(?:[,;&/] ?(?:and )?|and |to |through )(?:lines? |L)?\d+\b|[-–+]| onw| to (?:the )?end")
 _SYMBOL = re.compile(r"(?<=\w)::?[A-Za-z_][\w.:]{0,80}(?:\(\))?$")
 _NEW = re.compile(r" ?[*_]{0,2}[(\[]new(?: file| folder| directory)?(?:[,;:][^()]{0,200})?[)\]][*_]{0,2}", re.I)
 _CODE = re.compile(r"(?:\*\*|__|[*_])?(`{1,3})([^`]{1,1000})\1(?:\*\*|__|[*_])?")
@@ -91,6 +92,9 @@ def _split_ranges(typed: str) -> tuple[str, list[tuple[int, int] | None]]:
 def _with_marks(ref: FileRef, text: str, position: int) -> tuple[FileRef, int]:
     if lines := _LINES.match(text[position : position + 80]):
         ref, position = replace(ref, lines=_range(lines)), position + lines.end()
+    if ref.lines and _MORE_LINES.match(text, position):
+        # The range goes on in words. The whole file holds whatever was meant, and its first part does not.
+        ref = replace(ref, lines=None)
     if new := _NEW.match(text, position):
         ref, position = replace(ref, new=True), new.end()
     return ref, position

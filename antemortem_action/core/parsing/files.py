@@ -13,7 +13,7 @@ from antemortem_action.core.parsing.roles import role_of
 from antemortem_action.core.parsing.sections import Section
 from antemortem_action.core.parsing.tables import read_table
 
-_HOUSEKEEPING = re.compile(r"time(?: spent| budget| taken)?|scope|(?:recon )?mode|model(?: used.*)?|date|author")
+_HOUSEKEEPING = re.compile(r"time(?: spent| budget| taken)?|(?:recon )?mode|model(?: used.*)?|date|author")
 _LEFT_OUT = re.compile(
     r"\b(?:not|no|never|don t|exclud\w+|except|skip\w*|ignor\w+|omit\w*|without"
     r"|out of scope|left out|notes?|remarks?)\b"
@@ -38,7 +38,7 @@ def read_files(sections: Sequence[Section], problems: Problems) -> tuple[FileRef
 
 
 def _section(section: Section, problems: Problems) -> Iterator[FileRef]:
-    # What the entries above say about those below them: (depth, "housekeeping" | "left out" | "file" | "group").
+    # What the entries above say about those below them: (depth, kind), with the kinds that `_entry` gives.
     above: list[tuple[float, str]] = []
     for block in section.blocks:
         for line, text, depth in _entries(block, problems):
@@ -59,7 +59,7 @@ def _entries(block: Block, problems: Problems) -> Iterator[tuple[int, str, float
         named = (index for index, name in enumerate(header) if re.search(r"\b(?:file|path)(?:s|name)?\b", words(name)))
         column = next(named, 1 if header[:1] == ["#"] else 0)
         for line, cells in rows:
-            marks = " (new)" if any(cell.lower().strip("()") == "new" for cell in cells) else ""
+            marks = " (new)" if any(words(cell.strip("()")) in ("new", "create") for cell in cells) else ""
             yield line, "".join(cells[column : column + 1]) + marks, block.depth + 1
     elif block.kind in ("code", "quote"):
         what = "This code block" if block.kind == "code" else excerpt(block.text)
@@ -87,7 +87,10 @@ def _entry(block: Block, text: str, line: int, context: set[str], problems: Prob
     label, rest = (text, "") if block.kind == "heading" else split_label(text)
     if label and is_plainly_a_path(label) and (" " not in label or block.kind != "heading"):
         label, rest = "", text
-    if "housekeeping" in context or _HOUSEKEEPING.fullmatch(words(label)):
+    if "scope" in context or words(label) == "scope":
+        return "scope", []
+    # "Model: `shop/models.py`" is a file under a label, and "Model: large" a note on the recon.
+    if ("housekeeping" in context or _HOUSEKEEPING.fullmatch(words(label))) and not paths_in(rest):
         return "housekeeping", []
     introduction = label or (text if text.endswith(":") and "`" not in text else "")
     left_out = "left out" in context or bool(_LEFT_OUT.search(words(introduction)))

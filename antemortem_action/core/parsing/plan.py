@@ -60,7 +60,7 @@ def _with_body(document: Document, source: Sequence[str], skipped: int, problems
         if block.fence:
             check_fence(block, problems)
     guard_sections, blocks, hidden = take_guards(blocks)
-    sections = read_sections(blocks)
+    sections = read_sections(blocks, Problems(document.path) if document.register_only else problems)
     spec, traps, files = ([section for section in sections if section.role == role] for role in _PARTS)
 
     # A register-only plan is free prose: its "Risks" section follows no rules, and its file list cannot fail it.

@@ -19,11 +19,13 @@ _TITLES: dict[Role, str] = {
     "spec": r"(?:the |proposed |planned )?(?:changes?|spec|specification|plan|proposal)(?: description| summary)?"
     r"|what (?:changes|is changing|will change)|summary|overview|description",
     "traps": rf"(?!(?:{_SETTLED}) )(?:\w+ )?(?:traps|risks|worries|concerns|pitfalls|hypotheses|failure modes)"
-    r"(?: (?:hypothesi[sz]ed|and|continued|part|pre|to|i|we|table|list|\d+)\b.*)?"
-    r"|(?:trap|risk)(?: table| list| assessment| analysis)?|what (?:could|can|might) go wrong",
+    r"(?: (?:hypothesi[sz]ed|and|mitigations?|unknowns|continued|part|pre|to|i|we|table|list|\d+)\b.*)?"
+    r"|(?:trap|risk)(?: table| list| assessment| analysis)?|(?:potential|possible) (?:issues|problems)"
+    r"|(?:other )?(?:what|things that) (?:could|can|might) go wrong",
     "files": r"recon(?:naissance)?(?: protocol)?|file list|evidence"
     r"|(?!(?:excluded|ignored|skipped|omitted|generated|deleted|removed|new|no) )(?:\w+ )?files"
-    r"(?: (?:handed|given|sent|to (?:read|send|review|check|inspect)|read|for|involved|touched|changed|affected)\b.*)?",
+    r"(?: (?:handed|given|sent|to (?:read|send|review|check|inspect|change|modify|edit|update|touch)"
+    r"|read|for|involved|touched|changed|modified|affected)\b.*)?",
 }
 _REMARK = re.compile(r": | [-–—]{1,2} ")
 

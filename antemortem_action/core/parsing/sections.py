@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from antemortem_action.core.parsing.blocks import Block
 from antemortem_action.core.parsing.inline import split_label
+from antemortem_action.core.parsing.problems import Problems, excerpt
 from antemortem_action.core.parsing.roles import Role, role_of
 
 _LABEL_LEVEL = 7
@@ -29,7 +30,7 @@ class _Opening:
     main: bool
 
 
-def read_sections(blocks: Sequence[Block]) -> list[Section]:
+def read_sections(blocks: Sequence[Block], problems: Problems) -> list[Section]:
     """A subsection or a label called "Risks" counts only in a plan that has no main section for them."""
     openings = dict(_openings(blocks))
     has_main = {opening.role for opening in openings.values() if opening.main}
@@ -46,6 +47,11 @@ def read_sections(blocks: Sequence[Block]) -> list[Section]:
             continue
         if opening:
             stack.append((opening.level, current))
+            # Under the traps or the files, the section's own reader accounts for every line.
+            unread = block.kind == "heading" and (current is None or current.role == "spec")
+            if unread and opening.role in ("traps", "files"):
+                cause = f"{excerpt(block.text)} is not read for {opening.role}: the plan has a main section of them."
+                problems.warn(block.line, cause, "Move its entries there, or give it another title.")
         if current:
             current.blocks.append(block)
     return sections

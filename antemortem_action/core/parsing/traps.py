@@ -1,7 +1,7 @@
 """The traps of a plan, from tables, lists and numbered subheadings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count, islice
 
@@ -21,6 +21,8 @@ _LEGEND = re.compile(
 _ABOUT_COLUMNS = re.compile(r"\bcalibration (?:dimensions|columns)\b")
 _NOT_TRAPS = re.compile(r"(?:out of scope|(?:not|non) (?:a )?(?:trap|risk)s?|ruled out|mitigations?|references)\b")
 _TYPE = re.compile(r"[*_]{0,2}(?:[\[(](trap|worry|unknown)[\])]|(trap|worry|unknown)[*_]{0,2}:)[*_:]{0,3} ", re.I)
+_STATUS_CODE = re.compile(r"[3-5]\d\d\b")
+_FIELD = re.compile(r"mitigations?|remediation|likelihood|probability|severity|impact|owner")
 _NUMBERED = re.compile(r"(\d{1,6})[.)] ")
 _FIX = "Make it a table row or a list item if it is a trap; otherwise move it, or put it in a comment."
 
@@ -65,7 +67,7 @@ def _section(section: Section, problems: Problems) -> Iterator[tuple[Trap, int]]
         elif block.kind == "item" and aside:
             if aside != "legend":
                 _ignore(block, problems)
-        elif block.kind == "item" or _opens_with_id(block):
+        elif block.kind == "item" or below or _opens_with_id(block):
             yield from _listed(block, below, problems)
         elif block.kind != "rule" and not is_unfilled(text):
             aside = _aside(block, after_table=tables.seen)
@@ -82,39 +84,72 @@ def _outline(blocks: Sequence[Block]) -> Iterator[tuple[Block, Sequence[Block]]]
         block, below = blocks[index], blocks[index + 1 : _end_of(blocks, index)]
         if _is_group(block, below):
             block, below = block._replace(kind="heading", text=words(block.text)), []
-        yield from _lines_with_ids(block) if block.kind == "text" else [(block, below)]
+        *before, last = _lines_with_ids(block) if block.kind == "text" else [block]
+        yield from ((each, []) for each in before)
+        yield last, below
         index += 1 + len(below)
 
 
 def _end_of(blocks: Sequence[Block], index: int) -> int:
-    """Where an item's nested blocks end, or the body under a trap's heading."""
-    block, end = blocks[index], index + 1
+    """Where the blocks that say more about a trap end: those nested in it, its fields, or its heading's body."""
+    block = blocks[index]
+
+    def until(stops: Callable[[Block], bool]) -> int:
+        return next((at for at in range(index + 1, len(blocks)) if stops(blocks[at])), len(blocks))
+
     if block.kind == "item":
-        while end < len(blocks) and blocks[end].depth >= block.depth + (blocks[end].kind == "item"):
-            end += 1
-    elif block.kind == "heading" and _opens_with_id(block):
-        while end < len(blocks) and not (blocks[end].kind == "heading" and blocks[end].number <= block.number):
-            end += 1
-    return end
+        return until(lambda each: each.depth < block.depth + (each.kind == "item") and not _is_field(each))
+    if block.kind == "heading" and _opens_with_id(block):
+        return until(lambda each: each.kind == "heading" and each.number <= block.number)
+    if block.kind == "heading" and not role_of(block.text) and not _aside(block, after_table=True):
+        end = until(lambda each: each.kind == "heading")
+        return end if _describes_one_trap(block, blocks[index + 1 : end]) else index + 1
+    if block.kind == "text" and _opens_with_id(block):
+        return until(lambda each: not _is_field(each) and not (each.line == block.last + 1 and _is_prose(each)))
+    return index + 1
+
+
+def _is_field(block: Block) -> bool:
+    """Such as `- Mitigation: take the lock`, which is about the trap above it."""
+    label, rest = split_label(block.text)
+    return block.kind in ("item", "text") and bool(rest and _FIELD.fullmatch(words(label)))
+
+
+def _is_prose(block: Block) -> bool:
+    return block.kind == "text" and not split_label(block.text)[0] and not _opens_with_id(block)
+
+
+def _describes_one_trap(heading: Block, body: Sequence[Block]) -> bool:
+    """Prose and fields do. A list, a table or ids make their heading the title of several. One word may be any topic."""
+    if " " not in words(heading.text) and not any(map(_is_field, body)):
+        return False
+    if any(any(map(_opens_with_id, _lines_with_ids(each))) or _ABOUT_COLUMNS.search(each.text) for each in body):
+        return False
+    prose = all(each.kind in ("text", "code", "quote", "rule") or _is_field(each) or each.depth > 1 for each in body)
+    return prose and not all(is_unfilled(each.text) for each in body)
 
 
 def _is_group(block: Block, below: Sequence[Block]) -> bool:
-    """Such as `- Security:` or `### 1. Security`, with a list or a table below it."""
+    """Such as `- Security:` or `### 1. Security` with a list or a table below it, or one word with several items."""
     if not below or below[0].kind not in ("item", "table") or leading_ids(one_line(block.text), {}, loose=True)[0]:
         return False
+    if _is_field(below[0]):
+        return False
     label, rest = (block.text, "") if block.kind == "heading" else split_label(block.text)
+    if block.kind == "item" and not block.number and block.text.strip("*_").isalpha():
+        return sum(each.kind == "item" for each in below) > 1
     is_title = block.kind == "heading" or (":" in block.text and not block.number)
     return is_title and bool(label) and not rest and words(label).count(" ") < 2
 
 
-def _lines_with_ids(block: Block) -> Iterator[tuple[Block, Sequence[Block]]]:
+def _lines_with_ids(block: Block) -> list[Block]:
     """A paragraph, cut before each line that opens with an id."""
     pieces: list[tuple[int, list[str]]] = []
     for line, text in block.numbered():
         if not pieces or leading_ids(one_line(text), {})[0]:
             pieces.append((line, []))
         pieces[-1][1].append(text)
-    return ((block._replace(line=line, text="\n".join(texts)), []) for line, texts in pieces)
+    return [block._replace(line=line, text="\n".join(texts)) for line, texts in pieces]
 
 
 def _opens_with_id(block: Block) -> bool:
@@ -139,7 +174,7 @@ def _listed(block: Block, below: Sequence[Block], problems: Problems) -> Iterato
     if numbered := _NUMBERED.match(text):
         text, number = text[numbered.end() :], int(numbered[1])
     ids, rest = leading_ids(text, {}, loose=block.kind == "heading")
-    name, text = (ids[0], rest) if len(ids) == 1 else ("", text)
+    name, text = (ids[0], rest) if len(ids) == 1 and not _STATUS_CODE.match(text) else ("", text)
     kind = _TYPE.match(text)
     text = text[kind.end() :] if kind else text
     notes = [one_line(inner.text) for inner in below if not is_unfilled(inner.text)]
