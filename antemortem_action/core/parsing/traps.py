@@ -120,7 +120,7 @@ def _is_prose(block: Block) -> bool:
 
 
 def _describes_one_trap(heading: Block, body: Sequence[Block]) -> bool:
-    """Prose and fields do. A list, a table or ids make their heading the title of several. One word may be any topic."""
+    """Prose and fields do. A list, a table or ids make their heading a mere title. One word may be any topic."""
     if " " not in words(heading.text) and not any(map(_is_field, body)):
         return False
     if any(any(map(_opens_with_id, _lines_with_ids(each))) or _ABOUT_COLUMNS.search(each.text) for each in body):
