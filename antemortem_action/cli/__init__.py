@@ -2,38 +2,23 @@
 
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 import click
 
 from antemortem_action import __version__
 from antemortem_action.cli.reply import Reply, failed
+from antemortem_action.cli.verbs import Verbs
 from antemortem_action.core.errors import Bug, Exit, Failure, SetupError
 
 _VERBS = ("init", "lint", "doctor", "run", "premortem", "check", "report", "diff", "eval", "preflight")
 _INTERRUPTED = 130
 
 
-class _Verbs(click.Group):
-    """Imports only the verb that is used."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_VERBS)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """With each command's whole first sentence, which click would cut to one line."""
-        commands = {name: self.get_command(ctx, name) for name in _VERBS}
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, each.get_short_help_str(200)) for name, each in commands.items() if each])
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _VERBS:
-            return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return command
-
-
-@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=Verbs,
+    places={verb: f"{__name__}.{verb}:command" for verb in _VERBS},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(__version__, "--version", "-V", message="antemortem %(version)s")
 def antemortem() -> None:
     """A merge gate for plans: a model gives the evidence, and code verifies every quote and decides.

@@ -24,13 +24,17 @@ from antemortem_action.render.text import printable, without_commands
 @click.command("report")
 @click.argument("file", metavar="X.json", type=click.Path(path_type=Path))
 @click.option(
-    "--format", "form", type=click.Choice(["markdown", "html", "sarif"]), default="markdown", show_default=True
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "html", "sarif"]),
+    help="Default: by --output's ending, or markdown.",
 )
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
 @repo_flag
 @json_flag
-def command(file: Path, form: str, output: Path | None, repo: Path | None) -> Reply:
+def command(file: Path, form: str | None, output: Path | None, repo: Path | None) -> Reply:
     """Render a saved report. A plan's report is verified again first. Exits 0 whatever it says."""
+    form = form or {".html": "html", ".htm": "html", ".sarif": "sarif"}.get(output.suffix if output else "", "markdown")
     data = read_report(file)
     saved = load(data, str(file))
     project = Project(repo)

@@ -84,6 +84,7 @@ def audit(reading: Reading, snapshot: Snapshot, policy: Policy, data: bytes, *, 
         report.problems.append(Problem("error", report_path(document.path), None, error.cause, error.fix))
         return Audit(report)
     report = stored.model_copy(deep=True)
+    again = _again(reading, policy, agent=stored.run_metadata.provider == "agent")
     old = saved.content if isinstance(saved.content, LegacyReport) else None
     evidence = recheck_legacy(old, report, reading, snapshot) if old else recheck(report, reading)
     faults = [*_faults(saved, stored, reading, evidence), *soundness.unsupported(report)]
@@ -98,14 +99,11 @@ def audit(reading: Reading, snapshot: Snapshot, policy: Policy, data: bytes, *, 
     return found
 
 
-def run_command(reading: Reading, policy: Policy) -> str:
-    """The command that makes a report with the gate's settings."""
+def _again(reading: Reading, policy: Policy, *, agent: bool = False) -> str:
+    """With the command that makes a report with the gate's settings."""
     flags = {"--premortem": policy.premortem.enabled, "--critic": policy.critic, "--follow": policy.follow}
-    return shlex.join(["antemortem", "run", reading.document.path, *(flag for flag, on in flags.items() if on)])
-
-
-def _again(reading: Reading, policy: Policy) -> str:
-    return f"Run `{run_command(reading, policy)}`, and commit the report."
+    command = ["antemortem", "run", reading.document.path, *(flag for flag, on in flags.items() if on)]
+    return f"Run `{shlex.join(command + ['--provider', 'agent'] * agent)}`, and commit the report."
 
 
 def _of_this_plan(saved: Saved, path: str, again: str) -> DocumentReport:

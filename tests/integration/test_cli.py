@@ -138,3 +138,23 @@ def test_init_says_when_the_gate_would_not_find_the_plan(repo):
     assert [
         repo.run("init", "x", "-o", folder, "--json").json["data"]["discovered"] for folder in ("antemortem", "plans")
     ] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("written", "level", "said"),
+    [
+        ("## Gaurds\n\n- t1: check the count", "error", "`## Guards`"),
+        ("## Acepted risks\n\n- t1: fine by me", "error", "`## Accepted risks`"),
+        ("## Guards\n\n<!--\n- t1: check the count\n-->", "warning", "`-->`"),
+    ],
+)
+def test_a_guard_where_it_is_not_read_is_pointed_out(repo, written, level, said):
+    repo.write(PLAN, f"{a.plan()}\n{written}\n")
+    first = repo.run("lint", PLAN, "--json").document["problems"][0]
+    assert first["level"] == level and said in first["fix"]
+
+
+def test_a_reports_format_follows_the_name_of_its_file(repo):
+    repo.run("run", PLAN)
+    assert repo.run("report", REPORT, "-o", "out.html").code == 0
+    assert (repo.root / "out.html").read_text().lower().startswith("<!doctype html>")

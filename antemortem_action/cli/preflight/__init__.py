@@ -1,12 +1,12 @@
 """`antemortem preflight`. A verb's module is imported when it is used, so the hook never pays for the pipeline."""
 
 from dataclasses import replace
-from importlib import import_module
 
 import click
 
 from antemortem_action.cli.preflight.replies import STATUS, step
 from antemortem_action.cli.reply import failed
+from antemortem_action.cli.verbs import Verbs
 from antemortem_action.core.errors import Failure, SetupError
 
 _MODULES = {
@@ -16,14 +16,7 @@ _MODULES = {
 }
 
 
-class _Verbs(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = _MODULES.get(cmd_name)
-        return getattr(import_module(f"{__name__}.{module}"), cmd_name) if module else None
-
+class _Verbs(Verbs):
     def invoke(self, ctx: click.Context) -> object:
         """Every failure names a next command: its own, or else `status`, once its fix is done."""
         try:
@@ -35,7 +28,7 @@ class _Verbs(click.Group):
         return replace(failed(failure), next=step(failure.command or STATUS, failure.fix))
 
 
-@click.group("preflight", cls=_Verbs)
+@click.group("preflight", cls=_Verbs, places={verb: f"{__name__}.{module}:{verb}" for verb, module in _MODULES.items()})
 def command() -> None:
     """Verify a branch before it is pushed. A coding agent does the judging, so no key is needed.
 

@@ -16,6 +16,7 @@ from antemortem_action.core.parsing.mentions import read_mentions
 from antemortem_action.core.parsing.overrides import is_enhanced, read_overrides
 from antemortem_action.core.parsing.problems import Problems
 from antemortem_action.core.parsing.sections import Section, read_sections
+from antemortem_action.core.parsing.slips import check_guard_slips
 from antemortem_action.core.parsing.source import check_conflicts, read_lines
 from antemortem_action.core.parsing.traps import read_traps
 
@@ -54,6 +55,7 @@ def _with_body(document: Document, source: Sequence[str], skipped: int, problems
     blocks = read_blocks(lines)
     check_conflicts(source, _code_lines(blocks), problems)
     check_comments(lines, blocks, problems)
+    check_guard_slips(blocks, problems)
     if (visible := without_comments(lines, blocks)) != lines:
         lines, blocks = visible, read_blocks(visible)
     for block in blocks:
