@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from threading import Event, Lock
+from threading import Lock
 from typing import Any, Generic
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Answer, InvalidAnswer, kind_of, parse, schema
 from antemortem_action.analysis.budget import Budget, estimate_tokens, expected_usage
+from antemortem_action.analysis.warmup import Warmup
 from antemortem_action.core.digest import digest, squeeze
 from antemortem_action.core.document import Document
 from antemortem_action.core.errors import AnswerAwaited, ContentError, Failure
@@ -60,8 +62,7 @@ class Session:
         self._progress = progress
         self._lock = Lock()
         self._worth_caching = False
-        self._written = False
-        self._readable = Event()
+        self._warmup = Warmup()
         self._cache_misses = 0
         self._unsaved = ""
 
@@ -159,19 +160,11 @@ class Session:
             schema=schema(),
             cache=self._worth_caching and not task.bare,
         )
-        with self._lock:
-            first = request.cache and not self._written
-            self._written |= first
-        try:
-            return self._send(request, first=first)
-        finally:
-            if first:
-                self._readable.set()
+        with self._warmup.turn() if request.cache else nullcontext() as on_cached:
+            return self._send(request, on_cached)
 
-    def _send(self, request: Request, *, first: bool) -> str:
-        """The first call writes the cache, and the others wait until they can read it."""
-        if request.cache and not first:
-            self._readable.wait()
+    def _send(self, request: Request, on_cached: Callable[[], None] | None) -> str:
+        first = on_cached is not None
         model = self._model
         shared = estimate_tokens(request.system, *request.prefix)
         cached = request.cache and model.caches(shared)
@@ -184,7 +177,7 @@ class Session:
             with self._lock:
                 self._cache_misses += cached and not first and usage.output > 0 and not usage.cache_read
 
-        call = Call(self.budget.deadline, on_usage, self._readable.set if first else None)
+        call = Call(self.budget.deadline, on_usage, on_cached)
         if not model.available:
             return model.ask(request, call)
         expected = expected_usage(shared, estimate_tokens(request.task), cached=cached, first=first)

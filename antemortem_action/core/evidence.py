@@ -123,6 +123,9 @@ class Gatherer:
         readable = {path: entry for path, entry in entries.items() if not refusals[path]}
         _within_limits({path: entry.size for path, entry in readable.items()}, slack=_READ_AT_MOST)
         content = self._snapshot.read(sorted({entry.real for entry in readable.values()}))
+        # Lines take many times the room of their bytes, so what is plainly too much is refused before it is split.
+        whole = {path: content[entry.real] for path, entry in readable.items() if not wanted[path].ranges}
+        _within_limits({path: len(data) for path, data in whole.items() if not is_binary(data)}, slack=2)
         results = {
             path: refusals[path] or _source(path, content[entries[path].real], wanted[path].ranges)
             for path in sorted(wanted)

@@ -1,6 +1,7 @@
 """Detects a prompt that a server cut without saying so. An answer to half of the evidence must not count."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from antemortem_action.core.errors import ContentError
@@ -28,8 +29,15 @@ def too_few_tokens(request: Request, usage: Usage) -> bool:
     read = tokens_read(usage)
     if read < SMALLEST_WINDOW and not fills_a_window(usage):
         return False
-    words = sum(len(re.findall(r"[^\W\d_]+|\d+", text)) for text in (request.system, *request.prefix, request.task))
-    return read < 0.9 * words
+    return read < 0.9 * (_shared_words(request.system, *request.prefix) + _words(request.task))
+
+
+def _words(*texts: str) -> int:
+    return sum(1 for text in texts for _ in re.finditer(r"[^\W\d_]+|\d+", text))
+
+
+# A plan's calls share their prefix, and counting it is most of what a call costs us.
+_shared_words = lru_cache(maxsize=16)(_words)
 
 
 def cut_by_ollama(usage: Usage, window: int | None) -> bool:

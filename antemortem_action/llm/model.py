@@ -34,12 +34,9 @@ class HttpModel:
 
     def ask(self, request: Request, call: Call) -> str:
         release = functools.cache(call.on_cached or (lambda: None))
-        try:
-            if not (request.cache and _cache_minimum(self._endpoint)):
-                release()
-            return self._connect().ask(request, replace(call, on_cached=release))
-        finally:
+        if not (request.cache and _cache_minimum(self._endpoint)):
             release()
+        return self._connect().ask(request, replace(call, on_cached=release))
 
     def cost(self, usage: Usage) -> float | None:
         return prices.cost(self.provider, self._endpoint.family, usage) if self._endpoint.priced else None

@@ -22,6 +22,7 @@ from antemortem_action.llm.secrecy import Secrets
 
 CONNECT_SECONDS = 4.0
 SMALL_BODY_BYTES = 1_000_000
+_PIECE = 65_536
 RUN_AGAIN = "Run again. If it keeps happening, check the provider's status and any proxy on the way."
 
 
@@ -49,14 +50,15 @@ class Transport:
         client = self._client(target)
         if (remaining := deadline - time.monotonic()) <= 0:
             raise OutOfTime
+        length, content = ({}, None) if body is None else _once(json.dumps(body).encode())
         try:
             with (
                 _Watchdog(remaining) as watchdog,
                 client.stream(
                     "GET" if body is None else "POST",
                     target,
-                    headers={"content-type": "application/json", **headers},
-                    content=None if body is None else json.dumps(body).encode(),
+                    headers={"content-type": "application/json", **length, **headers},
+                    content=content,
                     timeout=httpx.Timeout(silence, connect=min(CONNECT_SECONDS, remaining)),
                     extensions={"trace": watchdog.trace},
                 ) as response,
@@ -95,6 +97,11 @@ class Transport:
         if isinstance(error, ValueError):
             return Broken(f"{host} sent something that is not JSON.", f"Check that {SET_URL} names the model's API.")
         return Broken(f"The connection to {host} broke: {reason}.", RUN_AGAIN)
+
+
+def _once(data: bytes) -> tuple[dict[str, str], Iterator[bytes]]:
+    """A body that is let go once it is sent. Dozens of calls each hold all of a plan's evidence, for minutes."""
+    return {"content-length": str(len(data))}, (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
 
 
 def _parse(url: str) -> httpx.URL:

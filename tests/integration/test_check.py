@@ -269,3 +269,16 @@ def test_a_server_that_reports_no_tokens_has_no_cost_but_still_meets_max_cost(re
     assert repo.check("--max-cost", "0.2").reasons == {"not_evaluated"}
     outcome = repo.check()
     assert (outcome.code, outcome.json["data"]["cost"]) == (0, None)
+
+
+def test_max_cost_refuses_a_cache_write_that_it_cannot_afford_to_every_call(repo):
+    repo.write("big.py", "value = compute_something()\n" * 30_000)
+    repo.plan(files=["big.py"])
+    assert (repo.check("--max-cost", "1").reasons, repo.server.prompts) == ({"not_evaluated"}, [])
+
+
+def test_when_the_first_call_fails_one_other_writes_the_cache(repo):
+    repo.server.latency = 0.05
+    script = a.script()
+    repo.answer = lambda prompt: Fault.OVERFLOW if len(repo.server.prompts) == 1 else script(prompt)
+    assert sum(bool(prompt.usage.cache_write) for prompt in repo.check().prompts) == 1

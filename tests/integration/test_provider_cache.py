@@ -80,8 +80,8 @@ def test_where_waiting_gains_nothing_others_are_released_before_the_request(setu
     assert order == ["released", "asked"]
 
 
-def test_a_first_call_that_fails_releases_the_others():
+def test_a_first_call_that_fails_does_not_say_that_the_cache_is_written():
     released = threading.Event()
     with ModelServer(lambda prompt: Fault.BAD_KEY) as server, pytest.raises(SetupError):
         ask(model_at(server.url), on_cached=released.set)
-    assert released.is_set()
+    assert not released.is_set()
