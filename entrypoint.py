@@ -9,9 +9,9 @@ def main() -> int:
     # `python -I` leaves this file's folder off the import path, along with the working directory.
     sys.path.insert(0, str(Path(__file__).resolve().parent))
     if sys.argv[1:]:
-        from antemortem_action.cli import main as command_line
+        from antemortem_action.cli import script
 
-        return command_line(sys.argv[1:])
+        return script()
     from antemortem_action.action import main as action
 
     code = action()

@@ -1,3 +1,3 @@
-from antemortem_action.cli import main
+from antemortem_action.cli import script
 
-raise SystemExit(main())
+raise SystemExit(script())

@@ -86,3 +86,10 @@ def _lint(bench: Workbench, repo: Repo) -> Iterator[Row]:
     faster = in_turn / all_at_once.seconds
     figure = f"{all_at_once.seconds:.2f} s against {in_turn:.1f} s for 100 calls: {faster:.0f}x faster"
     yield Row("`lint`, 100 plans", figure, "20x faster", faster >= 20)
+
+    with_report = []
+    for folder, path in zip((bench.ours, bench.install(PEER)), every[1:], strict=False):
+        timed([folder / "antemortem", "run", path, "--provider", "anthropic"], repo.root, repo.env)
+        with_report.append(partial(timed, [folder / "antemortem", "lint", path], repo.root, repo.env))
+    one, theirs = medians(*with_report, repeats=15)
+    yield Row("`lint`, one plan and its report", f"{one} against {theirs}: {theirs.seconds / one.seconds:.2f}x as fast")

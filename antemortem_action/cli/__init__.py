@@ -1,5 +1,6 @@
 """The `antemortem` command. One module for each verb, and one boundary that turns errors into replies."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -25,6 +26,14 @@ def antemortem() -> None:
 
     Start with `antemortem init NAME`, fill in the plan, and run `antemortem check`.
     """
+
+
+def script() -> int:
+    """`main` for a process of its own. Collecting garbage during imports and at exit is a seventh of a short run."""
+    gc.set_threshold(50_000)
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(argv: Sequence[str] | None = None) -> int:
