@@ -76,7 +76,8 @@ class Session:
         if answer := self._stored(task):
             return answer
         if not self._model.available:
-            self._call(task)  # It raises, and says how to get a key.
+            # This raises, with the model's own advice on getting a key.
+            self._model.ask(self._request(replace(task, hint=str, bare=True)), Call(0, self.budget.charge))
         self._progress(self.document.path, task.name, "asking")
         try:
             text, answer = self._valid_answer(task)
@@ -149,17 +150,19 @@ class Session:
         files = prompts.files_block(self.evidence.files) or "No source file is available.\n"
         return files, prompts.plan_block(self.document)
 
-    def _call(self, task: Task[Answer]) -> str:
-        hint = task.hint() if self._model.available else ""
-        request = Request(
+    def _request(self, task: Task[Answer]) -> Request:
+        return Request(
             name=task.name,
             key=digest(self.record.slot, task.key),
             system=prompts.system(),
             prefix=() if task.bare else self._prefix,
-            task=f"{hint}{task.text.strip()}\n\nAnswer kind: {kind_of(task.shape)}",
+            task=f"{task.hint()}{task.text.strip()}\n\nAnswer kind: {kind_of(task.shape)}",
             schema=schema(),
             cache=self._worth_caching and not task.bare,
         )
+
+    def _call(self, task: Task[Answer]) -> str:
+        request = self._request(task)
         with self._warmup.turn() if request.cache else nullcontext() as on_cached:
             return self._send(request, on_cached)
 
@@ -168,7 +171,6 @@ class Session:
         model = self._model
         shared = estimate_tokens(request.system, *request.prefix)
         cached = request.cache and model.caches(shared)
-
         reported: list[Usage] = []
 
         def on_usage(usage: Usage) -> None:
@@ -177,13 +179,10 @@ class Session:
             with self._lock:
                 self._cache_misses += cached and not first and usage.output > 0 and not usage.cache_read
 
-        call = Call(self.budget.deadline, on_usage, on_cached)
-        if not model.available:
-            return model.ask(request, call)
         expected = expected_usage(shared, estimate_tokens(request.task), cached=cached, first=first)
         with self.budget.allow(expected):
             try:
-                text = model.ask(request, call)
+                text = model.ask(request, Call(self.budget.deadline, on_usage, on_cached))
             except Failure:
                 self.budget.check_time()
                 raise
