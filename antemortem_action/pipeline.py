@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING
 from antemortem_action.analysis.options import Options
 from antemortem_action.core.discovery import Plan, discover, read_plans, refuse_too_many, touched
 from antemortem_action.core.errors import Failure
-from antemortem_action.core.gate import Approvals, conclude
+from antemortem_action.core.gate import conclude
 from antemortem_action.core.keyless import Keyless
 from antemortem_action.core.parallel import together
 from antemortem_action.core.policy import Policy
 from antemortem_action.core.ports import AnswerStore, Change, Model, Progress, Snapshot
-from antemortem_action.core.report import Blocker, DocumentReport, Report, ReturnedGhost, gap
+from antemortem_action.core.report import DocumentReport, Report, ReturnedGhost, gap
 
 if TYPE_CHECKING:
     from antemortem_action.core.reading import Reading
@@ -50,25 +50,23 @@ def check(
     run: Run,
     plans: Sequence[Plan] | None = None,
     *,
-    approvals: Approvals | None = None,
+    verify: bool = False,
     returned_ghosts: Sequence[ReturnedGhost] = (),
-    blocking: Sequence[Blocker] = (),
-    notices: Sequence[str] = (),
     revision: str | None = None,
 ) -> Report:
-    """The gate, on these plans or else on those that the change holds."""
+    """The gate, on these plans or else on those that the change holds. With `verify`, on their committed reports."""
+    notices: list[str] = []
     if plans is None:
-        changed, moved = discover(run.changes, run.policy.documents)
-        plans, notices = read_plans(run.snapshot, changed), [*notices, *moved]
+        changed, notices = discover(run.changes, run.policy.documents)
+        plans = read_plans(run.snapshot, changed)
+    if verify:
+        from antemortem_action.core.artifact import verified_report
+
+        documents = [verified_report(plan, run.snapshot, run.policy, run.changes) for plan in plans]
+    else:
+        documents = analyse_all(plans, run)
     return conclude(
-        analyse_all(plans, run),
-        run.policy,
-        changes=run.changes,
-        approvals=approvals,
-        returned_ghosts=returned_ghosts,
-        blocking=blocking,
-        notices=notices,
-        revision=revision,
+        documents, run.policy, changes=run.changes, returned_ghosts=returned_ghosts, notices=notices, revision=revision
     )
 
 

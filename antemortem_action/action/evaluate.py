@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from antemortem_action.action.job import Job
 from antemortem_action.action.models import model_for, restricted_advice
@@ -70,10 +71,8 @@ def _analysed(job: Job, scene: Scene, plans: Sequence[Plan]) -> list[DocumentRep
         return [verified_report(plan, scene.head, policy, scene.changes) for plan in plans]
     from antemortem_action.pipeline import Options, Run, analyse_all
 
-    options = Options(
-        premortem=policy.premortem.enabled,
-        critic=policy.critic,
-        follow=policy.follow,
+    options = replace(
+        Options.of(policy),
         fresh=inputs.fresh and inputs.mode != "merge",
         replay_moved=scene.target.kind == "group",
         max_cost=inputs.max_cost,

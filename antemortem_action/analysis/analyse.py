@@ -137,7 +137,7 @@ class Analysis:
         if report.gaps:
             return targets
         implemented = any(line.path in self._changed for line in report.receipt if line.status == "sent")
-        needed = any(history.blocks(item) and not item.guard for item in items)
+        needed = any(item.blocks and not item.guard for item in items)
         if strays and (needed or implemented):
             with _attempt(report, "match-guards", "Guard lines were not matched.", binding=needed or self._guards_bind):
                 targets += match_guards(self._session, strays, items)

@@ -1,10 +1,10 @@
 """Labelling the author's traps, finding new ones, and repairing an answer that does not hold up."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from antemortem_action.analysis import prompts
-from antemortem_action.analysis.answers import SUB_LABELS, Classification, Labelled, NewTrap
+from antemortem_action.analysis.answers import SUB_LABELS, Answer, Classification, Labelled, NewTrap
 from antemortem_action.analysis.session import Session, Task
 from antemortem_action.core.citations import Locator, distinct
 from antemortem_action.core.document import Document, Trap
@@ -39,21 +39,24 @@ def classify_task(
     document: Document, earlier: History, further: Evidence, hint: Callable[[], str]
 ) -> Task[Classification]:
     """`further` holds unlisted files that earlier blockers cite."""
-    blockers = [*earlier.findings, *earlier.rows]
-    extra = prompts.fill("earlier", blockers=prompts.listing(map(describe, blockers))) if blockers else ""
+    blockers = earlier.blockers
+    extra = _earlier(blockers) if blockers else ""
 
     def text(files: str) -> str:
         return prompts.fill(
             "classify", traps=trap_listing(document.traps), extra=extra + files, fields=fields(document, bool(blockers))
         )
 
-    return Task("classify", Classification, text(further_files(further)), identity=text(""), hint=hint)
+    return replace(task_with(further, "classify", Classification, text), hint=hint)
 
 
 def proof_task(document: Document, blockers: Sequence[Item], further: Evidence) -> Task[Classification]:
-    earlier = prompts.fill("earlier", blockers=prompts.listing(map(describe, blockers)))
-    text = prompts.fill("repair_earlier", earlier=earlier, fields=fields(document, earlier=True))
-    return Task("earlier-repair", Classification, further_files(further) + text, identity=text)
+    text = prompts.fill("repair_earlier", earlier=_earlier(blockers), fields=fields(document, earlier=True))
+    return task_with(further, "earlier-repair", Classification, lambda files: files + text)
+
+
+def _earlier(blockers: Sequence[Item]) -> str:
+    return prompts.fill("earlier", blockers=prompts.listing(map(describe, blockers)))
 
 
 def fields(document: Document, earlier: bool = False) -> str:
@@ -68,8 +71,12 @@ def trap_listing(traps: Sequence[Trap]) -> str:
     return prompts.listing({"id": trap.id, "trap": trap.hypothesis} for trap in traps)
 
 
-def further_files(further: Evidence) -> str:
-    return f"\nFurther files, which you may quote too:\n{prompts.files_block(further.files)}" if further.files else ""
+def task_with(
+    further: Evidence, name: str, shape: type[Answer], text: Callable[[str], str], remark: str = ""
+) -> Task[Answer]:
+    """`text` puts the unlisted files in their place. The record, not the task's identity, says which were shown."""
+    files = f"\nFurther files, which you may quote too:\n{prompts.files_block(further.files)}" if further.files else ""
+    return Task(name, shape, text(files) + remark, identity=text(""))
 
 
 def describe(item: Item) -> dict[str, object]:
@@ -196,7 +203,7 @@ def _repair(
             "repair_classification", faults=prompts.listing(faults), files=files, fields=fields(document)
         )
 
-    task = Task(f"{name}-repair", Classification, text(further_files(further)), identity=text(""))
+    task = task_with(further, f"{name}-repair", Classification, text)
     return merged(session.ask(task, keep=lambda answer: merged(answer).sound))
 
 

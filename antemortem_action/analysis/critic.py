@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Critique, Reviewed
-from antemortem_action.analysis.classify import describe, further_files
+from antemortem_action.analysis.classify import describe, task_with
 from antemortem_action.analysis.session import Session, Task
 from antemortem_action.core.citations import Locator, distinct
 from antemortem_action.core.errors import ContentError, NoKey
@@ -50,10 +50,9 @@ def criticise(
 def _reviews(session: Session, risks: Sequence[Finding], locator: Locator, further: Evidence) -> dict[str, Reviewed]:
     def task(name: str, asked: Sequence[Finding], remark: str = "") -> Task[Critique]:
         listed = prompts.listing(map(describe, asked))
-        text, identity = (
-            prompts.fill("critic", findings=listed, files=files) for files in (further_files(further), "")
+        return task_with(
+            further, name, Critique, lambda files: prompts.fill("critic", findings=listed, files=files), remark
         )
-        return Task(name, Critique, text + remark, identity)
 
     reviews = _one_each(session.ask(task("critic", risks)), risks)
     faulty = [risk for risk in risks if risk.id not in reviews or _unproven(reviews[risk.id], locator)]

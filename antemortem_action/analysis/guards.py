@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import GuardMatches, GuardsKept, Kept
-from antemortem_action.analysis.classify import further_files
+from antemortem_action.analysis.classify import task_with
 from antemortem_action.analysis.session import Session, Task
 from antemortem_action.core.citations import Locator
 from antemortem_action.core.document import GuardLine
@@ -50,10 +50,9 @@ def check_kept(session: Session, items: Sequence[Item], further: Evidence) -> No
         guards = prompts.listing(
             {"id": item.id, "risk": item.statement, "guard": item.guard and item.guard.text} for item in asked
         )
-        text, identity = (
-            prompts.fill("guards_kept", guards=guards, files=each) for each in (further_files(further), "")
+        return task_with(
+            further, name, GuardsKept, lambda files: prompts.fill("guards_kept", guards=guards, files=files), remark
         )
-        return Task(name, GuardsKept, text + remark, identity)
 
     asked = list(promised.values())
     results = accepted(session.ask(task("guards-kept", asked)), asked)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from antemortem_action.core import limits
+from antemortem_action.core.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,8 @@ class Options:
     replay_moved: bool = False
     max_cost: float = limits.DEFAULT_MAX_COST
     timeout: float = limits.DEFAULT_TIMEOUT
+
+    @classmethod
+    def of(cls, policy: Policy) -> "Options":
+        """The gate, as far as policy says what it includes."""
+        return cls(premortem=policy.premortem.enabled, critic=policy.critic, follow=policy.follow)

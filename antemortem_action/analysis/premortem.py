@@ -91,7 +91,7 @@ class Panel:
 
     def _first_task(self, judge: Judge, earlier: History) -> Task[Risks]:
         traps = self._session.document.traps
-        known = prompts.listing({"failure": item.statement} for item in (*earlier.findings, *earlier.rows))
+        known = prompts.listing({"failure": item.statement} for item in earlier.blockers)
         text = prompts.fill(
             "analyst",
             judge=_role(judge),

@@ -13,7 +13,7 @@ from antemortem_action.core import limits
 from antemortem_action.core.citations import Locator
 from antemortem_action.core.errors import AnswerAwaited, Failure
 from antemortem_action.core.evidence import Evidence, Gatherer
-from antemortem_action.core.findings import CriticResult, Finding, Item
+from antemortem_action.core.findings import CriticResult, Finding
 from antemortem_action.core.history import Proofs, Review
 from antemortem_action.core.identity import new_id
 from antemortem_action.core.record import History
@@ -49,7 +49,7 @@ class Recon:
         self._result = ReconResult()
         self._first_answer = Event()
         self._new_traps: dict[str, str] | None = {}
-        self._blockers: dict[str, Item] = {item.id: item for item in (*earlier.findings, *earlier.rows)}
+        self._blockers = {item.id: item for item in earlier.blockers}
         cited = [citation.path for item in self._blockers.values() for citation in item.evidence]
         self._read_further(cited if paths else [])
         self.first_task = classify_task(session.document, earlier, self._result.further, self._hint)

@@ -12,6 +12,7 @@ from typing import Any
 from antemortem_action.cli.options import AskFlags, ModelFlags
 from antemortem_action.cli.project import Project, preferences, user_config
 from antemortem_action.cli.reply import Next, Reply, same_command
+from antemortem_action.core.document import errors_in
 from antemortem_action.core.errors import ContentError, Exit, Failure, SetupError
 from antemortem_action.core.keyless import Keyless
 from antemortem_action.core.ports import Change, Model
@@ -92,7 +93,7 @@ def shortfall(document: DocumentReport) -> Failure | None:
     if document.gaps:
         first = min(document.gaps, key=lambda gap: gap.kind == "content")
         return (ContentError if first.kind == "content" else SetupError)(first.cause, first.fix)
-    errors = [problem for problem in document.problems if problem.level == "error"]
+    errors = errors_in(document.problems)
     if errors and not document.run_metadata.provider:
         return ContentError(f"{errors[0].place}: {errors[0].cause}", errors[0].fix)
     return None

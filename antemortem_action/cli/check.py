@@ -12,14 +12,13 @@ from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_f
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply, same_command
 from antemortem_action.core.config import parse_fail_on
-from antemortem_action.core.discovery import Plan, discover, read_plans, refuse_too_many
+from antemortem_action.core.discovery import refuse_too_many
 from antemortem_action.core.errors import Exit, SetupError
-from antemortem_action.core.gate import conclude
 from antemortem_action.core.ghosts import returned_ghosts
 from antemortem_action.core.ports import Change
-from antemortem_action.core.report import Report, ReturnedGhost
+from antemortem_action.core.report import ReturnedGhost
 from antemortem_action.local.commit import CommitTree
-from antemortem_action.pipeline import Options, Run, check
+from antemortem_action.pipeline import Options, check
 
 
 @click.command("check")
@@ -49,18 +48,19 @@ def command(
         flag = "--verify" if verify else "--offline"
         raise SetupError(f"--fresh asks the model again, and {flag} forbids that.", "Use one of them.")
     project = Project(repo)
-    if fail_on:
-        project.policy = replace(project.policy, fail_on=parse_fail_on(fail_on))
-    policy = project.policy
+    given = project.policy
+    project.policy = policy = replace(
+        given,
+        fail_on=parse_fail_on(fail_on) if fail_on else given.fail_on,
+        critic=critic or given.critic,
+        premortem=replace(given.premortem, enabled=given.premortem.enabled and not no_premortem),
+    )
     refuse_too_many(len(documents))
     plans = list({plan.path: plan for plan in map(project.tree.plan, documents)}.values()) or None
     changes, since = project.changes(base) if base or not documents else ([], "")
-    options = Options(
-        premortem=policy.premortem.enabled and not no_premortem, critic=critic or policy.critic, follow=policy.follow
-    )
     ghosts = _ghosts(project, changes, since)
-    with running(project, flags, options, changes, offline=offline or verify) as run:
-        report = _verified(run, plans, ghosts) if verify else check(run, plans, returned_ghosts=ghosts)
+    with running(project, flags, Options.of(policy), changes, offline=offline or verify) as run:
+        report = check(run, plans, verify=verify, returned_ghosts=ghosts)
     if not report.documents:
         report.notices.append(f"No plan has changed since {since}. To check one anyway, name it.")
     if not since and (policy.require_document or "block" in (policy.missing_guards, policy.returned_ghosts)):
@@ -83,16 +83,3 @@ def _ghosts(project: Project, changes: Sequence[Change], base: str) -> list[Retu
         return []
     git = project.tree.git
     return returned_ghosts(CommitTree(git, git.fork_point(base)), project.tree, project.policy, changes)
-
-
-def _verified(run: Run, plans: Sequence[Plan] | None, ghosts: Sequence[ReturnedGhost]) -> Report:
-    from antemortem_action.core.artifact import verified_report
-
-    premortem = replace(run.policy.premortem, enabled=run.options.premortem)
-    policy = replace(run.policy, premortem=premortem, critic=run.options.critic)
-    notices: list[str] = []
-    if plans is None:
-        changed, notices = discover(run.changes, policy.documents)
-        plans = read_plans(run.snapshot, changed)
-    documents = [verified_report(plan, run.snapshot, policy, run.changes) for plan in plans]
-    return conclude(documents, policy, changes=run.changes, returned_ghosts=ghosts, notices=notices)

@@ -12,6 +12,7 @@ from antemortem_action.cli.lint import blocking, problem_line
 from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
+from antemortem_action.core.document import errors_in
 from antemortem_action.core.errors import Exit, SetupError
 from antemortem_action.core.ports import Model
 from antemortem_action.core.reading import Reading, read
@@ -36,7 +37,7 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
         if reading.valid
         for name, premortem in (("run", False), ("check", policy.premortem.enabled))
     }
-    errors = [problem for reading in readings for problem in reading.problems if problem.level == "error"]
+    errors = [problem for reading in readings for problem in errors_in(reading.problems)]
     lines = [line for reading in readings for line in _reading_lines(reading)]
     lines += map(printable, _model_lines(model, estimates))
     if ping:

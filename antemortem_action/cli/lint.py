@@ -13,7 +13,7 @@ import click
 from antemortem_action.cli.options import json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply, same_command
-from antemortem_action.core.document import Problem
+from antemortem_action.core.document import Problem, errors_in
 from antemortem_action.core.errors import ContentError, Exit
 from antemortem_action.core.paths import report_path
 from antemortem_action.core.reading import Reading, read
@@ -37,7 +37,7 @@ class _Linted:
 
     @property
     def errors(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.level == "error"]
+        return errors_in(self.problems)
 
 
 @click.command("lint")

@@ -11,6 +11,7 @@ from antemortem_action.cli.asking import awaiting, pending, report_data, report_
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
+from antemortem_action.core.document import errors_in
 from antemortem_action.core.report import DocumentReport, Report
 from antemortem_action.local.reports import ReportFile
 from antemortem_action.pipeline import Options, analyse
@@ -53,7 +54,7 @@ def command(
         # Without a key nothing was tried, so the earlier report is no less current than it was.
         if not any(gap.kind == "no_key" for gap in result.gaps):
             target.mark_failed(failure.cause)
-        several = sum(problem.level == "error" for problem in result.problems) > 1
+        several = len(errors_in(result.problems)) > 1
         text = (lambda: report_text(report, gate=False)) if several else str
         return Reply("FAILED", text, lambda: _data(report), failure.exit_code, error=failure)
     target.write(result.model_dump_json(indent=2) + "\n")

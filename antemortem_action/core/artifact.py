@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from antemortem_action.core import guards, limits, soundness
 from antemortem_action.core.decision import decide
 from antemortem_action.core.discovery import Plan, touched
-from antemortem_action.core.document import GuardLine, PremortemOverrides, Problem
-from antemortem_action.core.errors import ContentError, Failure
+from antemortem_action.core.document import GuardLine, PremortemOverrides, Problem, errors_in
+from antemortem_action.core.errors import ContentError, Failure, named
 from antemortem_action.core.findings import is_placeholder
 from antemortem_action.core.legacy import LegacyReport
 from antemortem_action.core.paths import failure_marker, report_path
@@ -19,7 +19,6 @@ from antemortem_action.core.reading import Reading, read
 from antemortem_action.core.recheck import Recheck, recheck, recheck_legacy
 from antemortem_action.core.report import Decision, DocumentReport, Gap, Report, gap
 from antemortem_action.core.saved import Saved, load
-from antemortem_action.core.soundness import named
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Audit:
 
     @property
     def sound(self) -> bool:
-        return all(problem.level != "error" for problem in self.report.problems)
+        return not errors_in(self.report.problems)
 
 
 def verified_report(plan: Plan, snapshot: Snapshot, policy: Policy, changes: Sequence[Change] = ()) -> DocumentReport:

@@ -1,5 +1,6 @@
 """A plan, as its author wrote it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -22,6 +23,10 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.place}: {self.cause} {self.fix}"
+
+
+def errors_in(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.level == "error"]
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ class Document:
 
     @property
     def valid(self) -> bool:
-        return all(problem.level != "error" for problem in self.problems)
+        return not errors_in(self.problems)
 
     @property
     def digest(self) -> str:

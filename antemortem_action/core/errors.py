@@ -1,8 +1,15 @@
 """Failures that a user can act on. Each names its cause and its fix."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 
 from antemortem_action import __version__
+
+
+def named(names: Iterable[str]) -> str:
+    """For a message: the first ten, and how many more there are."""
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:10]) + (f" and {len(distinct) - 10} more" if len(distinct) > 10 else "")
 
 
 class Exit(IntEnum):

@@ -106,6 +106,11 @@ class Item(Data):
         raise NotImplementedError
 
     @property
+    def blocks(self) -> bool:
+        """Whether it fails the check for as long as the author has not answered it."""
+        return self.needs_answer or self.stops
+
+    @property
     def named_by_us(self) -> bool:
         """Whether the id was made from the statement, and is not an author's."""
         return bool(re.fullmatch(r"t_new_\d+|r\d{4}", self.id))

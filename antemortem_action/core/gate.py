@@ -5,6 +5,8 @@ from typing import Protocol
 
 from antemortem_action.core.decision import open_questions
 from antemortem_action.core.discovery import touched
+from antemortem_action.core.document import errors_in
+from antemortem_action.core.errors import named
 from antemortem_action.core.findings import Item, Level
 from antemortem_action.core.guards import twin_of
 from antemortem_action.core.paths import covered_by, matcher
@@ -69,14 +71,14 @@ def risk_level(documents: Sequence[DocumentReport], policy: Policy, changes: Seq
     high = any(map(matcher(policy.risk.high_risk_paths), paths)) or any(
         map(matcher(policy.risk.human_review_paths), paths)
     )
-    if high or any(item.needs_answer or item.stops for item in items):
+    if high or any(item.blocks for item in items):
         return "high"
     found = any(each.is_risk and each.severity == "medium" for report in documents for each in report.findings)
     return "medium" if found or any(map(matcher(policy.risk.medium_risk_paths), paths)) else "low"
 
 
 def document_blockers(report: DocumentReport, policy: Policy) -> Iterator[Blocker]:
-    errors = [problem for problem in report.problems if problem.level == "error"]
+    errors = errors_in(report.problems)
     for problem in errors:
         own = problem.path == report.path
         yield Blocker(
@@ -181,11 +183,11 @@ def _undocumented(documents: Sequence[DocumentReport], policy: Policy, changes: 
     ]
     if not bare:
         return []
-    named = ", ".join(f"`{path}`" for path in bare[:10]) + (f" and {len(bare) - 10} more" if len(bare) > 10 else "")
+    paths = named(f"`{path}`" for path in bare)
     return [
         Blocker(
             reason="document_required",
-            message=f"Policy requires a plan for {named}, and no plan in this change lists that.",
+            message=f"Policy requires a plan for {paths}, and no plan in this change lists that.",
             fix="Add a plan (`antemortem init NAME`) or update one, and list these files or their folders in it.",
         )
     ]

@@ -46,10 +46,6 @@ class Proofs:
         )
 
 
-def blocks(item: Item) -> bool:
-    return item.needs_answer or item.stops
-
-
 def milder(item: Item, than: Item) -> bool:
     return item.needs_answer < than.needs_answer or item.stops < than.stops
 
@@ -107,13 +103,13 @@ def carry(
         movements.append(
             Movement(
                 id=blocker.id,
-                change="still_open" if kept and blocks(kept) else "closed",
+                change="still_open" if kept and kept.blocks else "closed",
                 statement=blocker.statement,
                 note=note,
             )
         )
     known = {movement.id for movement in movements}
-    fresh = [item for item in items if blocks(item) and item.id not in known]
+    fresh = [item for item in items if item.blocks and item.id not in known]
     return items, movements + [Movement(id=item.id, change="new", statement=item.statement) for item in fresh]
 
 
@@ -141,7 +137,7 @@ def remember(
 
 def _lasts(item: Item) -> bool:
     """A blocker that rests on nothing but invented quotes is not handed on."""
-    return blocks(item) and (bool(item.evidence) or not item.unverified)
+    return item.blocks and (bool(item.evidence) or not item.unverified)
 
 
 def _label(finding: Finding, risk: str) -> str:

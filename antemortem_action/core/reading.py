@@ -6,7 +6,7 @@ from typing import Any
 
 from antemortem_action.core.config import overridden, premortem_fault, tightened
 from antemortem_action.core.discovery import Plan
-from antemortem_action.core.document import Document, Problem
+from antemortem_action.core.document import Document, Problem, errors_in
 from antemortem_action.core.evidence import Evidence, Gatherer
 from antemortem_action.core.parsing import parse_document
 from antemortem_action.core.paths import REGISTER_ONLY
@@ -25,13 +25,13 @@ class Reading:
 
     @property
     def valid(self) -> bool:
-        return all(problem.level != "error" for problem in self.problems)
+        return not errors_in(self.problems)
 
     @property
     def only_lacks_files(self) -> bool:
         """Whether each error is a listed file that was not read, so that the rest can still be analysed."""
         unread = sum(line.status == "unread" for line in self.evidence.receipt)
-        return bool(self.evidence.files) and unread == sum(problem.level == "error" for problem in self.problems)
+        return bool(self.evidence.files) and unread == len(errors_in(self.problems))
 
     def outline(self) -> dict[str, Any]:
         """The fields of a document's report that need no analysis."""

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from antemortem_action.core.base import Data
 from antemortem_action.core.digest import digest
-from antemortem_action.core.findings import Finding, Row
+from antemortem_action.core.findings import Finding, Item, Row
 
 
 class History(Data):
@@ -20,6 +20,10 @@ class History(Data):
     plans: dict[str, str] = {}
     raised_on: dict[str, str] = {}
     bindings: dict[str, str] = {}
+
+    @property
+    def blockers(self) -> list[Item]:
+        return [*self.findings, *self.rows]
 
 
 class StoredAnswer(Data):

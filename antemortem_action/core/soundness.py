@@ -1,10 +1,11 @@
 """What is wrong in a saved report itself, and what it lacks for the gate. Each is one sentence."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from antemortem_action.core.decision import decide
 from antemortem_action.core.document import Trap
+from antemortem_action.core.errors import named
 from antemortem_action.core.policy import Policy
 from antemortem_action.core.reading import Reading
 from antemortem_action.core.register import verdict
@@ -79,8 +80,3 @@ def _lighter_premortem(report: DocumentReport, reading: Reading) -> Iterator[str
         yield f"Its pre-mortem has answers from {answered} analysts, and the gate asks for {settings.threshold}."
     if panel.rounds_allowed < settings.rounds:
         yield f"Its pre-mortem allowed {panel.rounds_allowed} rounds of debate; the gate allows {settings.rounds}."
-
-
-def named(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:10]) + (f" and {len(distinct) - 10} more" if len(distinct) > 10 else "")

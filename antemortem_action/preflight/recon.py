@@ -18,7 +18,7 @@ from antemortem_action.preflight.session import Session
 def recon(session: Session, tree: WorkTree, state: Path) -> tuple[Report, list[Pending]]:
     """The run advances only if nothing is pending and nothing blocks."""
     policy, model = session.policy, AgentModel(state / "requests")
-    options = pipeline.Options(premortem=policy.premortem.enabled, critic=policy.critic, follow=policy.follow)
+    options = pipeline.Options.of(policy)
     run = pipeline.Run(tree, model, FolderStore(state / "answers"), policy, options, session.changes())
     fork = session.run.fork
     ghosts = returned_ghosts(CommitTree(session.git, fork), tree, policy, run.changes) if fork else []

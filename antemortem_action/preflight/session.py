@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from antemortem_action.core.digest import digest
-from antemortem_action.core.errors import OutOfOrder, SetupError
+from antemortem_action.core.errors import OutOfOrder, SetupError, named
 from antemortem_action.core.policy import Policy
 from antemortem_action.core.ports import Change
 from antemortem_action.local.files import write_atomic
@@ -46,7 +46,7 @@ def opened(git: Git, policy: Policy) -> Iterator["Session"]:
 def uncommitted(git: Git) -> str:
     """The first few paths that differ from HEAD, or nothing if the tree is clean."""
     listed = git.fields("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    return ", ".join(entry[3:] for entry in listed[:10]) + (f" and {len(listed) - 10} more" if listed[10:] else "")
+    return named(entry[3:] for entry in listed)
 
 
 class Session:
