@@ -136,7 +136,7 @@ class Analysis:
         guards.attach(items, targets)
         if report.gaps:
             return targets
-        implemented = any(line.path in self._changed for line in report.receipt if line.status == "sent")
+        implemented = bool(report.guard_lines) and report.is_implemented_by(self._changed)
         needed = any(item.blocks and not item.guard for item in items)
         if strays and (needed or implemented):
             with _attempt(report, "match-guards", "Guard lines were not matched.", binding=needed or self._guards_bind):

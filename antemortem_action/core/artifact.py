@@ -168,13 +168,8 @@ def _lighter(stored: DocumentReport, reading: Reading, policy: Policy, evidence:
 
 
 def _unchecked_guards(report: DocumentReport, policy: Policy, changes: Sequence[Change]) -> Iterator[Gap]:
-    changed = set(touched(changes))
-    implemented = any(line.path in changed for line in report.receipt)
-    if (
-        policy.missing_guards == "block"
-        and implemented
-        and any(each.guard and not each.waived for each in report.items)
-    ):
+    adopted = any(each.guard and not each.waived for each in report.items)
+    if policy.missing_guards == "block" and adopted and report.is_implemented_by(touched(changes)):
         yield _shortfall(
             "Policy blocks on guards that the code lacks, and only a model can look for them.",
             'Run the gate with a key and without `verify` (`antemortem check`), or set `missing_guards = "inform"`.',

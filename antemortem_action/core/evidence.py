@@ -12,7 +12,7 @@ from antemortem_action.core import limits
 from antemortem_action.core.digest import digest
 from antemortem_action.core.document import Document, FileRef, Problem
 from antemortem_action.core.errors import ContentError
-from antemortem_action.core.paths import covered_by, failure_marker, matcher, report_path
+from antemortem_action.core.paths import covered_by, matcher, own_files
 from antemortem_action.core.policy import Policy
 from antemortem_action.core.ports import Entry, Snapshot
 from antemortem_action.core.receipt import Origin, ReceiptLine
@@ -177,8 +177,7 @@ class Gatherer:
         return self._withheld(path) or self._withheld(entry.real)
 
     def _withheld(self, path: str) -> str:
-        plan = self._document.path
-        if path in (plan, report_path(plan), failure_marker(plan)):
+        if path in own_files(self._document.path):
             return _THE_PLAN
         if is_secret_path(path):
             return "looks like a file of secrets"

@@ -48,6 +48,11 @@ def failure_marker(document: str) -> str:
     return f"{report_path(document)}.failed"
 
 
+def own_files(document: str) -> tuple[str, ...]:
+    """A plan and what is written beside it. They are neither its evidence nor its implementation."""
+    return document, report_path(document), failure_marker(document)
+
+
 def covered_by(listed: str) -> Callable[[str], bool]:
     """A test for the paths that one entry of a plan's list stands for: a file, a folder or a glob."""
     name = listed.rstrip("/")

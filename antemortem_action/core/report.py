@@ -1,5 +1,7 @@
 """The report. Every output is a rendering of it, and `<doc>.json` is one `DocumentReport`."""
 
+import posixpath
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -9,6 +11,7 @@ from antemortem_action.core.digest import digest
 from antemortem_action.core.document import GuardLine, Problem, Trap
 from antemortem_action.core.errors import AnswerAwaited, ContentError, Failure, NoKey
 from antemortem_action.core.findings import Citation, CriticResult, Finding, Item, Level, Row, Verdict
+from antemortem_action.core.paths import covered_by, own_files
 from antemortem_action.core.ports import Usage
 from antemortem_action.core.receipt import ReceiptLine
 
@@ -154,6 +157,12 @@ class DocumentReport(Data):
     @property
     def items(self) -> list[Item]:
         return [*self.findings, *self.risk_register]
+
+    def is_implemented_by(self, changed: Iterable[str]) -> bool:
+        """Whether these paths include a file of the plan. One that the change deletes counts too."""
+        paths = set(changed).difference(own_files(self.path))
+        listed = (covered_by(posixpath.normpath(entry)) for entry in self.files)
+        return any(line.path in paths for line in self.receipt) or any(any(map(covers, paths)) for covers in listed)
 
     @property
     def cited(self) -> set[str]:

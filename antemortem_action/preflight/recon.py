@@ -44,7 +44,7 @@ def _promises(report: Report, changed: set[str]) -> list[Promise]:
     found: dict[tuple[str, str], Promise] = {}
     for plan in report.documents:
         answered = {item.guard.line: (item.statement, item.guard.kept) for item in reversed(plan.items) if item.guard}
-        implemented = any(line.path in changed for line in plan.receipt)
+        implemented = plan.is_implemented_by(changed)
         for line in plan.guard_lines:
             if not line.waiver and not is_placeholder(line.text):
                 risk, kept = answered.get(line.line, (line.id, "unknown" if implemented else None))

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import answers as a
 from tests.support.model_server import Fault
+from tests.support.project import PLAN
 
 CHECKED = {"path": "app.py", "quote": "assert LOCK is not None", "line": 13}
 
@@ -40,3 +41,24 @@ def test_a_guard_informs_by_default_and_blocks_by_policy(repo, answer, kept, whe
     outcome = implemented(repo, answer)
     assert (outcome.code, outcome.item("t1")["guard"]["kept"]) == (0, kept)
     assert implemented(repo, answer, 'missing_guards = "block"').reasons == when_binding
+
+
+@pytest.mark.parametrize("listed", ["checks/zero.py", "checks/"])
+def test_deleting_the_file_that_held_a_guard_does_not_skip_the_check(repo, listed):
+    repo.write(".antemortem.toml", 'missing_guards = "block"')
+    repo.write("checks/zero.py", "assert count != 0\n")
+    repo.write("checks/other.py", "assert total >= 0\n")
+    repo.commit()
+    (repo.root / "checks/zero.py").unlink()
+    repo.plan(files=["app.py", listed], guards=["t1: refuse a count of zero"])
+    repo.answers(classification=a.NEEDS_GUARD, guards_kept=says("missing"))
+    assert repo.run("check", "--json", "--no-premortem").reasons == {"guard_not_kept"}
+
+
+def test_a_plan_in_a_folder_that_it_lists_is_not_its_own_implementation(repo):
+    repo.write(".antemortem.toml", 'missing_guards = "block"')
+    repo.commit()
+    repo.plan(files=["./"], guards=["t1: refuse a count of zero"])
+    repo.answers(classification=a.NEEDS_GUARD)
+    repo.run("run", PLAN)
+    assert [repo.run("check", "--no-premortem", *flags).code for flags in ([], ["--verify"])] == [0, 0]
