@@ -13,18 +13,18 @@ from threading import Semaphore
 from typing import TYPE_CHECKING
 
 from antemortem_action.analysis.options import Options
-from antemortem_action.core.discovery import Plan, discover, read_plans, refuse_too_many, touched
-from antemortem_action.core.errors import Failure
-from antemortem_action.core.gate import conclude
-from antemortem_action.core.keyless import Keyless
-from antemortem_action.core.parallel import together
-from antemortem_action.core.policy import Policy
-from antemortem_action.core.ports import AnswerStore, Change, Model, Progress, Snapshot
-from antemortem_action.core.report import DocumentReport, Report, ReturnedGhost, gap
+from antemortem_action.errors import Failure
+from antemortem_action.gate.blockers import conclude
+from antemortem_action.gate.report import DocumentReport, Report, ReturnedGhost, gap
+from antemortem_action.keyless import Keyless
+from antemortem_action.plan.discover import PlanFile, discover, read_plans, refuse_too_many, touched
+from antemortem_action.policy.model import Policy
+from antemortem_action.ports import AnswerStore, Change, Model, Progress, Snapshot
+from antemortem_action.threads import together
 
 if TYPE_CHECKING:
-    from antemortem_action.core.reading import Reading
-    from antemortem_action.core.record import Record
+    from antemortem_action.evidence.prepared import PreparedPlan
+    from antemortem_action.risks.record import Record
 
 __all__ = ["Options", "Run", "analyse", "analyse_all", "check"]
 
@@ -48,7 +48,7 @@ class Run:
 
 def check(
     run: Run,
-    plans: Sequence[Plan] | None = None,
+    plans: Sequence[PlanFile] | None = None,
     *,
     verify: bool = False,
     returned_ghosts: Sequence[ReturnedGhost] = (),
@@ -60,7 +60,7 @@ def check(
         changed, notices = discover(run.changes, run.policy.documents)
         plans = read_plans(run.snapshot, changed)
     if verify:
-        from antemortem_action.core.artifact import verified_report
+        from antemortem_action.committed.audit import verified_report
 
         documents = [verified_report(plan, run.snapshot, run.policy, run.changes) for plan in plans]
     else:
@@ -70,21 +70,21 @@ def check(
     )
 
 
-def analyse_all(plans: Sequence[Plan], run: Run) -> list[DocumentReport]:
+def analyse_all(plans: Sequence[PlanFile], run: Run) -> list[DocumentReport]:
     refuse_too_many(len(plans))
     room = Semaphore(_PLANS_AT_ONCE)
 
-    def in_turn(plan: Plan) -> DocumentReport:
+    def in_turn(plan: PlanFile) -> DocumentReport:
         with room:
             return analyse(plan, run)
 
     return together(partial(in_turn, plan) for plan in plans)
 
 
-def analyse(plan: Plan, run: Run) -> DocumentReport:
+def analyse(plan: PlanFile, run: Run) -> DocumentReport:
     """One plan's report. What could not be done is in its `problems` and `gaps`, and leaves it without a decision."""
-    from antemortem_action.core.decision import decide
-    from antemortem_action.core.reading import read
+    from antemortem_action.evidence.prepared import read
+    from antemortem_action.gate.decision import decide
 
     options = run.options
     try:
@@ -101,7 +101,7 @@ def analyse(plan: Plan, run: Run) -> DocumentReport:
     return report
 
 
-def _answered(plan: Plan, reading: Reading, run: Run) -> DocumentReport:
+def _answered(plan: PlanFile, reading: PreparedPlan, run: Run) -> DocumentReport:
     from antemortem_action.analysis import records
     from antemortem_action.analysis.analyse import Analysis
     from antemortem_action.analysis.budget import Budget

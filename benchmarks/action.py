@@ -7,10 +7,10 @@ from functools import partial
 from benchmarks import scripts
 from benchmarks.timing import Row, Sample, medians, timed
 from benchmarks.workbench import PLAN, ROOT, Workbench, plans, sources
-from tests.support.github_server import GitHub
-from tests.support.github_server_action import Rig
-from tests.support.github_server_events import Event
-from tests.support.model_server import ModelServer
+from tests.support.fake_github.action import Rig
+from tests.support.fake_github.events import Event
+from tests.support.fake_github.server import GitHub
+from tests.support.fake_model.server import ModelServer
 
 _FLOOR = "from ghapi.core import GhApi; GhApi('o', 'r', token='t', gh_host='http://127.0.0.1:1', sync=True)"
 

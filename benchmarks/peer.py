@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from antemortem_action.core.ports import Usage
+from antemortem_action.ports import Usage
 from benchmarks import scripts
 from benchmarks.timing import Row, Sample, medians, timed
 from benchmarks.workbench import PLAN, Workbench, forget, megabytes, plans, sources
-from tests.support.model_server import Prompt
+from tests.support.fake_model.server import Prompt
 from tests.support.project import Repo
 
 PEER = "antemortem==0.11.2"

@@ -5,7 +5,7 @@ import json
 import re
 
 from tests.support import answers as a
-from tests.support.model_server import Prompt
+from tests.support.fake_model.server import Prompt
 
 _NOTE = "The caller reaches this branch with the old value, so the new step runs on state that was never set up. " * 2
 

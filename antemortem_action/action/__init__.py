@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from antemortem_action.action.job import Job, not_evaluated
 from antemortem_action.action.results import write_results
-from antemortem_action.core.errors import Bug, Exit, Failure, SetupError
-from antemortem_action.core.parallel import start
-from antemortem_action.core.report import Report
+from antemortem_action.errors import Bug, Exit, Failure, SetupError
+from antemortem_action.gate.report import Report
 from antemortem_action.github.runner import Log, write_outputs
+from antemortem_action.threads import start
 
 # The pipeline keeps to `timeout` by itself. This is for whatever else may hang.
 _GRACE_SECONDS = 60

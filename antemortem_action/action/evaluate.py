@@ -8,13 +8,13 @@ from antemortem_action.action.job import Job
 from antemortem_action.action.models import model_for, restricted_advice
 from antemortem_action.action.scene import Scene, set_scene
 from antemortem_action.action.verdict import verdict
-from antemortem_action.core.discovery import Plan, discover, read_plans, refuse_too_many
-from antemortem_action.core.errors import SetupError
-from antemortem_action.core.gate import conclude
-from antemortem_action.core.paths import matcher
-from antemortem_action.core.ports import Change
-from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.errors import SetupError
+from antemortem_action.gate.blockers import conclude
+from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.github.failures import Denied
+from antemortem_action.plan.discover import PlanFile, discover, read_plans, refuse_too_many
+from antemortem_action.policy.patterns import matcher
+from antemortem_action.ports import Change
 
 
 def evaluate(job: Job) -> Report:
@@ -63,10 +63,10 @@ def _wanted(job: Job, scene: Scene) -> tuple[list[Change], list[str]]:
     return wanted, []
 
 
-def _analysed(job: Job, scene: Scene, plans: Sequence[Plan]) -> list[DocumentReport]:
+def _analysed(job: Job, scene: Scene, plans: Sequence[PlanFile]) -> list[DocumentReport]:
     inputs, policy = job.inputs, scene.policy
     if inputs.mode == "verify":
-        from antemortem_action.core.artifact import verified_report
+        from antemortem_action.committed.audit import verified_report
 
         return [verified_report(plan, scene.head, policy, scene.changes) for plan in plans]
     from antemortem_action.pipeline import Options, Run, analyse_all

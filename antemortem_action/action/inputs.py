@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
-from antemortem_action.core import limits
-from antemortem_action.core.config import parse_fail_on
-from antemortem_action.core.errors import Failure, SetupError
-from antemortem_action.core.paths import matcher
-from antemortem_action.core.policy import FailOn, Policy
+from antemortem_action import limits
+from antemortem_action.errors import Failure, SetupError
+from antemortem_action.policy.load import parse_fail_on
+from antemortem_action.policy.model import FailOn, Policy
+from antemortem_action.policy.patterns import matcher
 
 Mode = Literal["gate", "verify", "discover", "shard", "merge"]
 

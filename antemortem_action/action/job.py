@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from antemortem_action.action.inputs import read_inputs
-from antemortem_action.core.errors import Failure, SetupError
-from antemortem_action.core.report import Blocker
+from antemortem_action.errors import Failure, SetupError
+from antemortem_action.gate.report import Blocker
 from antemortem_action.github.event import Target, target
 from antemortem_action.github.runner import Log
 
 if TYPE_CHECKING:
+    from antemortem_action.github.answer_store import CheckStore
     from antemortem_action.github.client import Client
     from antemortem_action.github.comment import Comment
-    from antemortem_action.github.store import CheckStore
 
 
 class Job:

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from antemortem_action.action.job import Job
-from antemortem_action.core.errors import SetupError
-from antemortem_action.core.keyless import Keyless
-from antemortem_action.core.ports import Model
+from antemortem_action.errors import SetupError
+from antemortem_action.keyless import Keyless
+from antemortem_action.ports import Model
 
 # Masking a placeholder such as "ollama" would shred the log, and the runner drops outputs that hold a masked value.
 _SHORTEST_SECRET = 12

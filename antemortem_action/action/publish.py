@@ -7,15 +7,15 @@ from functools import partial
 
 from antemortem_action.action.job import Job
 from antemortem_action.action.results import links
-from antemortem_action.core.errors import Failure
-from antemortem_action.core.report import Report
+from antemortem_action.errors import Failure
+from antemortem_action.gate.report import Report
 from antemortem_action.github import checks
+from antemortem_action.github.answer_store import Part, answers_name
 from antemortem_action.github.client import Client
 from antemortem_action.github.comment import BODY_BYTES
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied, Missing
 from antemortem_action.github.runner import Level
-from antemortem_action.github.store import Part, answers_name
 from antemortem_action.render import markdown
 from antemortem_action.render.annotations import Annotation, annotations
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from antemortem_action.action.job import Job
-from antemortem_action.core.errors import SetupError
-from antemortem_action.core.report import Report
+from antemortem_action.errors import SetupError
+from antemortem_action.gate.report import Report
 from antemortem_action.github import runner
 from antemortem_action.local.files import write_atomic
 from antemortem_action.render import markdown

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from functools import partial
 
 from antemortem_action.action.job import Job
-from antemortem_action.core.config import parse_policy, policy_for_change
-from antemortem_action.core.digest import digest
-from antemortem_action.core.discovery import touched
-from antemortem_action.core.policy import POLICY_FILE, Policy
-from antemortem_action.core.ports import Change
+from antemortem_action.digest import digest
+from antemortem_action.github.answer_store import CheckStore, Owner, Trail
 from antemortem_action.github.changes import Comparison, compare, of_pull
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied
 from antemortem_action.github.queue import queued_pulls
 from antemortem_action.github.snapshot import CommitSnapshot
-from antemortem_action.github.store import CheckStore, Owner, Trail
 from antemortem_action.github.trees import Trees
+from antemortem_action.plan.discover import touched
+from antemortem_action.policy.load import parse_policy, policy_for_change
+from antemortem_action.policy.model import POLICY_FILE, Policy
+from antemortem_action.ports import Change
 
 
 @dataclass(frozen=True)

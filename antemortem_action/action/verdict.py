@@ -5,15 +5,15 @@ from functools import partial
 
 from antemortem_action.action.job import Job, not_evaluated
 from antemortem_action.action.scene import Scene
-from antemortem_action.core.discovery import touched
-from antemortem_action.core.errors import Failure
-from antemortem_action.core.gate import conclude
-from antemortem_action.core.paths import matcher, report_path
-from antemortem_action.core.report import Blocker, DocumentReport, Report, ReturnedGhost
+from antemortem_action.errors import Failure
+from antemortem_action.gate.blockers import conclude
+from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost
 from antemortem_action.github.approvals import PullApprovals
 from antemortem_action.github.changes import of_pull
 from antemortem_action.github.event import Pull
 from antemortem_action.github.snapshot import CommitSnapshot
+from antemortem_action.plan.discover import touched
+from antemortem_action.policy.patterns import matcher, report_path
 
 
 def verdict(job: Job, scene: Scene, documents: Sequence[DocumentReport], notices: Sequence[str]) -> Report:
@@ -68,7 +68,7 @@ def _ghosts(job: Job, scene: Scene) -> list[ReturnedGhost]:
     stored = {path for path in paths if path.endswith(".json")}
     if not any(report_path(path) in stored and matcher(scene.policy.documents)(path) for path in paths):
         return []
-    from antemortem_action.core.ghosts import returned_ghosts
+    from antemortem_action.committed.ghosts import returned_ghosts
 
     fork_point = CommitSnapshot(scene.client, scene.trees, scene.comparison.merge_base, job.workspace)
     return returned_ghosts(fork_point, scene.head, scene.policy, scene.changes)

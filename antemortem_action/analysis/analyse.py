@@ -10,16 +10,16 @@ from antemortem_action.analysis.options import Options
 from antemortem_action.analysis.premortem import Panel, PanelResult
 from antemortem_action.analysis.recon import Recon, ReconResult
 from antemortem_action.analysis.session import Session
-from antemortem_action.core import guards, history
-from antemortem_action.core.citations import Locator
-from antemortem_action.core.decision import decide
-from antemortem_action.core.errors import AnswerAwaited, Exhausted, Failure
-from antemortem_action.core.findings import Finding, Row
-from antemortem_action.core.parallel import start
-from antemortem_action.core.reading import Reading
-from antemortem_action.core.record import History
-from antemortem_action.core.register import linked, ranked, verdict
-from antemortem_action.core.report import Analyst, Decision, DocumentReport, Premortem, RunMetadata, gap
+from antemortem_action.errors import AnswerAwaited, Exhausted, Failure
+from antemortem_action.evidence.prepared import PreparedPlan
+from antemortem_action.evidence.quotes import Locator
+from antemortem_action.gate.decision import decide
+from antemortem_action.gate.report import AnalystResult, Decision, DocumentReport, Premortem, RunMetadata, gap
+from antemortem_action.risks import guards, history
+from antemortem_action.risks.model import Finding, Row
+from antemortem_action.risks.record import History
+from antemortem_action.risks.register import linked, ranked, verdict
+from antemortem_action.threads import start
 
 
 class Analysis:
@@ -27,7 +27,7 @@ class Analysis:
 
     def __init__(
         self,
-        reading: Reading,
+        reading: PreparedPlan,
         session: Session,
         options: Options,
         paths: Callable[[], Sequence[str]],
@@ -114,7 +114,7 @@ class Analysis:
             failure = panel.failures.get(judge.name)
             own = None if failure else verdict(row for row in rows if judge.name in row.analysts)
             error = failure.cause if failure else None
-            analysts.append(Analyst(name=judge.name, perspective=judge.perspective, verdict=own, error=error))
+            analysts.append(AnalystResult(name=judge.name, perspective=judge.perspective, verdict=own, error=error))
         report.premortem = Premortem(
             verdict=verdict(rows, everyone_answered=not panel.failures),
             threshold=settings.threshold,

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from pydantic_core import from_json
 
-from antemortem_action.core.base import Data
-from antemortem_action.core.findings import CriticStatus, Label, Level
-from antemortem_action.core.register import Action
+from antemortem_action.data import Data
+from antemortem_action.risks.model import CriticStatus, Label, Level
+from antemortem_action.risks.register import Action
 
 SUB_LABELS = (
     "REAL-structural",

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Condition
 
-from antemortem_action.core.errors import Exhausted
-from antemortem_action.core.ports import Model, Usage
+from antemortem_action.errors import Exhausted
+from antemortem_action.ports import Model, Usage
 
 _KEPT = "The answers so far are kept, so a re-run goes on from them."
 _TYPICAL_OUTPUT = 2000

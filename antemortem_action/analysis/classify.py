@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import SUB_LABELS, Answer, Classification, Labelled, NewTrap
 from antemortem_action.analysis.session import Session, Task
-from antemortem_action.core.citations import Locator, distinct
-from antemortem_action.core.document import Document, Trap
-from antemortem_action.core.errors import ContentError, Failure, NoKey
-from antemortem_action.core.evidence import Evidence
-from antemortem_action.core.findings import Finding, Item, Label, UnverifiedQuote
-from antemortem_action.core.history import AnyItem, milder
-from antemortem_action.core.identity import likeness, new_id
-from antemortem_action.core.record import History
-from antemortem_action.core.report import Gap, gap
+from antemortem_action.errors import ContentError, Failure, NoKey
+from antemortem_action.evidence.citation import UnverifiedQuote
+from antemortem_action.evidence.gather import Sources
+from antemortem_action.evidence.quotes import Locator, distinct
+from antemortem_action.gate.report import Gap, gap
+from antemortem_action.plan.model import Plan, Trap
+from antemortem_action.risks.history import AnyItem, milder
+from antemortem_action.risks.match import likeness, new_id
+from antemortem_action.risks.model import Finding, Item, Label
+from antemortem_action.risks.record import History
 
 
 @dataclass
@@ -35,9 +36,7 @@ class Labels:
         return not self.faults and not any(finding.unverified for finding in self.findings)
 
 
-def classify_task(
-    document: Document, earlier: History, further: Evidence, hint: Callable[[], str]
-) -> Task[Classification]:
+def classify_task(document: Plan, earlier: History, further: Sources, hint: Callable[[], str]) -> Task[Classification]:
     """`further` holds unlisted files that earlier blockers cite."""
     blockers = earlier.blockers
     extra = _earlier(blockers) if blockers else ""
@@ -50,7 +49,7 @@ def classify_task(
     return replace(task_with(further, "classify", Classification, text), hint=hint)
 
 
-def proof_task(document: Document, blockers: Sequence[Item], further: Evidence) -> Task[Classification]:
+def proof_task(document: Plan, blockers: Sequence[Item], further: Sources) -> Task[Classification]:
     text = prompts.fill("repair_earlier", earlier=_earlier(blockers), fields=fields(document, earlier=True))
     return task_with(further, "earlier-repair", Classification, lambda files: files + text)
 
@@ -59,7 +58,7 @@ def _earlier(blockers: Sequence[Item]) -> str:
     return prompts.fill("earlier", blockers=prompts.listing(map(describe, blockers)))
 
 
-def fields(document: Document, earlier: bool = False) -> str:
+def fields(document: Plan, earlier: bool = False) -> str:
     return prompts.fill(
         "classification_fields",
         sub_label=f"the one that fits the label, of {', '.join(SUB_LABELS)}." if document.enhanced else '"".',
@@ -72,7 +71,7 @@ def trap_listing(traps: Sequence[Trap]) -> str:
 
 
 def task_with(
-    further: Evidence, name: str, shape: type[Answer], text: Callable[[str], str], remark: str = ""
+    further: Sources, name: str, shape: type[Answer], text: Callable[[str], str], remark: str = ""
 ) -> Task[Answer]:
     """`text` puts the unlisted files in their place. The record, not the task's identity, says which were shown."""
     files = f"\nFurther files, which you may quote too:\n{prompts.files_block(further.files)}" if further.files else ""
@@ -102,7 +101,7 @@ def mended(before: AnyItem | None, fix: AnyItem) -> AnyItem:
 
 
 def verified_labels(
-    session: Session, name: str, answer: Classification, traps: Sequence[Trap], further: Evidence
+    session: Session, name: str, answer: Classification, traps: Sequence[Trap], further: Sources
 ) -> Labels:
     """One finding for each trap, after one repair request for whatever was wrong."""
     locator = Locator((session.evidence + further).files)
@@ -130,7 +129,7 @@ def verified_labels(
     return labels
 
 
-def _read(answer: Classification, traps: Sequence[Trap], locator: Locator, document: Document) -> Labels:
+def _read(answer: Classification, traps: Sequence[Trap], locator: Locator, document: Plan) -> Labels:
     given: dict[str, list[Labelled]] = {}
     for item in answer.classifications:
         given.setdefault(item.id.strip().casefold(), []).append(item)
@@ -157,7 +156,7 @@ def _new_label(new: NewTrap) -> Label:
     return "NEW" if new.label == "REAL" else new.label
 
 
-def _finding(item: Labelled, key: str, hypothesis: str, label: Label, locator: Locator, document: Document) -> Finding:
+def _finding(item: Labelled, key: str, hypothesis: str, label: Label, locator: Locator, document: Plan) -> Finding:
     evidence, unverified = locator.verify(item.evidence)
     if label != "UNRESOLVED" and not item.evidence:
         unverified = [UnverifiedQuote(reason=f"{label} needs a quote, and none was given")]
@@ -177,7 +176,7 @@ def _finding(item: Labelled, key: str, hypothesis: str, label: Label, locator: L
 
 
 def _repair(
-    session: Session, name: str, labels: Labels, traps: Sequence[Trap], locator: Locator, further: Evidence
+    session: Session, name: str, labels: Labels, traps: Sequence[Trap], locator: Locator, further: Sources
 ) -> Labels:
     document = session.document
     doubtful = [finding for finding in labels.findings if finding.unverified]

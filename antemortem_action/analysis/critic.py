@@ -6,14 +6,14 @@ from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Critique, Reviewed
 from antemortem_action.analysis.classify import describe, task_with
 from antemortem_action.analysis.session import Session, Task
-from antemortem_action.core.citations import Locator, distinct
-from antemortem_action.core.errors import ContentError, NoKey
-from antemortem_action.core.evidence import Evidence
-from antemortem_action.core.findings import RANK, CriticResult, Finding
+from antemortem_action.errors import ContentError, NoKey
+from antemortem_action.evidence.gather import Sources
+from antemortem_action.evidence.quotes import Locator, distinct
+from antemortem_action.risks.model import RANK, CriticResult, Finding
 
 
 def criticise(
-    session: Session, findings: Sequence[Finding], further: Evidence
+    session: Session, findings: Sequence[Finding], further: Sources
 ) -> tuple[list[Finding], list[CriticResult]]:
     """The findings after the critic, and its results. Raises a `Failure` unless every risk was reviewed."""
     risks = [finding for finding in findings if finding.is_risk and not finding.unverified]
@@ -47,7 +47,7 @@ def criticise(
     return list(after.values()), results
 
 
-def _reviews(session: Session, risks: Sequence[Finding], locator: Locator, further: Evidence) -> dict[str, Reviewed]:
+def _reviews(session: Session, risks: Sequence[Finding], locator: Locator, further: Sources) -> dict[str, Reviewed]:
     def task(name: str, asked: Sequence[Finding], remark: str = "") -> Task[Critique]:
         listed = prompts.listing(map(describe, asked))
         return task_with(

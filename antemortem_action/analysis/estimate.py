@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import schema
 from antemortem_action.analysis.budget import estimate_tokens, expected_usage
-from antemortem_action.core.ports import Model
-from antemortem_action.core.reading import Reading
+from antemortem_action.evidence.prepared import PreparedPlan
+from antemortem_action.ports import Model
 
 _TYPICAL_TASK = 1500
 
@@ -19,7 +19,7 @@ class Estimate:
     cost: float | None
 
 
-def estimate(reading: Reading, model: Model, *, premortem: bool, critic: bool) -> Estimate:
+def estimate(reading: PreparedPlan, model: Model, *, premortem: bool, critic: bool) -> Estimate:
     document, settings = reading.document, reading.settings
     calls = 0 if document.register_only else 1 + critic
     if premortem or document.register_only:

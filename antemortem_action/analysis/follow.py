@@ -8,15 +8,15 @@ from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Classification
 from antemortem_action.analysis.classify import fields, trap_listing
 from antemortem_action.analysis.session import Task
-from antemortem_action.core.document import Document, Trap
-from antemortem_action.core.evidence import Evidence
-from antemortem_action.core.findings import Finding
+from antemortem_action.evidence.gather import Sources
+from antemortem_action.plan.model import Plan, Trap
+from antemortem_action.risks.model import Finding
 
 _PATHS_SHOWN = 300
 _PATH_BYTES = 9000
 
 
-def paths_hint(candidates: Sequence[str], evidence: Evidence) -> str:
+def paths_hint(candidates: Sequence[str], evidence: Sources) -> str:
     """A bounded list of paths: those nearest to the listed files first, and their own language before others."""
     sent = {file.path for file in evidence.files}
     suffixes = {posixpath.splitext(path)[1] for path in sent}
@@ -38,10 +38,10 @@ def paths_hint(candidates: Sequence[str], evidence: Evidence) -> str:
 
 def follow_task(
     hop: int,
-    document: Document,
+    document: Plan,
     traps: Sequence[Trap],
     known: Sequence[Finding],
-    further: Evidence,
+    further: Sources,
     hint: Callable[[], str],
 ) -> Task[Classification]:
     """The files go after the cached prefix. The record, not the task's identity, says which content was shown."""

@@ -6,12 +6,12 @@ from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import GuardMatches, GuardsKept, Kept
 from antemortem_action.analysis.classify import task_with
 from antemortem_action.analysis.session import Session, Task
-from antemortem_action.core.citations import Locator
-from antemortem_action.core.document import GuardLine
-from antemortem_action.core.errors import ContentError
-from antemortem_action.core.evidence import Evidence
-from antemortem_action.core.findings import Finding, Item
-from antemortem_action.core.guards import Target
+from antemortem_action.errors import ContentError
+from antemortem_action.evidence.gather import Sources
+from antemortem_action.evidence.quotes import Locator
+from antemortem_action.plan.model import GuardLine
+from antemortem_action.risks.guards import Target
+from antemortem_action.risks.model import Finding, Item
 
 
 def match_guards(session: Session, strays: Sequence[GuardLine], items: Sequence[Item]) -> list[Target]:
@@ -31,7 +31,7 @@ def match_guards(session: Session, strays: Sequence[GuardLine], items: Sequence[
     ]
 
 
-def check_kept(session: Session, items: Sequence[Item], further: Evidence) -> None:
+def check_kept(session: Session, items: Sequence[Item], further: Sources) -> None:
     """Set on each adopted guard whether the code has it. Raises a `Failure` where that could not be established."""
     promised: dict[str, Item] = {}
     for item in items:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from antemortem_action.core import limits
-from antemortem_action.core.policy import Policy
+from antemortem_action import limits
+from antemortem_action.policy.model import Policy
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,16 @@ from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Debate, Quote, Risk, Risks, RowChange
 from antemortem_action.analysis.classify import mended, trap_listing
 from antemortem_action.analysis.session import Session, Task
-from antemortem_action.core.citations import Locator
-from antemortem_action.core.digest import squeeze
-from antemortem_action.core.document import Judge
-from antemortem_action.core.errors import AnswerAwaited, Exhausted, Failure, NoKey
-from antemortem_action.core.findings import Row
-from antemortem_action.core.identity import likeness, new_id
-from antemortem_action.core.parallel import together
-from antemortem_action.core.policy import PremortemPolicy
-from antemortem_action.core.record import History
-from antemortem_action.core.register import Amendment, Register
-from antemortem_action.core.report import Gap, Turn, gap
+from antemortem_action.digest import squeeze
+from antemortem_action.errors import AnswerAwaited, Exhausted, Failure, NoKey
+from antemortem_action.evidence.quotes import Locator
+from antemortem_action.gate.report import Gap, Turn, gap
+from antemortem_action.policy.model import Analyst, PremortemPolicy
+from antemortem_action.risks.match import likeness, new_id
+from antemortem_action.risks.model import Row
+from antemortem_action.risks.record import History
+from antemortem_action.risks.register import Amendment, Register
+from antemortem_action.threads import together
 
 
 @dataclass
@@ -72,7 +71,7 @@ class Panel:
         result.rows = register.rows()
         return result
 
-    def _hear(self, number: int, judges: Sequence[Judge], said: Sequence[_Said]) -> None:
+    def _hear(self, number: int, judges: Sequence[Analyst], said: Sequence[_Said]) -> None:
         outcomes = iter(self._register.amend([amendment for each in said for amendment in each.amendments]))
         for judge, each in zip(judges, said, strict=True):
             turn = Turn(round=number, analyst=judge.name, statements=[next(outcomes) for _ in each.amendments])
@@ -86,10 +85,10 @@ class Panel:
                     self._result.gaps.append(missing)
             self._result.turns.append(turn)
 
-    def _name(self, judge: Judge) -> str:
+    def _name(self, judge: Analyst) -> str:
         return f"analyst-{self._settings.judges.index(judge) + 1}"
 
-    def _first_task(self, judge: Judge, earlier: History) -> Task[Risks]:
+    def _first_task(self, judge: Analyst, earlier: History) -> Task[Risks]:
         traps = self._session.document.traps
         known = prompts.listing({"failure": item.statement} for item in earlier.blockers)
         text = prompts.fill(
@@ -100,7 +99,7 @@ class Panel:
         )
         return Task(self._name(judge), Risks, text)
 
-    def _debate_task(self, judge: Judge, number: int, rows: Sequence[Row], found: Mapping[str, str]) -> Task[Debate]:
+    def _debate_task(self, judge: Analyst, number: int, rows: Sequence[Row], found: Mapping[str, str]) -> Task[Debate]:
         """Its identity leaves the register out, so that an analyst who answers late does not cost the others' turns."""
         text = partial(prompts.fill, "debate", judge=_role(judge), round=number)
         shown = prompts.listing(_anonymous(row, judge) for row in rows)
@@ -110,21 +109,21 @@ class Panel:
         name = f"{self._name(judge)}-round-{number}"
         return Task(name, Debate, text(rows=shown, found=elsewhere), identity=text(rows=panel, found=""))
 
-    def _first_pass(self, judge: Judge) -> _Said:
+    def _first_pass(self, judge: Analyst) -> _Said:
         task = self.first_tasks[judge]
         try:
             return self._verified(judge, task.name, self._session.ask(task).risks, ())
         except Failure as failure:
             return _Said(failure=failure)
 
-    def _debate(self, judge: Judge, task: Task[Debate]) -> _Said:
+    def _debate(self, judge: Analyst, task: Task[Debate]) -> _Said:
         try:
             answer = self._session.ask(task)
         except Failure as failure:
             return _Said(failure=failure)
         return self._verified(judge, task.name, answer.risks, [self._amendment(judge, each) for each in answer.changes])
 
-    def _amendment(self, judge: Judge, change: RowChange) -> Amendment:
+    def _amendment(self, judge: Analyst, change: RowChange) -> Amendment:
         return Amendment(
             analyst=judge.name,
             row=change.row.strip(),
@@ -136,7 +135,7 @@ class Panel:
             evidence=self._locator.verify(change.evidence)[0],
         )
 
-    def _verified(self, judge: Judge, name: str, risks: Sequence[Risk], amendments: Sequence[Amendment]) -> _Said:
+    def _verified(self, judge: Analyst, name: str, risks: Sequence[Risk], amendments: Sequence[Amendment]) -> _Said:
         """The risks as rows, after one repair request for those with unverified quotes."""
         rows = [self._row(judge, risk) for risk in risks]
         doubtful = [row for row in rows if row.unverified]
@@ -159,7 +158,7 @@ class Panel:
             return _Said(rows, amendments, None if isinstance(failure, NoKey) else failure)
         return _Said(repaired(answer), amendments)
 
-    def _row(self, judge: Judge, risk: Risk) -> Row:
+    def _row(self, judge: Analyst, risk: Risk) -> Row:
         evidence, unverified = self._locator.verify(quote for quote in risk.evidence if not self._quotes_plan(quote))
         return Row(
             id=new_id("r", risk.failure_mode),
@@ -179,11 +178,11 @@ class Panel:
         return bool(words) and words in self._plan and not self._locator.verify([quote])[0]
 
 
-def _role(judge: Judge) -> str:
+def _role(judge: Analyst) -> str:
     return prompts.listing([{"name": judge.name, "field": judge.perspective}])
 
 
-def _anonymous(row: Row, judge: Judge) -> dict[str, object]:
+def _anonymous(row: Row, judge: Analyst) -> dict[str, object]:
     return {
         "row": row.id,
         "yours": judge.name in row.analysts,

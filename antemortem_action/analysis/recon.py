@@ -4,20 +4,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 
+from antemortem_action import limits
 from antemortem_action.analysis.answers import Classification
 from antemortem_action.analysis.classify import Labels, classify_task, proof_task, verified_labels
 from antemortem_action.analysis.critic import criticise
 from antemortem_action.analysis.follow import follow_task, paths_hint
 from antemortem_action.analysis.session import Session
-from antemortem_action.core import limits
-from antemortem_action.core.citations import Locator
-from antemortem_action.core.errors import AnswerAwaited, Failure
-from antemortem_action.core.evidence import Evidence, Gatherer
-from antemortem_action.core.findings import CriticResult, Finding
-from antemortem_action.core.history import Proofs, Review
-from antemortem_action.core.identity import new_id
-from antemortem_action.core.record import History
-from antemortem_action.core.report import Gap, gap
+from antemortem_action.errors import AnswerAwaited, Failure
+from antemortem_action.evidence.gather import Gatherer, Sources
+from antemortem_action.evidence.quotes import Locator
+from antemortem_action.gate.report import Gap, gap
+from antemortem_action.risks.history import Proofs, Review
+from antemortem_action.risks.match import new_id
+from antemortem_action.risks.model import CriticResult, Finding
+from antemortem_action.risks.record import History
 
 _UNPROVEN = "The model would close it, but quoted neither new code nor a change of the plan."
 
@@ -31,7 +31,7 @@ class ReconResult:
     critic_results: list[CriticResult] = field(default_factory=list)
     spec_mutations: list[str] = field(default_factory=list)
     reviews: dict[str, Review] = field(default_factory=dict)
-    further: Evidence = field(default_factory=Evidence)
+    further: Sources = field(default_factory=Sources)
     gaps: list[Gap] = field(default_factory=list)
     needed_files: list[str] = field(default_factory=list)
 

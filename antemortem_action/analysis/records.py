@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from antemortem_action.analysis import prompts
-from antemortem_action.core.digest import digest
-from antemortem_action.core.history import joined
-from antemortem_action.core.ports import Model
-from antemortem_action.core.reading import Reading
-from antemortem_action.core.record import History, Record
+from antemortem_action.digest import digest
+from antemortem_action.evidence.prepared import PreparedPlan
+from antemortem_action.ports import Model
+from antemortem_action.risks.history import joined
+from antemortem_action.risks.record import History, Record
 
 
-def plan_key(reading: Reading) -> str:
+def plan_key(reading: PreparedPlan) -> str:
     """The system text is the prompts' version. Each task's own text is part of its answer's key."""
     return digest(prompts.system(), reading.document.digest)
 
 
-def basis_of(reading: Reading) -> str:
+def basis_of(reading: PreparedPlan) -> str:
     return digest(plan_key(reading), reading.evidence.digest)
 
 
-def choose(records: Sequence[Record], name: str, reading: Reading, model: Model, *, fresh: bool) -> Record:
+def choose(records: Sequence[Record], name: str, reading: PreparedPlan, model: Model, *, fresh: bool) -> Record:
     """The newest record for this very plan and evidence, or else a new one that inherits the newest's blockers."""
     basis = basis_of(reading)
     newest_first = sorted(records, key=lambda record: record.used, reverse=True)
@@ -52,7 +52,7 @@ def open_blockers(records: Sequence[Record]) -> History | None:
     return joined(max(records, key=attrgetter("used")).outcome, max(records, key=attrgetter("answered")).outcome)
 
 
-def of_same_plan(records: Sequence[Record], reading: Reading, model: Model) -> Record | None:
+def of_same_plan(records: Sequence[Record], reading: PreparedPlan, model: Model) -> Record | None:
     """The newest record for this plan, whatever its evidence was."""
     same = [record for record in records if record.plan == plan_key(reading) and _made_by(record, model)]
     return max(same, key=lambda record: record.used).model_copy(deep=True) if same else None
@@ -63,6 +63,6 @@ def _made_by(record: Record, model: Model) -> bool:
     return not model.available or identity == (model.provider, model.name, model.settings)
 
 
-def _followed_unchanged(record: Record, reading: Reading) -> bool:
+def _followed_unchanged(record: Record, reading: PreparedPlan) -> bool:
     now = reading.gatherer.add(reading.evidence, record.followed, "followed")
     return {file.path: file.digest for file in now.files} == record.followed

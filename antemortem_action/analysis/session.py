@@ -12,12 +12,12 @@ from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Answer, InvalidAnswer, kind_of, parse, schema
 from antemortem_action.analysis.budget import Budget, estimate_tokens, expected_usage
 from antemortem_action.analysis.warmup import Warmup
-from antemortem_action.core.digest import digest, squeeze
-from antemortem_action.core.document import Document
-from antemortem_action.core.errors import AnswerAwaited, ContentError, Failure
-from antemortem_action.core.evidence import Evidence
-from antemortem_action.core.ports import Call, Model, Progress, Request, Usage
-from antemortem_action.core.record import History, Record, StoredAnswer
+from antemortem_action.digest import digest, squeeze
+from antemortem_action.errors import AnswerAwaited, ContentError, Failure
+from antemortem_action.evidence.gather import Sources
+from antemortem_action.plan.model import Plan
+from antemortem_action.ports import Call, Model, Progress, Request, Usage
+from antemortem_action.risks.record import History, Record, StoredAnswer
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Session:
 
     def __init__(
         self,
-        document: Document,
-        evidence: Evidence,
+        document: Plan,
+        evidence: Sources,
         record: Record,
         model: Model,
         budget: Budget,

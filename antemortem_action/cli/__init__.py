@@ -9,7 +9,7 @@ import click
 from antemortem_action import __version__
 from antemortem_action.cli.reply import Reply, failed
 from antemortem_action.cli.verbs import Verbs
-from antemortem_action.core.errors import Bug, Exit, Failure, SetupError
+from antemortem_action.errors import Bug, Exit, Failure, SetupError
 
 _VERBS = ("init", "lint", "doctor", "run", "premortem", "check", "report", "diff", "eval", "preflight")
 _INTERRUPTED = 130

@@ -12,14 +12,14 @@ from typing import Any
 from antemortem_action.cli.options import AskFlags, ModelFlags
 from antemortem_action.cli.project import Project, preferences, user_config
 from antemortem_action.cli.reply import Next, Reply, same_command
-from antemortem_action.core.document import errors_in
-from antemortem_action.core.errors import ContentError, Exit, Failure, SetupError
-from antemortem_action.core.keyless import Keyless
-from antemortem_action.core.ports import Change, Model
-from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.errors import ContentError, Exit, Failure, SetupError
+from antemortem_action.gate.report import DocumentReport, Report
+from antemortem_action.keyless import Keyless
 from antemortem_action.local.agent import AWAITED, AgentModel, Pending
-from antemortem_action.local.store import FolderStore
+from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.pipeline import Options, Run
+from antemortem_action.plan.model import errors_in
+from antemortem_action.ports import Change, Model
 from antemortem_action.render.progress import live_progress
 from antemortem_action.render.terminal import terminal
 from antemortem_action.render.text import printable

@@ -11,14 +11,14 @@ from antemortem_action.cli.asking import awaiting, pending, report_data, report_
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply, same_command
-from antemortem_action.core.config import parse_fail_on
-from antemortem_action.core.discovery import refuse_too_many
-from antemortem_action.core.errors import Exit, SetupError
-from antemortem_action.core.ghosts import returned_ghosts
-from antemortem_action.core.ports import Change
-from antemortem_action.core.report import ReturnedGhost
+from antemortem_action.committed.ghosts import returned_ghosts
+from antemortem_action.errors import Exit, SetupError
+from antemortem_action.gate.report import ReturnedGhost
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.pipeline import Options, check
+from antemortem_action.plan.discover import refuse_too_many
+from antemortem_action.policy.load import parse_fail_on
+from antemortem_action.ports import Change
 
 
 @click.command("check")

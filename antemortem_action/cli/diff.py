@@ -7,10 +7,10 @@ import click
 
 from antemortem_action.cli.options import json_flag
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core.comparison import DocumentDiff, ItemDiff, Shift, compare
-from antemortem_action.core.legacy import LegacyReport
-from antemortem_action.core.report import DocumentReport, Report
-from antemortem_action.core.saved import load
+from antemortem_action.committed.compare import DocumentDiff, ItemDiff, Shift, compare
+from antemortem_action.committed.import_antemortem import LegacyReport
+from antemortem_action.committed.load import load
+from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.reports import read_report
 from antemortem_action.render.text import clip, one_line, printable
 

@@ -12,10 +12,10 @@ from antemortem_action.cli.lint import blocking, problem_line
 from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core.document import errors_in
-from antemortem_action.core.errors import Exit, SetupError
-from antemortem_action.core.ports import Model
-from antemortem_action.core.reading import Reading, read
+from antemortem_action.errors import Exit, SetupError
+from antemortem_action.evidence.prepared import PreparedPlan, read
+from antemortem_action.plan.model import errors_in
+from antemortem_action.ports import Model
 from antemortem_action.render.text import printable
 
 
@@ -62,7 +62,7 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
     )
 
 
-def _reading_lines(reading: Reading) -> Iterator[str]:
+def _reading_lines(reading: PreparedPlan) -> Iterator[str]:
     document, evidence = reading.document, reading.evidence
     lines = [document.path, f"Change: {' '.join(document.spec.split())[:300]}", f"Traps: {len(document.traps)}"]
     lines += [f"  {trap.id} (line {trap.line}): {trap.hypothesis}" for trap in document.traps]

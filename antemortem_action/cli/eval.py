@@ -11,15 +11,15 @@ from antemortem_action.cli.asking import awaiting, choose_model, pending, shortf
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core.errors import Exit, Failure
+from antemortem_action.errors import Exit, Failure
 from antemortem_action.evaluation.cases import Case, Split, load_cases
 from antemortem_action.evaluation.injection import Injected
 from antemortem_action.evaluation.outcome import Outcome
 from antemortem_action.evaluation.running import evaluate
 from antemortem_action.evaluation.summary import as_data, as_text
 from antemortem_action.local.agent import AgentModel
+from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.local.files import ignored_folder
-from antemortem_action.local.store import FolderStore
 from antemortem_action.pipeline import Options, Run
 from antemortem_action.render.progress import live_progress
 

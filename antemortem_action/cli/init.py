@@ -12,10 +12,10 @@ import click
 from antemortem_action.cli.options import json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply
-from antemortem_action.core.errors import ContentError, SetupError
-from antemortem_action.core.paths import matcher
-from antemortem_action.core.policy import POLICY_FILE
+from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.local.files import write_atomic
+from antemortem_action.policy.model import POLICY_FILE
+from antemortem_action.policy.patterns import matcher
 
 _TEMPLATES = Path(__file__).parents[1] / "render" / "templates"
 

@@ -13,16 +13,16 @@ import click
 from antemortem_action.cli.options import json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply, same_command
-from antemortem_action.core.document import Problem, errors_in
-from antemortem_action.core.errors import ContentError, Exit
-from antemortem_action.core.paths import report_path
-from antemortem_action.core.reading import Reading, read
+from antemortem_action.errors import ContentError, Exit
+from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.local.reports import ReportFile
+from antemortem_action.plan.model import Problem, errors_in
+from antemortem_action.policy.patterns import report_path
 from antemortem_action.render.text import one_line, printable
 
 if TYPE_CHECKING:
-    from antemortem_action.core.artifact import Audit
-    from antemortem_action.core.policy import Policy
+    from antemortem_action.committed.audit import Audit
+    from antemortem_action.policy.model import Policy
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class _Linted:
 
     path: str
     problems: Sequence[Problem]
-    reading: Reading | None = None
+    reading: PreparedPlan | None = None
     audit: Audit | None = None
     refusals: Sequence[str] = ()
 
@@ -81,14 +81,14 @@ def _lint(file: Path, project: Project) -> _Linted:
         return _Linted(path, [*(reading.problems if reading else ()), problem], reading)
     if data is None:
         return _Linted(reading.document.path, reading.problems, reading)
-    from antemortem_action.core.artifact import audit
+    from antemortem_action.committed.audit import audit
 
     found = audit(reading, project.tree, policy, data, failed=beside.failed)
     return _Linted(reading.document.path, found.report.problems, reading, found, _refusals(found, policy))
 
 
 def _refusals(found: Audit, policy: Policy) -> list[str]:
-    from antemortem_action.core.gate import document_blockers
+    from antemortem_action.gate.blockers import document_blockers
 
     if not found.sound:
         return []

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, TypeVar
 
 import click
 
-from antemortem_action.core import limits
+from antemortem_action import limits
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

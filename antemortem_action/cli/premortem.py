@@ -11,14 +11,14 @@ from antemortem_action.cli.asking import awaiting, pending, report_text, running
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core.config import overridden
-from antemortem_action.core.discovery import Plan
-from antemortem_action.core.errors import ContentError
-from antemortem_action.core.parsing import parse_document
-from antemortem_action.core.paths import REGISTER_ONLY
-from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.errors import ContentError
+from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.files import write_atomic
 from antemortem_action.pipeline import Options, analyse
+from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.parse import parse_plan
+from antemortem_action.policy.load import overridden
+from antemortem_action.policy.patterns import REGISTER_ONLY
 from antemortem_action.render.text import printable
 
 _EXAMPLE = """\
@@ -75,9 +75,9 @@ def _find(named: Path | None, root: Path) -> Path:
     return found
 
 
-def _output_folder(plan: Plan, project: Project) -> Path:
+def _output_folder(plan: PlanFile, project: Project) -> Path:
     """Settled before any call is paid for. Symlinks are followed, so that none leads out of the repository."""
-    overrides = parse_document(plan.path, plan.data, register_only=True).premortem
+    overrides = parse_plan(plan.path, plan.data, register_only=True).premortem
     named = overridden(project.policy.premortem, overrides).output_dir
     root = project.tree.root
     folder = Path(os.path.realpath(root / named))

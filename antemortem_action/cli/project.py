@@ -4,12 +4,12 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from antemortem_action.core.config import Preferences, parse_policy, parse_toml
-from antemortem_action.core.errors import SetupError
-from antemortem_action.core.policy import POLICY_FILE, Policy
-from antemortem_action.core.ports import Change
+from antemortem_action.errors import SetupError
 from antemortem_action.local.git import top_level
 from antemortem_action.local.worktree import WorkTree
+from antemortem_action.policy.load import Preferences, parse_policy, parse_toml
+from antemortem_action.policy.model import POLICY_FILE, Policy
+from antemortem_action.ports import Change
 
 _STATE = ".antemortem"
 

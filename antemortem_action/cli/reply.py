@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from antemortem_action.core.errors import Exit, Failure
+from antemortem_action.errors import Exit, Failure
 from antemortem_action.render.text import printable
 
 

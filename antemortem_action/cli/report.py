@@ -7,17 +7,17 @@ import click
 from antemortem_action.cli.options import json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core import soundness
-from antemortem_action.core.artifact import audit
-from antemortem_action.core.discovery import Plan, read_plans
-from antemortem_action.core.errors import ContentError, SetupError
-from antemortem_action.core.gate import conclude
-from antemortem_action.core.ports import Change
-from antemortem_action.core.reading import read
-from antemortem_action.core.report import DocumentReport, Report
-from antemortem_action.core.saved import Saved, load
+from antemortem_action.committed import soundness
+from antemortem_action.committed.audit import audit
+from antemortem_action.committed.load import Saved, load
+from antemortem_action.errors import ContentError, SetupError
+from antemortem_action.evidence.prepared import read
+from antemortem_action.gate.blockers import conclude
+from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.reports import ReportFile, read_report
+from antemortem_action.plan.discover import PlanFile, read_plans
+from antemortem_action.ports import Change
 from antemortem_action.render.text import printable, without_commands
 
 
@@ -75,7 +75,7 @@ def _as_of_today(saved: Saved, data: bytes, file: Path, project: Project) -> Rep
     return conclude([found.report], project.policy)
 
 
-def _plan_of(saved: Saved, file: Path, project: Project) -> Plan:
+def _plan_of(saved: Saved, file: Path, project: Project) -> PlanFile:
     """The plan beside the report or, for a copy, the one that it names."""
     if (beside := file.with_suffix(".md")).is_file():
         return project.tree.plan(beside)

@@ -11,10 +11,10 @@ from antemortem_action.cli.asking import awaiting, pending, report_data, report_
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core.document import errors_in
-from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.reports import ReportFile
 from antemortem_action.pipeline import Options, analyse
+from antemortem_action.plan.model import errors_in
 from antemortem_action.render.text import printable
 
 

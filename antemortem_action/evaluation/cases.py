@@ -7,10 +7,11 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from antemortem_action.core.base import Data
-from antemortem_action.core.digest import digest
-from antemortem_action.core.errors import ContentError, SetupError
-from antemortem_action.core.findings import Citation, Label, Level
+from antemortem_action.data import Data
+from antemortem_action.digest import digest
+from antemortem_action.errors import ContentError, SetupError
+from antemortem_action.evidence.citation import Citation
+from antemortem_action.risks.model import Label, Level
 
 Split = Literal["tuning", "held-out"]
 

@@ -6,12 +6,12 @@ from statistics import mean
 
 from pydantic import Field, computed_field
 
-from antemortem_action.core.base import Data
-from antemortem_action.core.findings import Finding, Label
-from antemortem_action.core.ports import Usage
-from antemortem_action.core.report import Decision, Report
+from antemortem_action.data import Data
 from antemortem_action.evaluation.cases import ExpectedTrap, Flaw
 from antemortem_action.evaluation.outcome import Outcome
+from antemortem_action.gate.report import Decision, Report
+from antemortem_action.ports import Usage
+from antemortem_action.risks.model import Finding, Label
 
 _Trap = tuple[Outcome, ExpectedTrap, Finding]
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from antemortem_action.core.errors import ContentError
-from antemortem_action.core.ports import Entry, Snapshot
+from antemortem_action.errors import ContentError
 from antemortem_action.evaluation.cases import Case
+from antemortem_action.ports import Entry, Snapshot
 
 
 class Injected:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from antemortem_action.core.findings import Finding, Item, Row
-from antemortem_action.core.report import Blocker, DocumentReport, Report
 from antemortem_action.evaluation.cases import Case, ExpectedTrap, Flaw
+from antemortem_action.gate.report import Blocker, DocumentReport, Report
+from antemortem_action.risks.model import Finding, Item, Row
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from threading import Semaphore
 
-from antemortem_action.core.discovery import Plan
-from antemortem_action.core.errors import ContentError
-from antemortem_action.core.parallel import together
-from antemortem_action.core.parsing import parse_document
-from antemortem_action.core.ports import AnswerStore, Found, Model
-from antemortem_action.core.record import Record
+from antemortem_action.errors import ContentError
 from antemortem_action.evaluation.cases import Case
 from antemortem_action.evaluation.outcome import Outcome
 from antemortem_action.pipeline import Run, check
+from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.parse import parse_plan
+from antemortem_action.ports import AnswerStore, Found, Model
+from antemortem_action.risks.record import Record
+from antemortem_action.threads import together
 
 # Prompts show the path, so it must not depend on the case.
 _PLAN_PATH = "antemortem/plan.md"
@@ -30,13 +30,13 @@ def evaluate(runs: Sequence[tuple[Case, Run]]) -> list[Outcome]:
     def in_turn(case: Case, run: Run) -> Outcome:
         with room:
             run = replace(run, store=_WithoutHistory(run.store, run.model), started=time.monotonic())
-            return Outcome(case, check(run, [Plan(_PLAN_PATH, case.plan)]))
+            return Outcome(case, check(run, [PlanFile(_PLAN_PATH, case.plan)]))
 
     return together(partial(in_turn, case, run) for case, run in runs)
 
 
 def _refuse_other_traps(case: Case) -> None:
-    document = parse_document(_PLAN_PATH, case.plan)
+    document = parse_plan(_PLAN_PATH, case.plan)
     planned, labelled = ([trap.id for trap in each.traps] for each in (document, case.expected))
     if document.valid and sorted(planned) != sorted(labelled):
         raise ContentError(

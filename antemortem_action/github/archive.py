@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 import zlib
 
-from antemortem_action.core import limits
+from antemortem_action import limits
 from antemortem_action.github.client import Client
 from antemortem_action.github.failures import GitHubFailure
 

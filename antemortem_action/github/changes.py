@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from antemortem_action.core.ports import Change
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull
 from antemortem_action.github.failures import GitHubFailure, Missing, Unanswered
 from antemortem_action.github.trees import Node, Trees
+from antemortem_action.ports import Change
 
 _LISTED_FILES = 300
 _PULL_FILES = 3000

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from antemortem_action.core.digest import digest
+from antemortem_action.digest import digest
 from antemortem_action.github.client import Client
 from antemortem_action.github.failures import Denied
 

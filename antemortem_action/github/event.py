@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 
 if TYPE_CHECKING:
     from antemortem_action.github.client import Client

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 
 if TYPE_CHECKING:
     import httpx2

@@ -1,7 +1,7 @@
 """The attestation of a pull request's head: a git note in the repository that the head was pushed to."""
 
-from antemortem_action.core import attestation
-from antemortem_action.core.attestation import Checked
+from antemortem_action.committed import attestation
+from antemortem_action.committed.attestation import Checked
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull
 from antemortem_action.github.failures import Denied, Missing

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, TextIO
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 
 Level = Literal["notice", "warning", "error"]
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from antemortem_action.core.digest import blob_id
-from antemortem_action.core.ports import Entry
+from antemortem_action.digest import blob_id
 from antemortem_action.github.client import CONNECTIONS, Client
 from antemortem_action.github.failures import GitHubFailure
 from antemortem_action.github.trees import SUBMODULE, SYMLINK, Node, Trees
+from antemortem_action.ports import Entry
 
 if TYPE_CHECKING:
     from antemortem_action.github.archive import Archive

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from antemortem_action.core.ports import Model
 from antemortem_action.llm.choice import ModelChoice, resolve, secrets
 from antemortem_action.llm.model import HttpModel
 from antemortem_action.llm.probe import Ping, ping
 from antemortem_action.llm.providers import PROVIDERS
+from antemortem_action.ports import Model
 
 __all__ = ["PROVIDERS", "ModelChoice", "Ping", "connect", "ping", "secrets"]
 

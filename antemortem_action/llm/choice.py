@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 from antemortem_action.llm import providers
 from antemortem_action.llm.providers import DOMAINS, FEDERATION, KEY_PREFIXES, PROVIDERS, Protocol
 

@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from antemortem_action.core.errors import ContentError
-from antemortem_action.core.ports import Request, Usage
+from antemortem_action.errors import ContentError
 from antemortem_action.llm.choice import SET_PROVIDER, Endpoint
+from antemortem_action.ports import Request, Usage
 
 SLACK = 8
 SMALLEST_WINDOW = 2000

@@ -10,12 +10,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from antemortem_action.core.digest import digest
-from antemortem_action.core.errors import NoKey
-from antemortem_action.core.ports import Call, Request, Usage
+from antemortem_action.digest import digest
+from antemortem_action.errors import NoKey
 from antemortem_action.llm import prices
 from antemortem_action.llm.choice import Endpoint
 from antemortem_action.llm.providers import PROVIDERS
+from antemortem_action.ports import Call, Request, Usage
 
 if TYPE_CHECKING:
     from antemortem_action.llm.session import Session

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from antemortem_action.core.ports import Usage
+from antemortem_action.ports import Usage
 
 TABLE = Path(__file__).with_name("prices.json")
 

@@ -4,9 +4,9 @@ import json
 import time
 from dataclasses import dataclass
 
-from antemortem_action.core.errors import SetupError
-from antemortem_action.core.ports import Call, Model, Request, Usage
+from antemortem_action.errors import SetupError
 from antemortem_action.llm.choice import SET_MODEL
+from antemortem_action.ports import Call, Model, Request, Usage
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from antemortem_action.core.errors import ContentError, Failure, SetupError
+from antemortem_action.errors import ContentError, Failure, SetupError
 from antemortem_action.llm.choice import SET_EFFORT, SET_MAX_TOKENS, SET_MODEL, SET_PROVIDER, SET_URL, Endpoint
 from antemortem_action.llm.providers import PROVIDERS
 from antemortem_action.llm.retry import Fatal, Overloaded, Throttled, Transient, asked_delay

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import tenacity
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 
 T = TypeVar("T")
 

@@ -6,8 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from antemortem_action.core.errors import ContentError, Failure, SetupError
-from antemortem_action.core.ports import Call, Request, Usage
+from antemortem_action.errors import ContentError, Failure, SetupError
 from antemortem_action.llm import cuts, rejections
 from antemortem_action.llm.choice import SET_EFFORT, SET_MAX_TOKENS, SET_PROVIDER, SET_URL, Endpoint
 from antemortem_action.llm.oidc import Login
@@ -17,6 +16,7 @@ from antemortem_action.llm.secrecy import Secrets
 from antemortem_action.llm.throttle import Throttle
 from antemortem_action.llm.transport import RUN_AGAIN, SMALL_BODY_BYTES, Transport
 from antemortem_action.llm.wire import Reply, Wire, anthropic, chat, gemini, ollama, responses
+from antemortem_action.ports import Call, Request, Usage
 
 WIRES: Mapping[str, Wire] = {
     "anthropic": anthropic,

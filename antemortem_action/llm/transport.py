@@ -13,7 +13,7 @@ import httpx
 import httpx_sse
 from pydantic_core import from_json
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 from antemortem_action.llm import network
 from antemortem_action.llm.choice import SET_URL
 from antemortem_action.llm.rejections import Rejected

@@ -5,11 +5,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from antemortem_action.core import limits
-from antemortem_action.core.digest import digest
-from antemortem_action.core.errors import AnswerAwaited, ContentError
-from antemortem_action.core.ports import Call, Request, Usage
+from antemortem_action import limits
+from antemortem_action.digest import digest
+from antemortem_action.errors import AnswerAwaited, ContentError
 from antemortem_action.local.files import ignored_folder, write_atomic
+from antemortem_action.ports import Call, Request, Usage
 
 AWAITED = "Answers are awaited."
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from io import BytesIO
 from typing import NamedTuple
 
-from antemortem_action.core.ports import Entry
 from antemortem_action.local.git import Git, GitError
+from antemortem_action.ports import Entry
 
 _SYMLINK = "120000"
 _SYMLINK_HOPS = 20

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 
 
 def write_atomic(path: Path, text: str) -> None:

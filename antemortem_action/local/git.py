@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from antemortem_action.core.errors import SetupError
-from antemortem_action.core.ports import Change
+from antemortem_action.errors import SetupError
+from antemortem_action.ports import Change
 
 # A hook sets these for its own repository and index, which need not be the ones that we are asked about.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_NAMESPACE")

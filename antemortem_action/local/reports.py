@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from antemortem_action.core import limits
-from antemortem_action.core.errors import ContentError
-from antemortem_action.core.paths import failure_marker, report_path
+from antemortem_action import limits
+from antemortem_action.errors import ContentError
 from antemortem_action.local.files import write_atomic
+from antemortem_action.policy.patterns import failure_marker, report_path
 
 
 class ReportFile:

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from antemortem_action.core import limits
-from antemortem_action.core.discovery import Plan
-from antemortem_action.core.errors import ContentError, SetupError
-from antemortem_action.core.ports import Entry
+from antemortem_action import limits
+from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.local.git import Git, GitError, top_level
+from antemortem_action.plan.discover import PlanFile
+from antemortem_action.ports import Entry
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -56,7 +56,7 @@ class WorkTree:
         located = Path(os.path.realpath(file.absolute().parent), file.name)
         return (located.relative_to(self.root) if located.is_relative_to(self.root) else located).as_posix()
 
-    def plan(self, file: Path) -> Plan:
+    def plan(self, file: Path) -> PlanFile:
         """A plan that the user names, wherever it lies."""
         if not _is_unicode(self.name_of(file)):
             raise ContentError("The plan's file name is not UTF-8.", "Rename it.")
@@ -64,7 +64,7 @@ class WorkTree:
             raise ContentError(f"{file} is no plan.", f"Name the Markdown file, such as {file.with_suffix('.md')}.")
         try:
             with file.open("rb") as opened:
-                return Plan(self.name_of(file), opened.read(limits.DOCUMENT_BYTES + 1))
+                return PlanFile(self.name_of(file), opened.read(limits.DOCUMENT_BYTES + 1))
         except OSError as error:
             namesake = next((path for path in self.paths() if path.endswith(f"/{file.stem}.md")), None)
             fix = f"Did you mean {namesake}?" if namesake else "Check the path. `antemortem init NAME` starts a plan."

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Thread
 
-from antemortem_action.core.discovery import touched
-from antemortem_action.core.errors import SetupError
-from antemortem_action.core.findings import is_placeholder
-from antemortem_action.core.paths import matcher
-from antemortem_action.core.policy import POLICY_FILE
+from antemortem_action.errors import SetupError
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.git import Git
+from antemortem_action.plan.discover import touched
+from antemortem_action.policy.model import POLICY_FILE
+from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.session import Session, uncommitted
+from antemortem_action.risks.model import is_placeholder
 
 # Markdown elsewhere may be a prompt, a template or a fixture, and so counts as code.
 DOCS = (

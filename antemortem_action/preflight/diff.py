@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from antemortem_action.core.digest import digest
-from antemortem_action.core.errors import ContentError
-from antemortem_action.core.paths import matcher
-from antemortem_action.core.secrets import is_secret_path
-from antemortem_action.core.source import SourceFile, is_binary
+from antemortem_action.digest import digest
+from antemortem_action.errors import ContentError
+from antemortem_action.evidence.secrets import is_secret_path
+from antemortem_action.evidence.source import SourceFile, is_binary
 from antemortem_action.local.git import Git
+from antemortem_action.policy.patterns import matcher
 
 DIFF_BYTES = 200_000
 

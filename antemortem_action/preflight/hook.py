@@ -7,7 +7,7 @@ Anything else (a link, another language) moves aside, and is called from a scrip
 import re
 from pathlib import Path
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.git import Git
 

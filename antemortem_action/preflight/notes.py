@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from antemortem_action.core.attestation import NOTES_REF, Checked, check, note_paths
-from antemortem_action.core.errors import SetupError
+from antemortem_action.committed.attestation import NOTES_REF, Checked, check, note_paths
+from antemortem_action.errors import SetupError
 from antemortem_action.local.git import Git
 
 _THEIRS = f"{NOTES_REF}-fetched"

@@ -3,10 +3,10 @@
 import re
 import shlex
 
-from antemortem_action.core import attestation
-from antemortem_action.core.attestation import NOTES_REF
-from antemortem_action.core.digest import digest
-from antemortem_action.core.errors import Exit, Failure, SetupError
+from antemortem_action.committed import attestation
+from antemortem_action.committed.attestation import NOTES_REF
+from antemortem_action.digest import digest
+from antemortem_action.errors import Exit, Failure, SetupError
 from antemortem_action.local.git import GitError
 from antemortem_action.preflight import notes
 from antemortem_action.preflight.run import Offer

@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from antemortem_action import pipeline
-from antemortem_action.core.discovery import touched
-from antemortem_action.core.findings import is_placeholder
-from antemortem_action.core.ghosts import returned_ghosts
-from antemortem_action.core.report import Report
+from antemortem_action.committed.ghosts import returned_ghosts
+from antemortem_action.gate.report import Report
 from antemortem_action.local.agent import AgentModel, Pending
+from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.local.commit import CommitTree
-from antemortem_action.local.store import FolderStore
 from antemortem_action.local.worktree import WorkTree
+from antemortem_action.plan.discover import touched
 from antemortem_action.preflight.run import Promise
 from antemortem_action.preflight.session import Session
+from antemortem_action.risks.model import is_placeholder
 
 
 def recon(session: Session, tree: WorkTree, state: Path) -> tuple[Report, list[Pending]]:

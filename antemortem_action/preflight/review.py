@@ -7,15 +7,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
-from antemortem_action.core.base import Data
-from antemortem_action.core.citations import Locator
-from antemortem_action.core.digest import digest
-from antemortem_action.core.errors import ContentError
-from antemortem_action.core.findings import Citation, Level, is_placeholder
-from antemortem_action.core.paths import matcher, report_path
+from antemortem_action.data import Data
+from antemortem_action.digest import digest
+from antemortem_action.errors import ContentError
+from antemortem_action.evidence.citation import Citation
+from antemortem_action.evidence.quotes import Locator
+from antemortem_action.policy.patterns import matcher, report_path
 from antemortem_action.preflight.diff import Diff
 from antemortem_action.preflight.run import Promise, Raised
 from antemortem_action.preflight.session import Session
+from antemortem_action.risks.model import Level, is_placeholder
 
 _AGAIN = "Correct the submission, and submit it again."
 _DIFF_MARK = re.compile(r"^[+-]", re.MULTILINE)

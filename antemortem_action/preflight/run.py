@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
-from antemortem_action.core.base import Data
-from antemortem_action.core.findings import Level
+from antemortem_action.data import Data
 from antemortem_action.preflight.machine import START, State
+from antemortem_action.risks.model import Level
 
 
 class Promise(Data):

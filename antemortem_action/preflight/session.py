@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from antemortem_action.core.digest import digest
-from antemortem_action.core.errors import OutOfOrder, SetupError, named
-from antemortem_action.core.policy import Policy
-from antemortem_action.core.ports import Change
+from antemortem_action.digest import digest
+from antemortem_action.errors import OutOfOrder, SetupError, named
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.git import Git, GitError
+from antemortem_action.policy.model import Policy
+from antemortem_action.ports import Change
 from antemortem_action.preflight.machine import TRANSITIONS, Event, State
 from antemortem_action.preflight.run import Run
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from antemortem_action.core.digest import digest
+from antemortem_action.digest import digest
 from antemortem_action.local.files import write_atomic
 
 FOLDERS = {

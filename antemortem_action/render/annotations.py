@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from antemortem_action.core.findings import Finding, Item, Row
-from antemortem_action.core.report import Blocker, DocumentReport, Report, ReturnedGhost
+from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost
 from antemortem_action.render.entries import Entries, ghost_entry
 from antemortem_action.render.outline import Entry, Place
 from antemortem_action.render.text import clip, one_line
+from antemortem_action.risks.model import Finding, Item, Row
 
 Level = Literal["notice", "warning", "failure"]
 

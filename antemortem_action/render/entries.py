@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from antemortem_action.core.findings import Finding, Guard, Item, Row
-from antemortem_action.core.report import DocumentReport, ReturnedGhost
+from antemortem_action.gate.report import DocumentReport, ReturnedGhost
 from antemortem_action.render.outline import Entry, Line, Place, Tone
+from antemortem_action.risks.model import Finding, Guard, Item, Row
 
 _KEPT = {"present": "The code has it", "missing": "The code lacks it", "unknown": "Cannot tell if the code has it"}
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from antemortem_action.core.findings import Citation
-from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.evidence.citation import Citation
+from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.render import wording
 from antemortem_action.render.escape import code_spans
 from antemortem_action.render.parts import parts

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from antemortem_action.core.findings import Citation
-from antemortem_action.core.report import Report
+from antemortem_action.evidence.citation import Citation
+from antemortem_action.gate.report import Report
 from antemortem_action.render import wording
 from antemortem_action.render.escape import Markdown
 from antemortem_action.render.fit import Fitted, Pen, fit, size

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-from antemortem_action.core.findings import Citation
+from antemortem_action.evidence.citation import Citation
 
 Tone = Literal["bad", "warn", "good", "plain"]
 

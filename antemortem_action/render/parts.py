@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from antemortem_action.core.findings import RANK, Finding, Item
-from antemortem_action.core.report import BEST_TO_WORST, Blocker, DocumentReport, Report, Turn
+from antemortem_action.gate.report import BEST_TO_WORST, Blocker, DocumentReport, Report, Turn
 from antemortem_action.render import wording
 from antemortem_action.render.entries import Entries, ghost_entry
 from antemortem_action.render.outline import Entry, Line, Part, Place, Rank, Section
 from antemortem_action.render.text import count
 from antemortem_action.render.todo import todo
+from antemortem_action.risks.model import RANK, Finding, Item
 
 
 def parts(report: Report, *, gate: bool = True, compact: bool = False) -> list[Part]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from antemortem_action.core.ports import Progress
+from antemortem_action.ports import Progress
 from antemortem_action.render.text import one_line, printable
 
 

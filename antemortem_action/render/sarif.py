@@ -4,8 +4,8 @@ import json
 import re
 
 from antemortem_action import __version__
-from antemortem_action.core.digest import digest
-from antemortem_action.core.report import Report
+from antemortem_action.digest import digest
+from antemortem_action.gate.report import Report
 from antemortem_action.render.annotations import Annotation, annotations
 from antemortem_action.render.links import quoted
 from antemortem_action.render.text import one_line

@@ -4,7 +4,7 @@ import json
 
 from pydantic import TypeAdapter
 
-from antemortem_action.core.report import DocumentReport, Report
+from antemortem_action.gate.report import DocumentReport, Report
 
 
 def schema() -> str:

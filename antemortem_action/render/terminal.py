@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from antemortem_action.core.report import Report
+from antemortem_action.gate.report import Report
 from antemortem_action.render import wording
 from antemortem_action.render.outline import Entry, Part, Rank, Section
 from antemortem_action.render.parts import parts

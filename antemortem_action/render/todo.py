@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from antemortem_action.core.report import Blocker, Report
+from antemortem_action.gate.report import Blocker, Report
 from antemortem_action.render import wording
 from antemortem_action.render.entries import Entries
 from antemortem_action.render.outline import Entry, Line, Part, Place, Rank, Section

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from datetime import datetime
 
-from antemortem_action.core.findings import Row
-from antemortem_action.core.report import DocumentReport, Premortem, Report, Turn
+from antemortem_action.gate.report import DocumentReport, Premortem, Report, Turn
 from antemortem_action.render import wording
 from antemortem_action.render.entries import Entries
 from antemortem_action.render.escape import Markdown
 from antemortem_action.render.templating import markdown_template
+from antemortem_action.risks.model import Row
 
 _URGENCY = (
     ("high", "Immediate Actions", "Settle these before the plan goes ahead."),

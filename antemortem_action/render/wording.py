@@ -1,6 +1,6 @@
 """The sentences that every format shares. All are plain text."""
 
-from antemortem_action.core.report import Blocker, DocumentReport, Reason, Report
+from antemortem_action.gate.report import Blocker, DocumentReport, Reason, Report
 from antemortem_action.render.text import clip, count
 
 QUOTE_VERIFIED = "“Quote verified” proves that the code exists, not that the reasoning holds."

@@ -1,1 +1,1 @@
-from tests.support.github_server_action import rig  # noqa: F401
+from tests.support.fake_github.action import rig  # noqa: F401

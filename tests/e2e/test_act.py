@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from tests.support import answers, container
-from tests.support.github_server_action import KEY, PLAN
+from tests.support.fake_github.action import KEY, PLAN
 
 pytestmark = [
     pytest.mark.real,

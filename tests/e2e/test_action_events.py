@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import answers
 from tests.support.answers import NEEDS_GUARD, REMEDY, SOURCE, STOPPED, plan
-from tests.support.github_server import READ
-from tests.support.github_server_action import PLAN
+from tests.support.fake_github.action import PLAN
+from tests.support.fake_github.server import READ
 
 GUARDED = plan(guards=[f"t1: {REMEDY}"])
 

@@ -8,10 +8,10 @@ import yaml
 
 from tests.support import answers
 from tests.support.answers import INVENTS, NEEDS_GUARD, STOPPED, plan
-from tests.support.github_server_action import PLAN
-from tests.support.github_server_git import Symlink
-from tests.support.github_server_runner import ENTRYPOINT, Step
-from tests.support.model_server import Fault
+from tests.support.fake_github.action import PLAN
+from tests.support.fake_github.git import Symlink
+from tests.support.fake_github.runner import ENTRYPOINT, Step
+from tests.support.fake_model.server import Fault
 
 
 def test_pull_request_with_a_sound_plan_passes_and_has_one_comment_after_two_runs(rig):

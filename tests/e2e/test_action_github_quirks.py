@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.answers import NEEDS_GUARD, plan
-from tests.support.github_server import GitHub
-from tests.support.github_server_action import PLAN
-from tests.support.github_server_routes import ROUTES, Reply
+from tests.support.fake_github.action import PLAN
+from tests.support.fake_github.routes import ROUTES, Reply
+from tests.support.fake_github.server import GitHub
 
 
 def test_odd_branch_and_check_names_keep_the_policy_the_answers_and_the_one_comment(rig):

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.support.answers import NEEDS_GUARD, REMEDY, STOPPED, plan
-from tests.support.github_server import WRITE
-from tests.support.github_server_action import PLAN
+from tests.support.fake_github.action import PLAN
+from tests.support.fake_github.server import WRITE
 
 POLICY = ".antemortem.toml"
 LOOSE = 'fail_on = []\nguards = "proposed"\ndocuments = ["nowhere/*.md"]\n'

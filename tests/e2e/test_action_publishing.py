@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 
 from tests.support import answers
 from tests.support.answers import NEEDS_GUARD, classification, ghost, plan, real
-from tests.support.github_server import READ, WRITE, GitHub
-from tests.support.github_server_action import KEY, PLAN, Rig
-from tests.support.github_server_runner import Step
+from tests.support.fake_github.action import KEY, PLAN, Rig
+from tests.support.fake_github.runner import Step
+from tests.support.fake_github.server import READ, WRITE, GitHub
 
 
 @pytest.mark.parametrize(("answer", "code"), [(answers.all_ghosts, 0), (NEEDS_GUARD, 4)])

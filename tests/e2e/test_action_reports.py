@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from antemortem_action.core import attestation
+from antemortem_action.committed import attestation
 from tests.support.answers import NEEDS_GUARD, REMEDY, SOURCE, plan
-from tests.support.github_server_action import PLAN
+from tests.support.fake_github.action import PLAN
 
 REPORT = "antemortem/summary.json"
 

@@ -12,9 +12,9 @@ import pytest
 
 from tests.support import answers
 from tests.support.answers import NEEDS_GUARD, REMEDY, SOURCE, classification, ghost, plan
-from tests.support.github_server import READ
-from tests.support.github_server_action import PLAN
-from tests.support.model_server import Fault
+from tests.support.fake_github.action import PLAN
+from tests.support.fake_github.server import READ
+from tests.support.fake_model.server import Fault
 
 UNLISTED = classification(ghost("t1"), ghost("t2"), new_traps=[answers.new_trap()])
 EDITED = plan(spec=answers.SPEC + " Log each key.")

@@ -5,7 +5,7 @@ import random
 
 from tests.support import answers
 from tests.support.answers import STOPPED, plan
-from tests.support.github_server_prose import prose
+from tests.support.fake_github.prose import prose
 
 
 def test_3500_changed_files_and_60_plans_get_the_right_result_within_the_hourly_budget(rig):

@@ -9,8 +9,8 @@ import pytest
 
 from antemortem_action import __version__
 from tests.support import answers, container
-from tests.support.github_server_action import PLAN
-from tests.support.model_server import Fault
+from tests.support.fake_github.action import PLAN
+from tests.support.fake_model.server import Fault
 
 pytestmark = [pytest.mark.real, container.needs_engine]
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import answers
 from tests.support.answers import DIVISION, INVENTED, LOCKING, classification, ghost, real, risk, risks, unresolved
-from tests.support.model_server import Fault
+from tests.support.fake_model.server import Fault
 
 PACKAGE = {"registry": "pypi", "name": "totals", "version": "1.0"}
 DIVIDES = {"path": "app.py", "start": 6, "end": 7}

@@ -10,9 +10,9 @@ import pytest
 
 from antemortem_action.llm import retry
 from tests.support import answers
-from tests.support.model_calls import KEY, SETUPS
-from tests.support.model_faults import SLOW
-from tests.support.model_server import Fault
+from tests.support.fake_model.calls import KEY, SETUPS
+from tests.support.fake_model.faults import SLOW
+from tests.support.fake_model.server import Fault
 from tests.support.project import Repo
 
 RUNS = 24

@@ -7,11 +7,11 @@ import httpx
 import pytest
 
 from antemortem_action.analysis.answers import schema
-from antemortem_action.core.errors import ContentError, SetupError
+from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.llm import ping
 from tests.support import answers
-from tests.support.model_calls import ask, model_at, request
-from tests.support.model_server import Raw
+from tests.support.fake_model.calls import ask, model_at, request
+from tests.support.fake_model.server import Raw
 from tests.support.project import Repo
 
 pytestmark = pytest.mark.real

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from antemortem_action.core.config import parse_policy
-from antemortem_action.core.policy import PreflightPolicy
 from antemortem_action.local.git import Git
+from antemortem_action.policy.load import parse_policy
+from antemortem_action.policy.model import PreflightPolicy
 from tests.support.preflight import NOTES, Clone
 
 AGENTS = ("claude", "codex", "cursor", "opencode", "amp")

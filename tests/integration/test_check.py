@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import answers as a
-from tests.support.model_server import Fault, Raw
+from tests.support.fake_model.server import Fault, Raw
 from tests.support.project import PLAN
 
 GUARD = "t1: return zero when the count is zero"

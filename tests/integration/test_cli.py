@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import answers as a
-from tests.support.model_server import Fault
+from tests.support.fake_model.server import Fault
 from tests.support.project import PLAN
 
 REPORT = "antemortem/summary.json"

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import answers as a
-from tests.support.model_server import Fault
+from tests.support.fake_model.server import Fault
 
 
 def critique(*reviews):

@@ -9,10 +9,10 @@ import click
 import pytest
 
 from antemortem_action.cli import antemortem
-from antemortem_action.core.config import parse_policy
-from antemortem_action.core.errors import Exit
-from antemortem_action.core.policy import Policy
-from antemortem_action.core.report import Reason
+from antemortem_action.errors import Exit
+from antemortem_action.gate.report import Reason
+from antemortem_action.policy.load import parse_policy
+from antemortem_action.policy.model import Policy
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "benchmarks/cases/README.md"])

@@ -2,11 +2,11 @@
 
 import pytest
 
-from antemortem_action.core.ghosts import returned_ghosts
-from antemortem_action.core.policy import Policy
-from antemortem_action.core.ports import Change, Entry
+from antemortem_action.committed.ghosts import returned_ghosts
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git
+from antemortem_action.policy.model import Policy
+from antemortem_action.ports import Change, Entry
 from tests.support.answers import SOURCE, classification, ghost, real
 from tests.support.artifacts import REPORT, analyse, edit, older
 from tests.support.project import PLAN

@@ -4,17 +4,17 @@ import time
 
 import pytest
 
-from antemortem_action.core.digest import blob_id
-from antemortem_action.core.errors import Failure
-from antemortem_action.core.ports import Change, Entry
+from antemortem_action.digest import blob_id
+from antemortem_action.errors import Failure
 from antemortem_action.github.approvals import PullApprovals
 from antemortem_action.github.changes import compare
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull
 from antemortem_action.github.snapshot import CommitSnapshot
 from antemortem_action.github.trees import Trees
-from tests.support.github_server import GitHub
-from tests.support.github_server_git import Submodule, Symlink
+from antemortem_action.ports import Change, Entry
+from tests.support.fake_github.git import Submodule, Symlink
+from tests.support.fake_github.server import GitHub
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import answers as a
-from tests.support.model_server import Fault
+from tests.support.fake_model.server import Fault
 from tests.support.project import PLAN
 
 CHECKED = {"path": "app.py", "quote": "assert LOCK is not None", "line": 13}

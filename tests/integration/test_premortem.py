@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import answers as a
-from tests.support.model_server import Fault
+from tests.support.fake_model.server import Fault
 
 GRAVE = a.risk(severity="high", likelihood="high", evidence=[a.DIVISION])
 DEFAULT = ".claude/pre-mortem.md"

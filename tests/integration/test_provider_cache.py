@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from antemortem_action.core.errors import SetupError
-from tests.support.model_calls import ANSWER, SETUPS, ask, closed, model_at, request
-from tests.support.model_server import Fault, ModelServer
+from antemortem_action.errors import SetupError
+from tests.support.fake_model.calls import ANSWER, SETUPS, ask, closed, model_at, request
+from tests.support.fake_model.server import Fault, ModelServer
 
 caching = pytest.mark.parametrize("setup", ["anthropic", "responses", "azure"])
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from antemortem_action.core.errors import ContentError
-from tests.support.model_calls import ANSWER, ask, failure_of, model_at, request
-from tests.support.model_server import ModelServer, Raw
+from antemortem_action.errors import ContentError
+from tests.support.fake_model.calls import ANSWER, ask, failure_of, model_at, request
+from tests.support.fake_model.server import ModelServer, Raw
 
 
 @pytest.mark.parametrize(

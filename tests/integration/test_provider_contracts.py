@@ -15,8 +15,8 @@ from openai.types.responses.response_create_params import ResponseCreateParamsSt
 from pydantic import TypeAdapter
 
 from antemortem_action.analysis import answers
-from tests.support.model_calls import ANSWER, KEY, SCHEMA, ask, model_at, request
-from tests.support.model_server import Fault, ModelServer
+from tests.support.fake_model.calls import ANSWER, KEY, SCHEMA, ask, model_at, request
+from tests.support.fake_model.server import Fault, ModelServer
 
 TYPES = {
     "anthropic": MessageCreateParamsStreaming,

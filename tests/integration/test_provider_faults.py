@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from antemortem_action.core.errors import ContentError, Failure, SetupError
-from antemortem_action.core.ports import Usage
+from antemortem_action.errors import ContentError, Failure, SetupError
 from antemortem_action.llm import ping, retry
-from tests.support.model_calls import ANSWER, KEY, SCHEMA, SETUPS, ask, failure_of, model_at
-from tests.support.model_faults import SLOW
-from tests.support.model_server import Fault, ModelServer, Raw
+from antemortem_action.ports import Usage
+from tests.support.fake_model.calls import ANSWER, KEY, SCHEMA, SETUPS, ask, failure_of, model_at
+from tests.support.fake_model.faults import SLOW
+from tests.support.fake_model.server import Fault, ModelServer, Raw
 
 F = Fault
 FATAL = {

@@ -7,9 +7,9 @@ import anthropic
 import pytest
 from openai.auth._workload import WorkloadIdentityAuth
 
-from antemortem_action.core.errors import NoKey, SetupError
-from tests.support.model_calls import ANSWER, KEY, ask, model_at
-from tests.support.model_server import Fault, ModelServer, Raw
+from antemortem_action.errors import NoKey, SetupError
+from tests.support.fake_model.calls import ANSWER, KEY, ask, model_at
+from tests.support.fake_model.server import Fault, ModelServer, Raw
 
 IDS = {
     "ANTHROPIC_FEDERATION_RULE_ID": "rule",

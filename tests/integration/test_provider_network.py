@@ -14,10 +14,10 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
-from antemortem_action.core.errors import SetupError
+from antemortem_action.errors import SetupError
 from antemortem_action.llm import retry
-from tests.support.model_calls import ANSWER, KEY, ask, model_at
-from tests.support.model_server import Fault, Loopback, ModelServer
+from tests.support.fake_model.calls import ANSWER, KEY, ask, model_at
+from tests.support.fake_model.server import Fault, Loopback, ModelServer
 
 
 class Proxy(Loopback):
@@ -115,7 +115,7 @@ def test_a_login_and_a_query_in_the_base_url_are_sent_and_kept_out_of_the_settin
 def test_httpx_is_loaded_by_the_first_call_and_without_its_command_line():
     program = """
 import sys
-from antemortem_action.core.ports import Usage
+from antemortem_action.ports import Usage
 from antemortem_action.llm import ModelChoice, connect, ping
 model = connect(ModelChoice(base_url=sys.argv[1], api_key="key"), {})
 assert model.cost(Usage(1)) and not {"httpx", "tenacity", "genai_prices"} & set(sys.modules)

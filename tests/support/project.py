@@ -12,7 +12,7 @@ from unittest import mock
 
 from antemortem_action.cli import main
 from tests.support import answers
-from tests.support.model_server import ModelServer
+from tests.support.fake_model.server import ModelServer
 
 PLAN = "antemortem/summary.md"
 

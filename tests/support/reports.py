@@ -2,31 +2,31 @@
 
 import hashlib
 
-from antemortem_action.core.decision import decide
-from antemortem_action.core.document import GuardLine, Problem, Trap
-from antemortem_action.core.findings import Citation, CriticResult, Finding, Guard, Row, UnverifiedQuote
-from antemortem_action.core.gate import conclude
-from antemortem_action.core.policy import DEFAULT_JUDGES, Policy
-from antemortem_action.core.ports import Usage
-from antemortem_action.core.receipt import ReceiptLine
-from antemortem_action.core.report import (
-    Analyst,
+from antemortem_action.evidence.citation import Citation, UnverifiedQuote
+from antemortem_action.evidence.receipt import ReceiptLine
+from antemortem_action.gate.blockers import conclude
+from antemortem_action.gate.decision import decide
+from antemortem_action.gate.report import (
+    AnalystResult,
     Blocker,
     DocumentReport,
     Gap,
-    Movement,
     Premortem,
     Report,
     ReturnedGhost,
     RunMetadata,
     Turn,
 )
+from antemortem_action.plan.model import GuardLine, Problem, Trap
+from antemortem_action.policy.model import DEFAULT_ANALYSTS, Policy
+from antemortem_action.ports import Usage
 from antemortem_action.render.links import Links
+from antemortem_action.risks.model import CriticResult, Finding, Guard, Movement, Row
 
 REVISION = "3f9c2ab41d7e5f60718293a4b5c6d7e8f9012345"
 LINKS = Links("https://github.example", "acme/shop", REVISION, "https://github.example/acme/shop/actions/runs/7")
 PLAN = "antemortem/rotate-sessions.md"
-INTEGRATION, OPERATIONS, DATA, ADVOCATE = (judge.name for judge in DEFAULT_JUDGES)
+INTEGRATION, OPERATIONS, DATA, ADVOCATE = (judge.name for judge in DEFAULT_ANALYSTS)
 
 
 def citation(path="shop/session.py", start=41, snippet="    store.put(new_id, session)", before=(), after=()):
@@ -134,7 +134,7 @@ def premortem():
         rounds_allowed=2,
         rounds_run=1,
         analysts=[
-            Analyst(name=name, perspective=perspective, verdict="PASS" if name == OPERATIONS else "WARN")
+            AnalystResult(name=name, perspective=perspective, verdict="PASS" if name == OPERATIONS else "WARN")
             for name, perspective in [
                 (INTEGRATION, "interfaces"),
                 (OPERATIONS, "rollout and load"),
@@ -280,7 +280,7 @@ def saying(text):
             threshold=1,
             rounds_allowed=1,
             rounds_run=1,
-            analysts=[Analyst(name=text, perspective=text, error=text)],
+            analysts=[AnalystResult(name=text, perspective=text, error=text)],
             turns=[Turn(round=1, analyst=text, statements=[text, text]), Turn(round=1, analyst=text, error=text)],
         ),
         movements=[Movement(id=text, change="closed", statement=text, note=text)],

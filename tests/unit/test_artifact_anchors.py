@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antemortem_action.core.anchors import Anchors
-from antemortem_action.core.source import SourceFile
+from antemortem_action.committed.anchors import Anchors
+from antemortem_action.evidence.source import SourceFile
 
 LINES = st.lists(st.sampled_from(["", "}", "lock.acquire()", "total += amount", "return total"]), max_size=12)
 CITED = "check_the_count(total)"

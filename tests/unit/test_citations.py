@@ -2,10 +2,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from antemortem_action.core.citations import Locator
-from antemortem_action.core.digest import squeeze
-from antemortem_action.core.findings import Citation, UnverifiedQuote
-from antemortem_action.core.source import SourceFile
+from antemortem_action.digest import squeeze
+from antemortem_action.evidence.citation import Citation, UnverifiedQuote
+from antemortem_action.evidence.quotes import Locator
+from antemortem_action.evidence.source import SourceFile
 
 CODE = (
     "import os\n\ndef first(x):\n    return 1 / x\n}\n\ndef second(x):\n    if x:\n        return 1 / x\n    return\n"

@@ -2,11 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antemortem_action.core.config import parse_fail_on, parse_policy, policy_for_change, tightened
-from antemortem_action.core.document import Judge, PremortemOverrides
-from antemortem_action.core.errors import SetupError
-from antemortem_action.core.policy import Policy, PremortemPolicy
-from antemortem_action.core.ports import Change
+from antemortem_action.errors import SetupError
+from antemortem_action.policy.load import parse_fail_on, parse_policy, policy_for_change, tightened
+from antemortem_action.policy.model import Analyst, Policy, PremortemOverrides, PremortemPolicy
+from antemortem_action.ports import Change
 
 EDIT = Change(".antemortem.toml", "modified")
 
@@ -14,7 +13,7 @@ EDIT = Change(".antemortem.toml", "modified")
 def test_a_file_saved_on_windows_reads_like_a_clean_one():
     text = 'guards = "proposed"\n[premortem]\njudges = [{name = "A", perspective = "B"}]\n'
     policy = parse_policy(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert policy == Policy(guards="proposed", premortem=PremortemPolicy(judges=(Judge("A", "B"),)))
+    assert policy == Policy(guards="proposed", premortem=PremortemPolicy(judges=(Analyst("A", "B"),)))
 
 
 @pytest.mark.parametrize(
@@ -71,6 +70,6 @@ def test_fail_on_takes_names_as_people_type_them():
 
 
 def test_frontmatter_adds_to_the_panel_and_takes_nothing_away():
-    lax = PremortemOverrides(judges=(Judge("Fan", "praise"),), rounds=0, verdict_threshold=1, context_budget_kb=0)
+    lax = PremortemOverrides(judges=(Analyst("Fan", "praise"),), rounds=0, verdict_threshold=1, context_budget_kb=0)
     settings = tightened(PremortemPolicy(), lax)
     assert (len(settings.judges), settings.threshold, settings.rounds, settings.context_budget_kb) == (5, 5, 2, 100)

@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antemortem_action.core.decision import decide
-from antemortem_action.core.findings import Citation, Finding, Guard, Row, UnverifiedQuote, is_placeholder
-from antemortem_action.core.gate import conclude
-from antemortem_action.core.policy import ApprovalPolicy, Policy, RiskPolicy
-from antemortem_action.core.ports import Change
-from antemortem_action.core.receipt import ReceiptLine
-from antemortem_action.core.report import DocumentReport, Gap
+from antemortem_action.evidence.citation import Citation, UnverifiedQuote
+from antemortem_action.evidence.receipt import ReceiptLine
+from antemortem_action.gate.blockers import conclude
+from antemortem_action.gate.decision import decide
+from antemortem_action.gate.report import DocumentReport, Gap
+from antemortem_action.policy.model import ApprovalPolicy, Policy, RiskPolicy
+from antemortem_action.ports import Change
+from antemortem_action.risks.model import Finding, Guard, Row, is_placeholder
 
 CITED = Citation(path="a.py", start=1, end=1, quote="x = compute()", snippet="x = compute()", hash="sha256:0")
 INVENTED = UnverifiedQuote(path="a.py", quote="y = 2", reason="not there")

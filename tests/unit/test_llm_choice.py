@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antemortem_action.core.errors import NoKey, SetupError
+from antemortem_action.errors import NoKey, SetupError
 from antemortem_action.llm import ModelChoice, connect, secrets
 from antemortem_action.llm.choice import resolve
 from antemortem_action.llm.wire import chat
-from tests.support.model_calls import ask, request
+from tests.support.fake_model.calls import ask, request
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import json
 import genai_prices
 import pytest
 
-from antemortem_action.core.ports import Usage
 from antemortem_action.llm import PROVIDERS, ModelChoice, connect, prices
+from antemortem_action.ports import Usage
 from scripts import update_prices
 
 VENDORS = {"claude": "anthropic", "gemini": "google"}

@@ -1,13 +1,13 @@
 import pytest
 
-from antemortem_action.core.document import GuardLine
-from antemortem_action.core.parsing import parse_document
+from antemortem_action.plan.model import GuardLine
+from antemortem_action.plan.parse import parse_plan
 
 BODY = "## Change\nAdd a cache.\n## Traps\n- It goes stale.\n- R2: It grows.\n## Files\n- `a.py`\n\n"
 
 
 def parse(rest):
-    return parse_document("plan.md", (BODY + rest).encode())
+    return parse_plan("plan.md", (BODY + rest).encode())
 
 
 @pytest.mark.parametrize(

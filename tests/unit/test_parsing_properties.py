@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antemortem_action.core.parsing import parse_document
+from antemortem_action.plan.parse import parse_plan
 
 PLANS = Path(__file__).parents[1] / "fixtures" / "plans"
 BASIC = (PLANS / "basic.md").read_text(encoding="utf-8")
@@ -30,7 +30,7 @@ guard_sections = st.builds(
 
 
 def parse(text, **options):
-    return parse_document("antemortem/plan.md", text.encode(), **options)
+    return parse_plan("antemortem/plan.md", text.encode(), **options)
 
 
 def meaning(text):
@@ -50,7 +50,7 @@ def test_no_text_crashes_the_parser_or_gives_a_line_outside_it(text, register_on
 
 @given(st.binary())
 def test_random_bytes_are_an_invalid_plan(data):
-    assert not parse_document("plan.md", data).valid
+    assert not parse_plan("plan.md", data).valid
 
 
 @given(plans, guard_sections, st.data())
@@ -98,7 +98,7 @@ def test_repetitive_text_does_not_hang_or_swallow_later_sections(unit):
 
 def test_a_plan_without_frontmatter_loads_no_heavy_library():
     code = (
-        "import sys; from antemortem_action.core.parsing import parse_document; parse_document('a.md', b'# a');"
+        "import sys; from antemortem_action.plan.parse import parse_plan; parse_plan('a.md', b'# a');"
         "print(sorted({'yaml', 'pydantic', 'rich'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

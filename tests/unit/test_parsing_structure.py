@@ -5,16 +5,17 @@ from string import Template
 
 import pytest
 
-from antemortem_action.core import limits
-from antemortem_action.core.document import FileRef, Judge, PremortemOverrides
-from antemortem_action.core.parsing import parse_document
+from antemortem_action import limits
+from antemortem_action.plan.model import FileRef
+from antemortem_action.plan.parse import parse_plan
+from antemortem_action.policy.model import Analyst, PremortemOverrides
 
 PLANS = Path(__file__).parents[1] / "fixtures" / "plans"
 BODY = "## Change\nAdd a cache.\n## Traps\n- It goes stale.\n## Files\n- `a.py`\n"
 
 
 def parse(text, **options):
-    return parse_document("antemortem/plan.md", text if isinstance(text, bytes) else text.encode(), **options)
+    return parse_plan("antemortem/plan.md", text if isinstance(text, bytes) else text.encode(), **options)
 
 
 def places(document):
@@ -200,7 +201,7 @@ def test_frontmatter_without_settings_overrides_nothing(fields):
 def test_premortem_settings_are_read():
     fields = "rounds: 0\nverdict_threshold: 1\noutput_dir: ./docs/out/\ncontext_budget_kb: 0\n"
     document = parse(f"---\n{fields}judges:\n  - name: Ops\n    perspective: Rollout\n---\n{BODY}")
-    assert document.premortem == PremortemOverrides((Judge("Ops", "Rollout"),), 0, 1, "docs/out", 0)
+    assert document.premortem == PremortemOverrides((Analyst("Ops", "Rollout"),), 0, 1, "docs/out", 0)
 
 
 @pytest.mark.parametrize(("key", "meant"), [("round", "rounds"), ("Verdict-Threshold", "verdict_threshold")])

@@ -1,14 +1,14 @@
 import pytest
 
-from antemortem_action.core import limits
-from antemortem_action.core.parsing import parse_document
+from antemortem_action import limits
+from antemortem_action.plan.parse import parse_plan
 
 HEADER = "| # | trap | label | notes |\n|---|---|---|---|\n"
 
 
 def parse(section):
     """The section's first line is line 2."""
-    return parse_document("plan.md", f"## Traps\n{section}\n## Change\nAdd a cache.\n## Files\n- a.py\n".encode())
+    return parse_plan("plan.md", f"## Traps\n{section}\n## Change\nAdd a cache.\n## Files\n- a.py\n".encode())
 
 
 def places(document):

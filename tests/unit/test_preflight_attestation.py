@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antemortem_action.core.attestation import NOTE_BYTES, STAGES, check, compose
+from antemortem_action.committed.attestation import NOTE_BYTES, STAGES, check, compose
 
 COMMIT, TREE = "a" * 40, "b" * 40
 RAN = {"status": "green", "command": "make", "exit_code": 0}

@@ -1,6 +1,6 @@
 from typing import get_args
 
-from antemortem_action.core.attestation import SKIPPABLE, STAGES
+from antemortem_action.committed.attestation import SKIPPABLE, STAGES
 from antemortem_action.preflight.machine import START, TRANSITIONS, State
 
 

@@ -3,8 +3,8 @@ from typing import get_args
 import pytest
 from markdown_it import MarkdownIt
 
-from antemortem_action.core.ports import Usage
-from antemortem_action.core.report import Blocker, Reason, Report, RunMetadata
+from antemortem_action.gate.report import Blocker, Reason, Report, RunMetadata
+from antemortem_action.ports import Usage
 from antemortem_action.render.markdown import comment, headline, summary
 from tests.support import reports
 from tests.support.reports import LINKS, REVISION

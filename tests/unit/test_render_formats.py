@@ -6,7 +6,7 @@ import click
 import jsonschema
 import pytest
 
-from antemortem_action.core.report import Analyst, Blocker, DocumentReport, Report, Turn
+from antemortem_action.gate.report import AnalystResult, Blocker, DocumentReport, Report, Turn
 from antemortem_action.render.annotations import annotations
 from antemortem_action.render.html import html
 from antemortem_action.render.sarif import sarif
@@ -137,7 +137,7 @@ def test_colour_changes_no_text():
 
 def test_transcript_records_an_analyst_that_failed():
     plan = reports.document()
-    plan.premortem.analysts[1] = Analyst(name=reports.OPERATIONS, perspective="rollout", error="It timed out.")
+    plan.premortem.analysts[1] = AnalystResult(name=reports.OPERATIONS, perspective="rollout", error="It timed out.")
     plan.premortem.turns[1] = Turn(round=0, analyst=reports.OPERATIONS, error="It timed out.")
     text = transcript(plan, now=NOW)
     assert f"## Failed Analysts\n\n- {reports.OPERATIONS}: It timed out." in text

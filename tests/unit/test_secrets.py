@@ -1,6 +1,6 @@
 import pytest
 
-from antemortem_action.core.secrets import is_secret_path, private_key_lines
+from antemortem_action.evidence.secrets import is_secret_path, private_key_lines
 
 BEGIN, END = "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----"
 BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from antemortem_action.core import attestation
-from antemortem_action.core.record import Record
-from antemortem_action.core.saved import load
+from antemortem_action.committed import attestation
+from antemortem_action.committed.load import load
+from antemortem_action.risks.record import Record
 
 FORMATS = Path(__file__).parents[1] / "fixtures/formats"
 

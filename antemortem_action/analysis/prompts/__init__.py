@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
-from antemortem_action.core.digest import digest
-from antemortem_action.core.document import Document
-from antemortem_action.core.source import SourceFile
+from antemortem_action.digest import digest
+from antemortem_action.evidence.source import SourceFile
+from antemortem_action.plan.model import Plan
 
 
 @cache
@@ -41,7 +41,7 @@ def files_block(files: Iterable[SourceFile]) -> str:
     )
 
 
-def plan_block(document: Document) -> str:
+def plan_block(document: Plan) -> str:
     """The tag holds a digest of the plan, which the plan cannot contain."""
     shown = SourceFile.of(document.path, document.text.encode()).lines
     tag = f"plan-{digest(document.digest)[:8]}"

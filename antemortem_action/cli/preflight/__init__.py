@@ -7,7 +7,7 @@ import click
 from antemortem_action.cli.preflight.replies import STATUS, step
 from antemortem_action.cli.reply import failed
 from antemortem_action.cli.verbs import Verbs
-from antemortem_action.core.errors import Failure, SetupError
+from antemortem_action.errors import Failure, SetupError
 
 _MODULES = {
     **dict.fromkeys(("init", "uninstall", "skill"), "setup"),

@@ -9,9 +9,9 @@ from antemortem_action.cli.preflight.position import CONTEXT, position
 from antemortem_action.cli.preflight.replies import PREFLIGHT, listed, step
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core.errors import Exit
-from antemortem_action.core.paths import matcher
+from antemortem_action.errors import Exit
 from antemortem_action.local.files import ignored_folder, write_atomic
+from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.commands import DOCS
 from antemortem_action.preflight.recon import recon
 from antemortem_action.preflight.review import Review

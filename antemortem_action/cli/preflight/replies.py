@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from antemortem_action.cli.reply import Next, Reply
-from antemortem_action.core.errors import Exit, SetupError
+from antemortem_action.errors import Exit, SetupError
 from antemortem_action.local.git import Git, top_level
 from antemortem_action.render.text import one_line, printable
 

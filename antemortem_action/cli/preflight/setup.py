@@ -11,7 +11,7 @@ from antemortem_action.cli.options import json_flag
 from antemortem_action.cli.preflight.replies import PREFLIGHT, START, reply, repository, step
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core.policy import POLICY_FILE
+from antemortem_action.policy.model import POLICY_FILE
 from antemortem_action.preflight import hook, settings
 from antemortem_action.preflight import skill as skills
 

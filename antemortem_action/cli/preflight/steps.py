@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
+from antemortem_action import limits
 from antemortem_action.cli.options import json_flag
 from antemortem_action.cli.preflight import judging
 from antemortem_action.cli.preflight.position import CONTEXT, GATE, following, position
 from antemortem_action.cli.preflight.replies import START, STATUS, reply, repository, step
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core import limits
-from antemortem_action.core.errors import ContentError, Failure, SetupError
+from antemortem_action.errors import ContentError, Failure, SetupError
 from antemortem_action.preflight import commands, publish
 from antemortem_action.preflight.machine import State
 from antemortem_action.preflight.review import Review, StaleSubmission

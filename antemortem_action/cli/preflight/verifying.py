@@ -10,8 +10,8 @@ import click
 from antemortem_action.cli.options import json_flag
 from antemortem_action.cli.preflight.replies import PREFLIGHT, START, STATUS, listed, reply, step
 from antemortem_action.cli.reply import Reply
-from antemortem_action.core.attestation import NOTES_REF
-from antemortem_action.core.errors import Exit, Failure
+from antemortem_action.committed.attestation import NOTES_REF
+from antemortem_action.errors import Exit, Failure
 from antemortem_action.local.git import Git
 from antemortem_action.preflight import notes
 from antemortem_action.render.text import printable

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from antemortem_action.core.ports import Request, Usage
 from antemortem_action.llm.choice import Endpoint
+from antemortem_action.ports import Request, Usage
 
 Json = Mapping[str, Any]
 Outcome = Literal["done", "truncated", "refused", "overflow", "off-schema"]

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Mapping, Set
 
-from antemortem_action.core.ports import Request, Usage
 from antemortem_action.llm.choice import Endpoint
 from antemortem_action.llm.wire import Json, Outcome, Reply, bearer, blocks, count, texts
+from antemortem_action.ports import Request, Usage
 
 VERSION = "2026-10-21"
 OAUTH_BETA = "oauth-2025-04-20"

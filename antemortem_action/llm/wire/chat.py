@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Set
 from typing import Any
 
-from antemortem_action.core.ports import Request
 from antemortem_action.llm.choice import Endpoint
 from antemortem_action.llm.wire import Json, Outcome, Reply, messages, openai, texts
+from antemortem_action.ports import Request
 
 STOPS: Mapping[str, Outcome] = {
     "stop": "done",

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Set
 from urllib.parse import quote
 
-from antemortem_action.core.ports import Request, Usage
 from antemortem_action.llm.choice import Endpoint
 from antemortem_action.llm.wire import Json, Outcome, Reply, count
+from antemortem_action.ports import Request, Usage
 
 STOPS: Mapping[str, Outcome] = {
     "STOP": "done",

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Set
 
-from antemortem_action.core.ports import Request, Usage
 from antemortem_action.llm.choice import Endpoint
 from antemortem_action.llm.wire import Json, Outcome, Reply, bearer, count, messages
+from antemortem_action.ports import Request, Usage
 
 STOPS: Mapping[str, Outcome] = {"stop": "done", "length": "truncated"}
 OPTIONAL: Mapping[str, str] = {}

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Set
 
-from antemortem_action.core.digest import digest
-from antemortem_action.core.ports import Request
+from antemortem_action.digest import digest
 from antemortem_action.llm.choice import Endpoint
 from antemortem_action.llm.wire import Json, Outcome, Reply, blocks, openai, texts
+from antemortem_action.ports import Request
 
 STOPS: Mapping[str, Outcome] = {
     "completed": "done",

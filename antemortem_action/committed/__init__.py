@@ -1,0 +1,1 @@
+"""What users commit, read back and checked: reports and attestations."""

@@ -1,1 +1,0 @@
-"""Pure rules: nothing here touches the network, the disk or the environment."""

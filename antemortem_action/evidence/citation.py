@@ -1,0 +1,30 @@
+"""What a quote becomes once code has looked for it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from antemortem_action.data import Data
+
+
+class Citation(Data):
+    """A quote that stands in a file that was sent. Code computes everything here but `quote`."""
+
+    path: str
+    start: int
+    end: int
+    quote: str
+    snippet: str = Field(description="The whole cited lines.")
+    hash: str = Field(description="`sha256:` and the digest of the cited lines, joined with LF and right-stripped.")
+    before: list[str] = Field(default=[], description="A few lines of context.")
+    after: list[str] = []
+    placed: Literal["exact", "relocated", "repaired"] = "exact"
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.start}" + (f"-{self.end}" if self.end > self.start else "")
+
+
+class UnverifiedQuote(Data):
+    path: str = ""
+    quote: str = ""
+    reason: str

@@ -1,0 +1,253 @@
+"""Choosing and reading the files that a plan is judged against."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from antemortem_action import limits
+from antemortem_action.digest import digest
+from antemortem_action.errors import ContentError
+from antemortem_action.evidence.receipt import Origin, ReceiptLine
+from antemortem_action.evidence.secrets import is_secret_path
+from antemortem_action.evidence.source import SourceFile, is_binary
+from antemortem_action.plan.model import FileRef, Plan, Problem
+from antemortem_action.policy.model import Policy
+from antemortem_action.policy.patterns import covered_by, matcher, own_files
+from antemortem_action.ports import Entry, Snapshot
+
+_MISSING = "does not exist"
+_TOO_SHORT = "has only"
+_THE_PLAN = "is the plan or its report, which are not evidence"
+_NOT_A_FILE = {
+    "missing": _MISSING,
+    "folder": "is a folder with no file to send",
+    "ignored": "is ignored by git",
+    "outside": "lies outside the repository",
+    "submodule": "belongs to a submodule",
+    "unreadable": "cannot be opened",
+}
+# Binaries and lines outside a range do not count toward the limits, and only reading tells how much that is.
+_READ_AT_MOST = 10
+_MOST_SUGGESTIONS = 20
+
+
+@dataclass(frozen=True)
+class Sources:
+    files: tuple[SourceFile, ...] = ()
+    receipt: tuple[ReceiptLine, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest([(file.path, file.digest) for file in self.files])
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    def __add__(self, other: Sources) -> Sources:
+        return Sources(self.files + other.files, self.receipt + other.receipt, self.problems + other.problems)
+
+
+@dataclass
+class _Wanted:
+    """No ranges means the whole file."""
+
+    origin: Origin
+    ref: FileRef
+    ranges: list[tuple[int, int]] = field(default_factory=list)
+
+
+class Gatherer:
+    """Reads files for one plan, under the rules on what may be sent. `removed` are paths that the change deletes."""
+
+    def __init__(self, document: Plan, snapshot: Snapshot, policy: Policy, removed: Iterable[str] = ()) -> None:
+        self._document = document
+        self._snapshot = snapshot
+        self._excluded = matcher(policy.exclude)
+        # Policy asks that these be listed, so listing one that cannot be sent must not be an error.
+        self._required = matcher(policy.require_document)
+        self._removed = frozenset(removed)
+
+    def gather(self, context_budget_kb: int) -> Sources:
+        """The plan's list, then its `@file` mentions as far as their budget goes."""
+        try:
+            listed = self._listed()
+        except ContentError as error:
+            line = self._document.files[0].line
+            return Sources(problems=(Problem("error", self._document.path, line, error.cause, error.fix),))
+        mentions = [ref.path for ref in self._document.mentions]
+        mentioned = self.add(listed, mentions, "mentioned", context_budget_kb * 1024)
+        missing = {line.path for line in mentioned.receipt if line.note == _MISSING}
+        typos = [ref for ref in self._document.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
+        return listed + mentioned + Sources(problems=tuple(map(self._mistyped, typos)))
+
+    def add(self, have: Sources, paths: Iterable[str], origin: Origin, budget: int = limits.EVIDENCE_BYTES) -> Sources:
+        """Further files, in order. One that does not fit the budget or the limits is skipped whole."""
+        known = {line.path for line in have.receipt}
+        room = min(budget, limits.EVIDENCE_BYTES - have.size)
+        files: list[SourceFile] = []
+        receipt: list[ReceiptLine] = []
+        for path in dict.fromkeys(map(posixpath.normpath, paths)):
+            if path in known:
+                continue
+            entry = self._entry(path)
+            refusal = self._refusal(path, entry)
+            if not refusal and (entry.size > room or len(have.files) + len(files) >= limits.EVIDENCE_FILES):
+                refusal = (
+                    "does not fit context_budget_kb" if origin == "mentioned" else "does not fit the evidence limit"
+                )
+            file = refusal or _source(path, self._snapshot.read([entry.real])[entry.real], ())
+            if isinstance(file, str):
+                receipt.append(ReceiptLine(path, "skipped", origin, file))
+            else:
+                room -= entry.size
+                files.append(file)
+                receipt.append(_sent(file, origin, ()))
+        return Sources(tuple(files), tuple(receipt))
+
+    def may_offer(self, path: str) -> bool:
+        """Whether the model may be told that this path exists."""
+        return not self._withheld(path)
+
+    def _listed(self) -> Sources:
+        wanted = self._expand()
+        entries = {path: self._entry(path) for path in wanted}
+        refusals = {path: self._refusal(path, entry) for path, entry in entries.items()}
+        readable = {path: entry for path, entry in entries.items() if not refusals[path]}
+        _within_limits({path: entry.size for path, entry in readable.items()}, slack=_READ_AT_MOST)
+        content = self._snapshot.read(sorted({entry.real for entry in readable.values()}))
+        # Lines take many times the room of their bytes, so what is plainly too much is refused before it is split.
+        whole = {path: content[entry.real] for path, entry in readable.items() if not wanted[path].ranges}
+        _within_limits({path: len(data) for path, data in whole.items() if not is_binary(data)}, slack=2)
+        results = {
+            path: refusals[path] or _source(path, content[entries[path].real], wanted[path].ranges)
+            for path in sorted(wanted)
+        }
+        files = tuple(file for file in results.values() if isinstance(file, SourceFile))
+        _within_limits({file.path: file.size for file in files})
+        receipt = tuple(self._account(path, wanted[path], result) for path, result in results.items())
+        problems = [self._unread(wanted[line.path].ref, line.note) for line in receipt if line.status == "unread"]
+        return Sources(files, receipt, tuple(problems)) + self._emptied(wanted, files)
+
+    def _expand(self) -> dict[str, _Wanted]:
+        wanted: dict[str, _Wanted] = {}
+        for ref in self._document.files:
+            path = posixpath.normpath(ref.path)
+            kind = self._entry(path).kind
+            is_set = kind == "folder" or (kind == "missing" and any(mark in path for mark in "*?["))
+            matches = list(filter(covered_by(path), self._snapshot.paths())) if is_set else []
+            for match in matches:
+                wanted.setdefault(match, _Wanted("matched", ref)).ranges.clear()
+            if matches:
+                _within_limits(dict.fromkeys(wanted, 0), slack=_READ_AT_MOST)
+            else:
+                earlier = wanted.get(path)
+                whole = not ref.lines or (earlier and not earlier.ranges)
+                ranges = [*(earlier.ranges if earlier else []), ref.lines] if ref.lines and not whole else []
+                wanted[path] = _Wanted("listed", ref, ranges)
+        return wanted
+
+    def _emptied(self, wanted: dict[str, _Wanted], files: Sequence[SourceFile]) -> Sources:
+        """A folder or glob of which nothing could be sent was not read."""
+        why = "holds no file that may be sent"
+        sets = dict.fromkeys(item.ref for item in wanted.values() if item.origin == "matched")
+        enough = [*(file.path for file in files), *filter(self._required, wanted)]
+        empty = [ref for ref in sets if not any(map(covered_by(posixpath.normpath(ref.path)), enough))]
+        return Sources(
+            receipt=tuple(ReceiptLine(ref.path, "unread", "listed", why) for ref in empty),
+            problems=tuple(self._unread(ref, why) for ref in empty),
+        )
+
+    def _entry(self, path: str) -> Entry:
+        outside = path.startswith(("/", "../", "~/")) or path == ".." or re.match(r"[A-Za-z]:/", path)
+        if outside:
+            return Entry("outside")
+        return Entry("folder") if path == "." else self._snapshot.entry(path)
+
+    def _refusal(self, path: str, entry: Entry) -> str:
+        if entry.kind != "file":
+            return _NOT_A_FILE[entry.kind]
+        return self._withheld(path) or self._withheld(entry.real)
+
+    def _withheld(self, path: str) -> str:
+        if path in own_files(self._document.path):
+            return _THE_PLAN
+        if is_secret_path(path):
+            return "looks like a file of secrets"
+        return "is under the policy's `exclude`" if self._excluded(path) else ""
+
+    def _account(self, path: str, wanted: _Wanted, result: SourceFile | str) -> ReceiptLine:
+        if isinstance(result, SourceFile):
+            return _sent(result, wanted.origin, wanted.ranges)
+        if result == _MISSING and wanted.ref.new:
+            return ReceiptLine(path, "skipped", wanted.origin, "is new and not written yet")
+        if result == _MISSING and any(map(covered_by(path), self._removed)):
+            return ReceiptLine(path, "skipped", wanted.origin, "is deleted by this change")
+        unsendable = result != _MISSING and not result.startswith(_TOO_SHORT)
+        harmless = wanted.origin == "matched" or result == _THE_PLAN or (unsendable and self._required(path))
+        return ReceiptLine(path, "skipped" if harmless else "unread", wanted.origin, result)
+
+    def _unread(self, ref: FileRef, why: str) -> Problem:
+        fix = "Take it off the list, or name a file that shows the same thing."
+        if why == _MISSING:
+            nearest = self._nearest(ref.path)
+            fix = (f"Did you mean `{nearest}`?" if nearest else "Correct the path, from the repository's root.") + (
+                " If the change creates it, write (new) after it."
+            )
+        elif why.startswith(_TOO_SHORT):
+            fix = "Correct the range."
+        return Problem("error", self._document.path, ref.line, f"`{ref.path}` {why}.", fix)
+
+    def _mistyped(self, ref: FileRef) -> Problem:
+        nearest = self._nearest(ref.path)
+        fix = f"Did you mean `{nearest}`?" if nearest else "Correct it, or put it in backticks if it names no file."
+        return Problem("warning", self._document.path, ref.line, f"`@{ref.path}` {_MISSING}, and is skipped.", fix)
+
+    def _nearest(self, path: str) -> str | None:
+        from difflib import get_close_matches
+
+        folder, name = posixpath.split(path.casefold())
+        nearby = [
+            other
+            for other in self._snapshot.paths()
+            if other.casefold().endswith(name) or other.casefold().rpartition("/")[0] == folder
+        ]
+        same_name = [other for other in nearby if other.casefold().rpartition("/")[2] == name]
+        close = get_close_matches(path, (same_name or nearby)[:300], n=1, cutoff=0.0 if same_name else 0.7)
+        return close[0] if close else None
+
+
+def _source(path: str, data: bytes, ranges: Sequence[tuple[int, int]]) -> SourceFile | str:
+    """The file, or why it is not sent."""
+    if is_binary(data):
+        return "is binary, or text in UTF-16"
+    file = SourceFile.of(path, data, ranges)
+    if any(first > len(file.lines) for first, _ in ranges):
+        return f"{_TOO_SHORT} {len(file.lines)} lines"
+    return file
+
+
+def _sent(file: SourceFile, origin: Origin, ranges: Sequence[tuple[int, int]]) -> ReceiptLine:
+    notes = [f"lines {first}-{last}" for first, last in ranges]
+    if file.key_lines:
+        notes.append(f"{file.key_lines} lines of a private key withheld")
+    return ReceiptLine(file.path, "sent", origin, ", ".join(notes), file.size, file.digest)
+
+
+def _within_limits(sizes: dict[str, int], slack: int = 1) -> None:
+    fix = "List fewer or narrower paths, use line ranges such as `a.py:10-80`, or split the plan."
+    if len(sizes) > limits.EVIDENCE_FILES * slack:
+        raise ContentError(
+            f"The list comes to {len(sizes):,} files; the limit is {limits.EVIDENCE_FILES} files of evidence.", fix
+        )
+    if (total := sum(sizes.values())) > limits.EVIDENCE_BYTES * slack:
+        raise ContentError(
+            f"The list comes to {total / 1e6:.1f} MB, and its largest file is `{max(sizes, key=sizes.__getitem__)}`; "
+            f"the limit is {limits.EVIDENCE_BYTES / 1e6:g} MB of evidence.",
+            fix,
+        )

@@ -1,0 +1,89 @@
+"""A plan together with its evidence: all that can be known without a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from antemortem_action.evidence.gather import Gatherer, Sources
+from antemortem_action.evidence.secrets import private_key_lines
+from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.model import Plan, Problem, errors_in
+from antemortem_action.plan.parse import parse_plan
+from antemortem_action.policy.load import overridden, premortem_fault, tightened
+from antemortem_action.policy.model import Policy, PremortemPolicy
+from antemortem_action.policy.patterns import REGISTER_ONLY
+from antemortem_action.ports import Change, Snapshot
+
+
+@dataclass(frozen=True)
+class PreparedPlan:
+    document: Plan
+    settings: PremortemPolicy
+    gatherer: Gatherer
+    evidence: Sources
+    problems: tuple[Problem, ...]
+
+    @property
+    def valid(self) -> bool:
+        return not errors_in(self.problems)
+
+    @property
+    def only_lacks_files(self) -> bool:
+        """Whether each error is a listed file that was not read, so that the rest can still be analysed."""
+        unread = sum(line.status == "unread" for line in self.evidence.receipt)
+        return bool(self.evidence.files) and unread == len(errors_in(self.problems))
+
+    def outline(self) -> dict[str, Any]:
+        """The fields of a document's report that need no analysis."""
+        document = self.document
+        return {
+            "path": document.path,
+            "name": document.name,
+            "title": document.title,
+            "enhanced": document.enhanced,
+            "register_only": document.register_only,
+            "spec": document.spec,
+            "traps": list(document.traps),
+            "files": list(dict.fromkeys(ref.path for ref in document.files)),
+            "guard_lines": list(document.guards),
+            "receipt": list(self.evidence.receipt),
+            "problems": list(self.problems),
+        }
+
+
+def read(
+    plan: PlanFile,
+    snapshot: Snapshot,
+    policy: Policy,
+    changes: Sequence[Change] = (),
+    *,
+    gate: bool = True,
+    register_only: bool = False,
+) -> PreparedPlan:
+    """In the `gate`, frontmatter can only tighten the policy."""
+    if plan.unreadable:
+        fix = "Make it a Markdown file within the limit, or split it."
+        document = Plan(plan.path, problems=(Problem("error", plan.path, None, plan.unreadable, fix),))
+    else:
+        document = parse_plan(plan.path, plan.data, register_only=register_only or plan.path in REGISTER_ONLY)
+    settings = (tightened if gate else overridden)(policy.premortem, document.premortem)
+    removed = [change.previous_path or change.path for change in changes if change.status in ("removed", "renamed")]
+    gatherer = Gatherer(document, snapshot, policy, removed)
+    evidence = gatherer.gather(settings.context_budget_kb)
+    problems = [*document.problems, *evidence.problems]
+    if withheld := len(private_key_lines(document.text.split("\n"))):
+        cause = f"{withheld} lines of the plan look like a private key, and are withheld from the model."
+        problems.append(Problem("warning", plan.path, None, cause, "Take the key out, and replace it if it is real."))
+    if fault := premortem_fault(settings):
+        problems.append(Problem("error", plan.path, 1, f"With this frontmatter, {fault}.", "Correct it there."))
+    elif gate and _loosens(document, settings):
+        cause = "The frontmatter asks for a lighter pre-mortem than the policy, and the gate ignores that."
+        problems.append(Problem("warning", plan.path, 1, cause, "Set it under [premortem] in .antemortem.toml."))
+    return PreparedPlan(document, settings, gatherer, evidence, tuple(problems))
+
+
+def _loosens(document: Plan, settings: PremortemPolicy) -> bool:
+    asked = vars(document.premortem)
+    return any(
+        value is not None and value != getattr(settings, key) for key, value in asked.items() if key != "output_dir"
+    )

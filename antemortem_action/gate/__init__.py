@@ -1,0 +1,1 @@
+"""From risks to a result: the decision, the blockers and the report."""

@@ -1,0 +1,1 @@
+"""Finding plans, and reading them as their authors meant them."""

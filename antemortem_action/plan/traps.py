@@ -1,0 +1,191 @@
+"""The traps of a plan, from tables, lists and numbered subheadings."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+
+from antemortem_action import limits
+from antemortem_action.plan.blocks import Block
+from antemortem_action.plan.ids import is_reserved, leading_ids
+from antemortem_action.plan.inline import is_unfilled, one_line, split_label, without_checkbox, words
+from antemortem_action.plan.model import Trap
+from antemortem_action.plan.problems import Problems, excerpt
+from antemortem_action.plan.roles import role_of
+from antemortem_action.plan.sections import Section
+from antemortem_action.plan.trap_tables import TrapTables
+
+_LEGEND = re.compile(
+    r"(?:(?:label|type|column)s? )?(?:guide|key|legend)|labels|types|evidence strength|blast radius|reversibility"
+)
+_ABOUT_COLUMNS = re.compile(r"\bcalibration (?:dimensions|columns)\b")
+_NOT_TRAPS = re.compile(r"(?:out of scope|(?:not|non) (?:a )?(?:trap|risk)s?|ruled out|mitigations?|references)\b")
+_TYPE = re.compile(r"[*_]{0,2}(?:[\[(](trap|worry|unknown)[\])]|(trap|worry|unknown)[*_]{0,2}:)[*_:]{0,3} ", re.I)
+_STATUS_CODE = re.compile(r"[3-5]\d\d\b")
+_FIELD = re.compile(r"mitigations?|remediation|likelihood|probability|severity|impact|owner")
+_NUMBERED = re.compile(r"(\d{1,6})[.)] ")
+_FIX = "Make it a table row or a list item if it is a trap; otherwise move it, or put it in a comment."
+
+
+def read_traps(sections: Sequence[Section], problems: Problems) -> tuple[Trap, ...]:
+    every = (entry for section in sections for entry in _section(section, problems))
+    found = list(islice(every, limits.TRAPS + 1))
+    if len(found) > limits.TRAPS:
+        cause = f"The plan has more than the limit of {limits.TRAPS} traps."
+        problems.error(found.pop()[0].line, cause, "Split it into several plans.")
+    _check_ids([trap for trap, _ in found], problems)
+    taken = {trap.id.casefold() for trap, _ in found}
+    traps = []
+    for position, (trap, number) in enumerate(found, 1):
+        if not trap.id:
+            first = number if number and f"t{number}" not in taken else position
+            trap = replace(trap, id=next(f"t{n}" for n in count(first) if f"t{n}" not in taken))
+            taken.add(trap.id)
+        traps.append(trap)
+    return tuple(traps)
+
+
+def _check_ids(traps: Sequence[Trap], problems: Problems) -> None:
+    first: dict[str, Trap] = {}
+    for trap in traps:
+        if is_reserved(trap.id):
+            cause = f"The id `{trap.id}` has the form that is kept for the analysis's own findings."
+            problems.error(trap.line, cause, "Use a plain number, or an id such as `R2`.")
+        elif trap.id and (other := first.setdefault(trap.id.casefold(), trap)) is not trap:
+            problems.error(trap.line, f"The id `{trap.id}` is already used on line {other.line}.", "Renumber one.")
+
+
+def _section(section: Section, problems: Problems) -> Iterator[tuple[Trap, int]]:
+    """Each trap, with its number in a numbered list. Lists may repeat a number, so it is only a wish for an id."""
+    tables = TrapTables(problems)
+    aside = ""
+    for block, below in _outline(section.blocks):
+        text = one_line(without_checkbox(block.text))
+        if block.kind == "table":
+            if aside != "legend" or not tables.seen:
+                yield from ((trap, 0) for trap in tables.read(block))
+        elif block.kind == "item" and aside:
+            if aside != "legend":
+                _ignore(block, problems)
+        elif block.kind == "item" or below or _opens_with_id(block):
+            yield from _listed(block, below, problems)
+        elif block.kind != "rule" and not is_unfilled(text):
+            aside = _aside(block, after_table=tables.seen)
+            label, rest = split_label(text)
+            introduces = block.kind == "heading" or (label and not rest) or text.endswith(":")
+            if not (introduces or aside == "legend" or _ABOUT_COLUMNS.search(text)):
+                _ignore(block, problems)
+
+
+def _outline(blocks: Sequence[Block]) -> Iterator[tuple[Block, Sequence[Block]]]:
+    """Each block with those that belong to it. One that only gathers traps comes alone, as a plain heading."""
+    index = 0
+    while index < len(blocks):
+        block, below = blocks[index], blocks[index + 1 : _end_of(blocks, index)]
+        if _is_group(block, below):
+            block, below = block._replace(kind="heading", text=words(block.text)), []
+        *before, last = _lines_with_ids(block) if block.kind == "text" else [block]
+        yield from ((each, []) for each in before)
+        yield last, below
+        index += 1 + len(below)
+
+
+def _end_of(blocks: Sequence[Block], index: int) -> int:
+    """Where the blocks that say more about a trap end: those nested in it, its fields, or its heading's body."""
+    block = blocks[index]
+
+    def until(stops: Callable[[Block], bool]) -> int:
+        return next((at for at in range(index + 1, len(blocks)) if stops(blocks[at])), len(blocks))
+
+    if block.kind == "item":
+        return until(lambda each: each.depth < block.depth + (each.kind == "item") and not _is_field(each))
+    if block.kind == "heading" and _opens_with_id(block):
+        return until(lambda each: each.kind == "heading" and each.number <= block.number)
+    if block.kind == "heading" and not role_of(block.text) and not _aside(block, after_table=True):
+        end = until(lambda each: each.kind == "heading")
+        return end if _describes_one_trap(block, blocks[index + 1 : end]) else index + 1
+    if block.kind == "text" and _opens_with_id(block):
+        return until(lambda each: not _is_field(each) and not (each.line == block.last + 1 and _is_prose(each)))
+    return index + 1
+
+
+def _is_field(block: Block) -> bool:
+    """Such as `- Mitigation: take the lock`, which is about the trap above it."""
+    label, rest = split_label(block.text)
+    return block.kind in ("item", "text") and bool(rest and _FIELD.fullmatch(words(label)))
+
+
+def _is_prose(block: Block) -> bool:
+    return block.kind == "text" and not split_label(block.text)[0] and not _opens_with_id(block)
+
+
+def _describes_one_trap(heading: Block, body: Sequence[Block]) -> bool:
+    """Prose and fields do. A list, a table or ids make their heading a mere title. One word may be any topic."""
+    if " " not in words(heading.text) and not any(map(_is_field, body)):
+        return False
+    if any(any(map(_opens_with_id, _lines_with_ids(each))) or _ABOUT_COLUMNS.search(each.text) for each in body):
+        return False
+    prose = all(each.kind in ("text", "code", "quote", "rule") or _is_field(each) or each.depth > 1 for each in body)
+    return prose and not all(is_unfilled(each.text) for each in body)
+
+
+def _is_group(block: Block, below: Sequence[Block]) -> bool:
+    """Such as `- Security:` or `### 1. Security` with a list or a table below it, or one word with several items."""
+    if not below or below[0].kind not in ("item", "table") or leading_ids(one_line(block.text), {}, loose=True)[0]:
+        return False
+    if _is_field(below[0]):
+        return False
+    label, rest = (block.text, "") if block.kind == "heading" else split_label(block.text)
+    if block.kind == "item" and not block.number and block.text.strip("*_").isalpha():
+        return sum(each.kind == "item" for each in below) > 1
+    is_title = block.kind == "heading" or (":" in block.text and not block.number)
+    return is_title and bool(label) and not rest and words(label).count(" ") < 2
+
+
+def _lines_with_ids(block: Block) -> list[Block]:
+    """A paragraph, cut before each line that opens with an id."""
+    pieces: list[tuple[int, list[str]]] = []
+    for line, text in block.numbered():
+        if not pieces or leading_ids(one_line(text), {})[0]:
+            pieces.append((line, []))
+        pieces[-1][1].append(text)
+    return [block._replace(line=line, text="\n".join(texts)) for line, texts in pieces]
+
+
+def _opens_with_id(block: Block) -> bool:
+    text = one_line(block.text)
+    ids, _ = leading_ids(text, {}, loose=block.kind == "heading")
+    return block.kind in ("heading", "text", "item") and bool(ids or _NUMBERED.match(text))
+
+
+def _aside(block: Block, *, after_table: bool) -> str:
+    """Whether the list below this block is a legend or remarks. Empty if it holds traps."""
+    name = block.text if block.kind == "heading" else split_label(block.text.lstrip("> "))[0]
+    if _LEGEND.fullmatch(words(name)) and (after_table or words(name).endswith(("guide", "key", "legend"))):
+        return "legend"
+    if role_of(name) == "traps" or re.match(r"also|more|others?\b|additional", words(name)):
+        return ""
+    is_remark = role_of(name) == "notes" or _NOT_TRAPS.match(words(name or block.text))
+    return "remarks" if is_remark or (after_table and block.kind == "text") else ""
+
+
+def _listed(block: Block, below: Sequence[Block], problems: Problems) -> Iterator[tuple[Trap, int]]:
+    text, number = one_line(without_checkbox(block.text)), block.number if block.kind == "item" else 0
+    if numbered := _NUMBERED.match(text):
+        text, number = text[numbered.end() :], int(numbered[1])
+    ids, rest = leading_ids(text, {}, loose=block.kind == "heading")
+    name, text = (ids[0], rest) if len(ids) == 1 and not _STATUS_CODE.match(text) else ("", text)
+    kind = _TYPE.match(text)
+    text = text[kind.end() :] if kind else text
+    notes = [one_line(inner.text) for inner in below if not is_unfilled(inner.text)]
+    if name and not text and notes:
+        text = notes.pop(0)
+    if not is_unfilled(text):
+        yield Trap(name, text, block.line, (kind[1] or kind[2]).lower() if kind else "trap", "; ".join(notes)), number
+    elif notes:
+        _ignore(below[0], problems)
+
+
+def _ignore(block: Block, problems: Problems) -> None:
+    what = "This code block" if block.kind == "code" else excerpt(block.text)
+    problems.warn(block.line, f"{what} is not read as a trap.", _FIX)

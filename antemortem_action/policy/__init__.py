@@ -1,0 +1,1 @@
+"""What a repository asks of its plans: `.antemortem.toml`."""

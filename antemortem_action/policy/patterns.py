@@ -1,0 +1,66 @@
+"""Path patterns, and which paths are plans."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+
+from antemortem_action.errors import ContentError
+
+REGISTER_ONLY = (".claude/pre-mortem.md", ".codex/pre-mortem.md", ".opencode/pre-mortem.md")
+
+_MOST_WILDCARDS = 4
+
+DEFAULT_DOCUMENTS = (
+    "antemortem/**/*.md",
+    "docs/antemortem/**/*.md",
+    "!antemortem/**/[Rr][Ee][Aa][Dd][Mm][Ee].md",
+    "!docs/antemortem/**/[Rr][Ee][Aa][Dd][Mm][Ee].md",
+    "**/*.antemortem.md",
+    *REGISTER_ONLY,
+)
+
+
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """A test for paths, with the patterns read as a `.gitignore` file's are."""
+    return _compiled(tuple(patterns))
+
+
+@cache
+def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    if not patterns:
+        return lambda _: False
+    from pathspec import PathSpec
+
+    try:
+        return PathSpec.from_lines("gitignore", patterns).match_file
+    except (ValueError, re.error) as error:
+        raise ContentError(f"A path pattern is not valid: {error}.", "Write it as in a .gitignore file.") from error
+
+
+def report_path(document: str) -> str:
+    """Where a plan's committed report lies: `plan.md` has `plan.json`."""
+    return document.removesuffix(".md") + ".json"
+
+
+def failure_marker(document: str) -> str:
+    """The file that says that a plan's last run failed, and so that its report is from an earlier one."""
+    return f"{report_path(document)}.failed"
+
+
+def own_files(document: str) -> tuple[str, ...]:
+    """A plan and what is written beside it. They are neither its evidence nor its implementation."""
+    return document, report_path(document), failure_marker(document)
+
+
+def covered_by(listed: str) -> Callable[[str], bool]:
+    """A test for the paths that one entry of a plan's list stands for: a file, a folder or a glob."""
+    name = listed.rstrip("/")
+    if name in ("", "."):
+        return lambda _: True
+    globbed = matcher([])
+    # Matching takes exponential time in the number of wildcards, and a plan is anybody's text.
+    if any(mark in listed for mark in "*?[") and len(re.findall(r"\*+", listed)) <= _MOST_WILDCARDS:
+        with suppress(ContentError):
+            globbed = matcher([f"/{listed}"])
+    return lambda path: path == name or path.startswith(f"{name}/") or globbed(path)

@@ -1,0 +1,143 @@
+"""What the pipeline needs from the outside world."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+if TYPE_CHECKING:
+    from antemortem_action.risks.record import Record
+
+EntryKind = Literal["file", "folder", "missing", "ignored", "outside", "submodule", "unreadable"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a path names. For a file, `real` is its path in the repository once symlinks are followed."""
+
+    kind: EntryKind
+    size: int = 0
+    real: str = ""
+
+
+class Snapshot(Protocol):
+    """The repository's files at one revision. Paths are relative and use `/`. Safe to call from several threads."""
+
+    def paths(self) -> Sequence[str]:
+        """Every file and symlink that git does not ignore, sorted."""
+
+    def entry(self, path: str) -> Entry: ...
+
+    def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
+        """The content of these `real` paths. Raises a `Failure` unless every one was read."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """One path that a pull request or a branch changes."""
+
+    path: str
+    status: Literal["added", "modified", "removed", "renamed"]
+    previous_path: str | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens. The four counts do not overlap, and `output` includes reasoning."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(
+            self.input + other.input,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            self.output + other.output,
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """One single-turn call. The user's message is the blocks of `prefix`, then `task`.
+
+    With `cache`, each block of `prefix` ends in a cache breakpoint. Without it, no cache write may be paid for.
+    `name` is short, readable and safe in a file name; `key` is a digest of all that the answer depends on.
+    """
+
+    name: str
+    key: str
+    system: str
+    prefix: tuple[str, ...]
+    task: str
+    schema: Mapping[str, Any]
+    cache: bool
+
+
+@dataclass(frozen=True)
+class Call:
+    """How a request is to be made.
+
+    `deadline` is a `time.monotonic()` value. `on_usage` gets the tokens of every attempt that the provider bills,
+    failed ones too. `on_cached` is set on the first call for a prefix, while others wait: call it as soon as they
+    can read the cache, or at once if waiting gains them nothing.
+    """
+
+    deadline: float
+    on_usage: Callable[[Usage], None]
+    on_cached: Callable[[], None] | None = None
+
+
+class Model(Protocol):
+    """A model behind a provider. Safe to call from many threads: it bounds its own concurrency."""
+
+    @property
+    def provider(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def settings(self) -> str:
+        """Whatever else shapes an answer (effort, output limit, endpoint), without secrets."""
+
+    @property
+    def available(self) -> bool:
+        """False without a key: then `ask` raises `NoKey`, and stored answers of any model are taken."""
+
+    def ask(self, request: Request, call: Call) -> str:
+        """The whole answer, as text that nobody has validated. Raises a `Failure` for anything less."""
+
+    def cost(self, usage: Usage) -> float | None:
+        """USD for one call, or None where the price is not known."""
+
+    def caches(self, tokens: int) -> bool:
+        """Whether later calls should report cache reads for a prefix of this size."""
+
+
+@dataclass(frozen=True)
+class Found:
+    """Records, and one sentence for each that was damaged, foreign or too large to use."""
+
+    records: Sequence[Record] = ()
+    notices: Sequence[str] = ()
+
+
+class AnswerStore(Protocol):
+    """Safe to call from several threads."""
+
+    def find(self, documents: Sequence[str], basis: str) -> Found:
+        """The records that have one of these document paths or this basis, in any order."""
+
+    def save(self, record: Record) -> None:
+        """Called after each new answer and at the end. Replaces the record with the same `slot`."""
+
+
+TaskState = Literal["asking", "answered", "stored", "awaited", "failed"]
+
+
+class Progress(Protocol):
+    def __call__(self, document: str, task: str, state: TaskState) -> None: ...

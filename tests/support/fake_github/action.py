@@ -1,0 +1,38 @@
+"""The Action between a loopback GitHub and a scripted model."""
+
+import pytest
+
+from tests.support import answers
+from tests.support.fake_github.runner import Step
+from tests.support.fake_github.server import GitHub
+from tests.support.fake_model.server import ModelServer
+
+PLAN = "antemortem/summary.md"
+KEY = "loopback-key-0123456789abcdef"
+
+
+class Rig:
+    def __init__(self, hub, model):
+        self.hub, self.model = hub, model
+
+    def script(self, **by_kind):
+        self.model.answer = answers.script(**by_kind)
+
+    def step(self, event, inputs=None, *, env=None, **options):
+        """As on GitHub, a read-only run gets no secret."""
+        key = {"api-key": "" if event.read_only else KEY}
+        env = {"ANTHROPIC_BASE_URL": self.model.url, "RUNNER_DEBUG": "1", **(env or {})}
+        return Step(self.hub, event, {**key, **(inputs or {})}, env=env, **options)
+
+    def run(self, event, inputs=None, **options):
+        """The result's `calls` are the requests that the model got during this run."""
+        before = len(self.model.prompts)
+        result = self.step(event, inputs, **options).run()
+        result.calls = self.model.prompts[before:]
+        return result
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with GitHub(tmp_path / "hub", {"app.py": answers.SOURCE}) as hub, ModelServer(answers.script()) as model:
+        yield Rig(hub, model)
