@@ -14,8 +14,7 @@ from antemortem_action.local.files import write_atomic
 from antemortem_action.local.git import Git, GitError
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Change
-from antemortem_action.preflight.machine import TRANSITIONS, Event, State
-from antemortem_action.preflight.run import Run
+from antemortem_action.preflight.state import TRANSITIONS, Event, Run, State
 
 
 class NotStarted(OutOfOrder):

@@ -1,7 +1,7 @@
 from typing import get_args
 
 from antemortem_action.committed.attestation import SKIPPABLE, STAGES
-from antemortem_action.preflight.machine import START, TRANSITIONS, State
+from antemortem_action.preflight.state import START, TRANSITIONS, State
 
 
 def paths(state=START, taken=()):

@@ -12,10 +12,10 @@ from antemortem_action.cli.reply import Reply
 from antemortem_action.errors import Exit
 from antemortem_action.local.files import ignored_folder, write_atomic
 from antemortem_action.policy.patterns import matcher
-from antemortem_action.preflight.commands import DOCS
-from antemortem_action.preflight.recon import recon
-from antemortem_action.preflight.review import Review
 from antemortem_action.preflight.session import Session
+from antemortem_action.preflight.stages.commands import DOCS
+from antemortem_action.preflight.stages.plans import recon
+from antemortem_action.preflight.stages.review import Review
 
 SUBMIT = f"{PREFLIGHT} submit"
 

@@ -6,9 +6,10 @@ from typing import Any
 from antemortem_action.cli.preflight.replies import PREFLIGHT, STATUS, listed, reply, step
 from antemortem_action.cli.reply import Next, Reply
 from antemortem_action.committed import attestation
-from antemortem_action.preflight import commands, publish
-from antemortem_action.preflight.run import Offer
 from antemortem_action.preflight.session import Session
+from antemortem_action.preflight.stages import commands
+from antemortem_action.preflight.stages import push as publish
+from antemortem_action.preflight.state import Offer
 from antemortem_action.render.text import count
 
 CONTEXT = f"{PREFLIGHT} context"

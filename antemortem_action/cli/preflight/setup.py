@@ -12,8 +12,7 @@ from antemortem_action.cli.preflight.replies import PREFLIGHT, START, reply, rep
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.policy.model import POLICY_FILE
-from antemortem_action.preflight import hook, settings
-from antemortem_action.preflight import skill as skills
+from antemortem_action.preflight import install
 
 
 @click.command()
@@ -23,8 +22,8 @@ def init() -> Reply:
     git = repository()
     chosen = Project(git.folder).policy.preflight
     tool = "antemortem" if shutil.which("antemortem") else str(Path(sysconfig.get_path("scripts"), "antemortem"))
-    place = hook.install(git, tool)
-    done = [f"Installed the check in {place}.", settings.add_table(git.folder / POLICY_FILE)]
+    place = install.add_hook(git, tool)
+    done = [f"Installed the check in {place}.", install.add_table(git.folder / POLICY_FILE)]
     unset = f"Set `lint` and `test` in {POLICY_FILE}. " * (not chosen.lint or not chosen.test)
     following = step(START, f"{unset}Commit your work, and start a run.")
     return reply("INSTALLED", done, following, {"hook": str(place), "notices": done})
@@ -35,20 +34,20 @@ def init() -> Reply:
 def uninstall() -> Reply:
     """Take out what `init` put in. Other hooks, your own settings and the attestations stay."""
     git = repository()
-    done = [hook.uninstall(git), settings.remove_table(git.folder / POLICY_FILE)]
+    done = [install.remove_hook(git), install.remove_table(git.folder / POLICY_FILE)]
     return reply("UNINSTALLED", done, None, {"notices": done})
 
 
 @click.command()
 @click.argument("action", type=click.Choice(["install", "uninstall"]))
-@click.argument("agents", metavar="AGENT...", nargs=-1, required=True, type=click.Choice(list(skills.FOLDERS)))
+@click.argument("agents", metavar="AGENT...", nargs=-1, required=True, type=click.Choice(list(install.SKILL_FOLDERS)))
 @click.option("--scope", type=click.Choice(["user", "project"]), default="user", show_default=True)
 @json_flag
 def skill(action: str, agents: Sequence[str], scope: str) -> Reply:
     """Install or remove the skill for claude, codex, cursor, opencode or amp. A copy that you edited is kept."""
     root = Path.home() if scope == "user" else repository().folder
-    act = skills.install if action == "install" else skills.uninstall
-    done = {str(file): act(file) for file in dict.fromkeys(skills.place(root, agent, scope) for agent in agents)}
+    act = install.add_skill if action == "install" else install.remove_skill
+    done = {str(file): act(file) for file in dict.fromkeys(install.skill_file(root, agent, scope) for agent in agents)}
     edited = " (it has your edits; delete it to get ours)"
     lines = [f"{result}: {file}{edited * (result == 'kept')}" for file, result in done.items()]
     following = step(f"{PREFLIGHT} init", "Set up each repository once.") if action == "install" else None

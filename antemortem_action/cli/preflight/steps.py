@@ -14,10 +14,11 @@ from antemortem_action.cli.preflight.replies import START, STATUS, reply, reposi
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.errors import ContentError, Failure, SetupError
-from antemortem_action.preflight import commands, publish
-from antemortem_action.preflight.machine import State
-from antemortem_action.preflight.review import Review, StaleSubmission
 from antemortem_action.preflight.session import NotStarted, NotYet, Session, opened
+from antemortem_action.preflight.stages import commands
+from antemortem_action.preflight.stages import push as publish
+from antemortem_action.preflight.stages.review import Review, StaleSubmission
+from antemortem_action.preflight.state import State
 
 _INTENT_LENGTH = 2000
 

@@ -13,7 +13,7 @@ from antemortem_action.cli.reply import Reply
 from antemortem_action.committed.attestation import NOTES_REF
 from antemortem_action.errors import Exit, Failure
 from antemortem_action.local.git import Git
-from antemortem_action.preflight import notes
+from antemortem_action.preflight import attestation as notes
 from antemortem_action.render.text import printable
 
 

@@ -14,8 +14,8 @@ from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.quotes import Locator
 from antemortem_action.policy.patterns import matcher, report_path
 from antemortem_action.preflight.diff import Diff
-from antemortem_action.preflight.run import Promise, Raised
 from antemortem_action.preflight.session import Session
+from antemortem_action.preflight.state import Promise, Raised
 from antemortem_action.risks.model import Level, is_placeholder
 
 _AGAIN = "Correct the submission, and submit it again."

@@ -10,8 +10,8 @@ from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.worktree import WorkTree
 from antemortem_action.plan.discover import touched
-from antemortem_action.preflight.run import Promise
 from antemortem_action.preflight.session import Session
+from antemortem_action.preflight.state import Promise
 from antemortem_action.risks.model import is_placeholder
 
 

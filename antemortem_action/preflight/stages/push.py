@@ -8,9 +8,9 @@ from antemortem_action.committed.attestation import NOTES_REF
 from antemortem_action.digest import digest
 from antemortem_action.errors import Exit, Failure, SetupError
 from antemortem_action.local.git import GitError
-from antemortem_action.preflight import notes
-from antemortem_action.preflight.run import Offer
+from antemortem_action.preflight import attestation as notes
 from antemortem_action.preflight.session import Session
+from antemortem_action.preflight.state import Offer
 
 _COMMITS_SHOWN = 100
 _ATTEMPTS = 3
