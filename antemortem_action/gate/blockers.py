@@ -1,89 +1,27 @@
-"""Why a check fails, and the way back to green. Pure: the same findings always give the same result."""
+"""Why a plan fails the check, and the way back to green. Pure: the same risks always give the same result."""
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+import re
+from collections.abc import Iterator
 
-from antemortem_action.errors import named
 from antemortem_action.gate.decision import open_questions
-from antemortem_action.gate.report import BEST_TO_WORST, Blocker, DocumentReport, Report, ReturnedGhost
-from antemortem_action.plan.discover import touched
+from antemortem_action.gate.report import BEST_TO_WORST, Amendment, Blocker, Decision, DocumentReport, Reason
+from antemortem_action.masking import MASK
 from antemortem_action.plan.model import errors_in
-from antemortem_action.policy.model import POLICY_FILE, Policy
-from antemortem_action.policy.patterns import covered_by, matcher
-from antemortem_action.ports import Change
-from antemortem_action.risks.guards import twin_of
-from antemortem_action.risks.model import Item, Level
+from antemortem_action.policy.model import Policy
+from antemortem_action.risks.guards import offered_guard, one_line
+from antemortem_action.risks.model import Risk
 
-
-class Approvals(Protocol):
-    """What people did on the pull request. The gate asks only for what it needs."""
-
-    def peer_approved(self) -> bool:
-        """Whether somebody with write access, not the author, approved this very head."""
-
-    def auto_merge(self) -> bool: ...
-
-    def environment_approved(self, name: str) -> bool: ...
-
-    def how_to_approve(self) -> str:
-        """One sentence that tells a reviewer how to give an approval that counts."""
-
-
-def conclude(
-    documents: Sequence[DocumentReport],
-    policy: Policy,
-    *,
-    changes: Sequence[Change] = (),
-    approvals: Approvals | None = None,
-    returned_ghosts: Sequence[ReturnedGhost] = (),
-    blocking: Sequence[Blocker] = (),
-    notices: Sequence[str] = (),
-    revision: str | None = None,
-) -> Report:
-    """The report of a run. Without `approvals`, as on a laptop, what needs a person becomes a notice."""
-    risk = risk_level(documents, policy, changes)
-    blockers = [*blocking, *(blocker for document in documents for blocker in document_blockers(document, policy))]
-    blockers += _undocumented(documents, policy, changes)
-    if policy.returned_ghosts == "block":
-        replanned = {document.path for document in documents}
-        blockers += [_ghost_blocker(ghost) for ghost in returned_ghosts if ghost.document not in replanned]
-    waivers = [] if policy.approval.self_waiver else list(_high_waivers(documents))
-    if approvals:
-        blockers += _unapproved_waivers(waivers, approvals)
-        blockers += _unapproved_risk(policy, approvals) if risk == "high" else []
-    elif waivers:
-        ids = ", ".join(item.id for _, item in waivers)
-        notices = [*notices, f"On a pull request, waiving {ids} takes a peer's approval."]
-    return Report(
-        revision=revision,
-        documents=list(documents),
-        blocking=blockers,
-        risk=risk,
-        returned_ghosts=list(returned_ghosts),
-        notices=list(notices),
-    )
-
-
-def risk_level(documents: Sequence[DocumentReport], policy: Policy, changes: Sequence[Change]) -> Level:
-    """The paths' risk. Findings can only raise it."""
-    paths = touched(changes)
-    items = [item for document in documents for item in document.items]
-    high = any(map(matcher(policy.risk.high_risk_paths), paths)) or any(
-        map(matcher(policy.risk.human_review_paths), paths)
-    )
-    if high or any(item.blocks for item in items):
-        return "high"
-    found = any(each.is_risk and each.severity == "medium" for report in documents for each in report.findings)
-    return "medium" if found or any(map(matcher(policy.risk.medium_risk_paths), paths)) else "low"
+_WAIVE = "waive it with a reason under Accepted risks"
 
 
 def document_blockers(report: DocumentReport, policy: Policy) -> Iterator[Blocker]:
     errors = errors_in(report.problems)
     for problem in errors:
-        own = problem.path == report.path
+        own = problem.path in (report.path, *report.parts)
         yield Blocker(
             reason="invalid_document",
             document=report.path,
+            path=problem.path if own else None,
             line=problem.line if own else None,
             message=problem.cause if own else f"{problem.path}: {problem.cause}",
             fix=problem.fix,
@@ -94,147 +32,103 @@ def document_blockers(report: DocumentReport, policy: Policy) -> Iterator[Blocke
         yield Blocker(
             reason="not_evaluated", document=report.path, message="The plan has no decision.", fix="Analyse it again."
         )
-    yield from _decision_blockers(report, policy)
-    for item in report.items:
-        yield from _item_blockers(item, report, policy)
+    if report.decision != "DO_NOT_PROCEED" and _fails(report.decision, policy):
+        doubts = list(open_questions(report))
+        remains = (report.decision_rationale or "", "Change the plan until no risk remains, or loosen `fail-on`.")
+        for cause, fix in doubts or [remains]:
+            yield Blocker(reason="decision", document=report.path, message=f"{report.decision}: {cause}", fix=fix)
+    for risk in report.risks:
+        if risk.unverified:
+            yield _unverified(risk, report)
+        if reason := why_it_blocks(risk, policy):
+            yield _blocker(reason, risk, report)
 
 
-def _decision_blockers(report: DocumentReport, policy: Policy) -> Iterator[Blocker]:
+def why_it_blocks(risk: Risk, policy: Policy) -> Reason | None:
+    """The one rule: a high risk blocks until something answers it, and an adopted guard until the code keeps it."""
+    if risk.waived or not risk.stands:
+        return None
+    proposed = policy.guards == "proposed" and risk.grave and risk.fix_kind == "guard" and risk.origin != "review"
+    if risk.stops and policy.fail_on:
+        return "code_has_risk" if risk.in_code else "decision"
+    if risk.guard or proposed:
+        return "guard_not_kept" if risk.due and policy.missing_guards == "block" else None
+    if not risk.grave:
+        return None
+    return "code_has_risk" if risk.in_code or risk.origin == "review" else "guard_not_adopted"
+
+
+def _fails(decision: Decision | None, policy: Policy) -> bool:
     """A decision that is worse than one in `fail_on` fails too."""
-    decision = report.decision
-    if not decision or all(BEST_TO_WORST.index(decision) < BEST_TO_WORST.index(bar) for bar in policy.fail_on):
-        return
-    if decision == "DO_NOT_PROCEED":
-        items = report.items
-        stoppers = [item for item in items if item.stops and not item.waived]
-        for item in stoppers:
-            if twin_of(item, items) not in stoppers:
-                yield Blocker(
-                    reason="decision",
-                    document=report.path,
-                    item=item.id,
-                    message=f"DO_NOT_PROCEED: {item.id} is high severity, and no guard inside this plan removes it.",
-                    fix="Change the plan so that it cannot happen, or waive it with a reason under Accepted risks.",
-                    paste=f"- {item.id}: <why this risk is acceptable>",
-                    paste_under="Accepted risks",
-                )
-        return
-    reasons = list(open_questions(report)) or [
-        (report.decision_rationale or "", "Change the plan until no risk remains, or loosen `fail-on`.")
-    ]
-    for cause, fix in reasons:
-        yield Blocker(reason="decision", document=report.path, message=f"{decision}: {cause}", fix=fix)
+    rank = BEST_TO_WORST.index
+    return decision is not None and any(rank(decision) >= rank(bar) for bar in policy.fail_on)
 
 
-def _item_blockers(item: Item, report: DocumentReport, policy: Policy) -> Iterator[Blocker]:
-    if item.unverified:
-        yield Blocker(
-            reason="unverified_citation",
-            document=report.path,
-            item=item.id,
-            message=f"The evidence for {item.id} is not verified: {item.unverified[0].reason}.",
-            fix="Replace the committed report with a new one."
-            if report.run_metadata.self_reported
-            else "Run again to retry the repair. If it persists, run with `fresh`, or use a stronger model.",
-        )
-    if _unanswered(item, policy) and not ((twin := twin_of(item, report.items)) and _unanswered(twin, policy)):
-        proposal = _pasteable(item.proposal or "<what you will do about it>")
-        offered = not (item.stops and policy.fail_on)
-        yield Blocker(
-            reason="guard_not_adopted",
-            document=report.path,
-            item=item.id,
-            message=f"{item.id} is high severity, and the plan does not answer it.",
-            fix="Adopt a guard under Guards, or waive it with a reason under Accepted risks."
-            if offered
-            else "Change the plan, or waive it with a reason under Accepted risks.",
-            paste=f"- {item.id}: {proposal}" if offered else None,
-            paste_under="Guards" if offered else None,
-        )
-    missing = item.guard and item.guard.kept == "missing" and policy.missing_guards == "block"
-    if item.guard and missing and not ((twin := twin_of(item, report.items)) and twin.guard == item.guard):
-        yield Blocker(
-            reason="guard_not_kept",
-            document=report.path,
-            item=item.id,
-            line=item.guard.line,
-            message=f"The code lacks the guard that the plan adopts for {item.id}.",
-            fix="Implement the guard, and list the file that holds it; or reword the guard to say what the code does.",
-        )
-
-
-def _pasteable(text: str) -> str:
-    """One line that does nothing to the plan into which it goes."""
-    return " ".join("".join(each if each.isprintable() else " " for each in text).replace("<!--", "<! --").split())
-
-
-def _unanswered(item: Item, policy: Policy) -> bool:
-    return item.needs_answer and not item.guard and not (policy.guards == "proposed" and item.proposal)
-
-
-def _undocumented(documents: Sequence[DocumentReport], policy: Policy, changes: Sequence[Change]) -> list[Blocker]:
-    required, is_plan = matcher(policy.require_document), matcher(policy.documents if policy.require_document else ())
-    covers = [covered_by(listed) for document in documents for listed in document.files]
-    bare = [
-        change.path
-        for change in changes
-        if any(required(path) and not is_plan(path) for path in touched([change]))
-        and not any(cover(path) for path in touched([change]) for cover in covers)
-    ]
-    if not bare:
-        return []
-    paths = named(f"`{path}`" for path in bare)
-    return [
-        Blocker(
-            reason="document_required",
-            message=f"Policy requires a plan for {paths}, and no plan in this change lists that.",
-            fix="Add a plan (`antemortem init NAME`) or update one, and list these files or their folders in it.",
-        )
-    ]
-
-
-def _ghost_blocker(ghost: ReturnedGhost) -> Blocker:
-    return Blocker(
-        reason="ghost_returned",
-        message=f"`{ghost.was}` changed, and {ghost.finding} of `{ghost.document}` was a GHOST because of those lines.",
-        fix="Analyse that plan again with `antemortem run` and commit its report, or delete an obsolete plan.",
+def _blocker(reason: Reason, risk: Risk, report: DocumentReport) -> Blocker:
+    blocker = Blocker(
+        reason=reason, document=report.path, item=risk.id, path=report.guards_path or report.path, message="", fix=""
     )
-
-
-def _high_waivers(documents: Sequence[DocumentReport]) -> Iterator[tuple[str, Item]]:
-    for report in documents:
-        grave = [item for item in report.items if item.waived and item.severity == "high"]
-        yield from ((report.path, item) for item in grave if twin_of(item, report.items) not in grave)
-
-
-def _unapproved_waivers(waivers: Sequence[tuple[str, Item]], approvals: Approvals) -> list[Blocker]:
-    if not waivers or approvals.peer_approved():
-        return []
-    return [
-        Blocker(
-            reason="needs_human",
-            document=path,
-            item=item.id,
-            message=f"Waiving {item.id}, which is high severity, takes a peer's approval.",
-            fix=f"{approvals.how_to_approve()} A sole maintainer sets `self_waiver = true` under [approval] in "
-            f"{POLICY_FILE} on the base branch.",
-        )
-        for path, item in waivers
-    ]
-
-
-def _unapproved_risk(policy: Policy, approvals: Approvals) -> list[Blocker]:
-    mode, environment = policy.approval.mode, policy.approval.environment
-    if mode == "manual_merge" and approvals.auto_merge():
-        need, fix = "a merge by hand", "Turn auto-merge off, and run this check again."
-    elif mode == "peer_review" and not approvals.peer_approved():
-        need, fix = "a peer's approval", approvals.how_to_approve()
-    elif mode == "environment" and not approvals.environment_approved(environment):
-        need = f"an approval of the `{environment}` environment"
-        fix = (
-            "Have one of its required reviewers approve this workflow run, which needs a job in that environment. "
-            "After a rejection it takes a new run."
-        )
+    if report.state == "gone":
+        blocker.path = None
+        blocker.message = f"{risk.id} is still open: its plan is gone, and nothing shows that the code is free of it."
+        blocker.fix = f"Fix the code, or bring the plan back and {_WAIVE}."
+    elif reason == "code_has_risk":
+        blocker.message = f"The code has {risk.id}, which is high severity."
+        blocker.fix = f"Fix the code, or {_WAIVE}."
+    elif reason == "decision":
+        blocker.message = f"DO_NOT_PROCEED: {risk.id} is high severity, and no guard can remove it."
+        blocker.fix = f"Change the plan so that it cannot happen, or {_WAIVE}."
+        blocker.paste, blocker.paste_under = f"- {risk.id}: <why this risk is acceptable>", "Accepted risks"
+        blocker.amend = _amendment(risk)
+    elif risk.due:
+        _explain_unproven(blocker, risk)
     else:
-        return []
-    return [Blocker(reason="needs_human", message=f"This change is high risk, so policy asks for {need}.", fix=fix)]
+        _offer_guard(blocker, risk)
+    return blocker
+
+
+def _explain_unproven(blocker: Blocker, risk: Risk) -> None:
+    if risk.guard:
+        blocker.path, blocker.line = risk.guard.path or blocker.path, risk.guard.line or None
+    if risk.in_code:
+        blocker.message = f"The code lacks the guard for {risk.id}."
+        blocker.fix = f"Implement the guard, or {_WAIVE}."
+    else:
+        blocker.message = f"The review found no code that prevents {risk.id}."
+        blocker.fix = f"Prevent it in the code, or {_WAIVE}. If the code does already, run with `fresh`."
+
+
+def _offer_guard(blocker: Blocker, risk: Risk) -> None:
+    blocker.message = f"{risk.id} is high severity, and the plan does not answer it."
+    blocker.fix = f"Adopt a guard under Guards, prevent it in the code, or {_WAIVE}."
+    if refused := risk.refused_guard:
+        blocker.message = f"Line {refused.line} is no guard against {risk.id}. {risk.refusal}".strip()
+        blocker.fix = "Say what will prevent it. To accept the risk instead, move the line under Accepted risks."
+    text = offered_guard(risk) if risk.fix_kind == "guard" else "<what you will do about it>"
+    blocker.paste, blocker.paste_under = f"- {risk.id}: {text}", "Guards"
+
+
+def _amendment(risk: Risk) -> Amendment | None:
+    """The step that the risk quotes, with its new wording in place of the quoted words."""
+    steps = [citation for citation in risk.evidence if citation.revision == "plan"]
+    if risk.fix_kind != "amend" or not steps or MASK in steps[0].snippet or "…" in steps[0].snippet:
+        return None
+    step = steps[0]
+    words = re.sub(r"^\s*([-*+]|\d+[.)])\s+(\[.\]\s+)?", "", step.quote).split()
+    found = re.search(r"\s+".join(map(re.escape, words)), step.snippet)
+    if not found:
+        return None
+    rest = step.snippet[found.end() :]
+    fix = one_line(risk.fix).removesuffix(".") if rest.startswith(".") else one_line(risk.fix)
+    return Amendment(path=step.path, start=step.start, end=step.end, text=step.snippet[: found.start()] + fix + rest)
+
+
+def _unverified(risk: Risk, report: DocumentReport) -> Blocker:
+    retry = "Run again to retry the repair. If it persists, run with `fresh`, or use a stronger model."
+    return Blocker(
+        reason="unverified_citation",
+        document=report.path,
+        item=risk.id,
+        message=f"The evidence for {risk.id} is not verified: {risk.unverified[0].reason}.",
+        fix="Replace the committed report with a new one." if report.run_metadata.self_reported else retry,
+    )

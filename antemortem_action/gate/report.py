@@ -1,22 +1,20 @@
 """The report. Every output is a rendering of it, and `<doc>.json` is one `DocumentReport`."""
 
-import posixpath
-from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from antemortem_action.data import Data
-from antemortem_action.digest import digest
 from antemortem_action.errors import AnswerAwaited, ContentError, Failure, NoKey
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.receipt import ReceiptLine
+from antemortem_action.gate import views
 from antemortem_action.plan.model import GuardLine, Problem, Trap
-from antemortem_action.policy.patterns import covered_by, own_files
 from antemortem_action.ports import Usage
-from antemortem_action.risks.model import CriticResult, Finding, Item, Level, Movement, Row, Verdict
+from antemortem_action.risks.model import Label, Level, Risk
 
 Decision = Literal["SAFE_TO_PROCEED", "PROCEED_WITH_GUARDS", "NEEDS_MORE_EVIDENCE", "DO_NOT_PROCEED"]
+Verdict = Literal["PASS", "WARN", "FAIL"]
 Reason = Literal[
     "decision",
     "unverified_citation",
@@ -26,6 +24,7 @@ Reason = Literal[
     "document_required",
     "needs_human",
     "guard_not_kept",
+    "code_has_risk",
     "ghost_returned",
     "attestation_required",
 ]
@@ -38,6 +37,15 @@ BEST_TO_WORST: tuple[Decision, ...] = (
 )
 
 
+class Amendment(Data):
+    """New text for the lines `start` to `end` of a plan's file."""
+
+    path: str
+    start: int
+    end: int
+    text: str
+
+
 class Blocker(Data):
     """One reason why the check fails, and the way to green."""
 
@@ -45,14 +53,16 @@ class Blocker(Data):
     message: str
     fix: str
     document: str | None = None
-    item: str | None = Field(default=None, description="The id of the finding or register row.")
-    line: int | None = Field(default=None, description="A line of the document.")
+    item: str | None = Field(default=None, description="The id of the risk.")
+    path: str | None = Field(default=None, description="The plan's file that `line` and `paste` are about.")
+    line: int | None = None
     paste: str | None = Field(default=None, description="A line ready to paste under `paste_under`.")
     paste_under: Literal["Guards", "Accepted risks"] | None = None
+    amend: Amendment | None = None
 
 
 class Gap(Data):
-    """Work that was not done. Any gap makes the document `not_evaluated`."""
+    """Work that was not done. Any gap makes the plan `not_evaluated`."""
 
     task: str
     cause: str
@@ -88,6 +98,8 @@ class Turn(Data):
 
 
 class Premortem(Data):
+    """Who sat on the panel, and what was said."""
+
     verdict: Verdict
     threshold: int
     rounds_allowed: int
@@ -96,7 +108,29 @@ class Premortem(Data):
     turns: list[Turn] = []
 
 
+class CriticResult(Data):
+    """What the critic said about one risk."""
+
+    finding_id: str
+    status: Literal["CONFIRMED", "WEAKENED", "CONTRADICTED", "DUPLICATE"]
+    issues: list[str] = []
+    counterevidence: list[str] = Field(default=[], description="Verified citations only, as `path:start-end`.")
+    recommended_label: Label | None = None
+    duplicate_of: str | None = None
+
+
+class Movement(Data):
+    """What became of a high risk when the plan was last edited or analysed again."""
+
+    id: str
+    change: Literal["closed", "still_open", "new"]
+    statement: str
+    note: str = ""
+
+
 class RunMetadata(Data):
+    """Which model answered, and what this run spent."""
+
     tool_version: str = ""
     created: str = Field(default="", description="When the answers were last added to, in ISO 8601.")
     provider: str = ""
@@ -111,28 +145,33 @@ class RunMetadata(Data):
 
 
 class DocumentReport(Data):
-    """One plan and its analysis."""
+    """One plan and its risks."""
 
     format: Literal["antemortem-document"] = "antemortem-document"
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     path: str
     decision: Decision | None = Field(default=None, description="Null if the plan was not wholly analysed.")
     decision_rationale: str | None = None
     name: str = ""
     title: str = ""
+    link: str = Field(default="", description="Why the plan is part of this run.")
+    state: Literal["analysed", "merged", "gone"] = Field(
+        default="analysed",
+        description="A `merged` plan binds the review and is not analysed again. One that is `gone` left open risks.",
+    )
+    parts: list[str] = Field(default=[], description="The plan's own files.")
+    guards_path: str = Field(default="", description="The file in which guards and waivers belong.")
     enhanced: bool = False
-    register_only: bool = False
+    register_only: bool = Field(default=False, description="Only the analysts were asked, as `premortem` does.")
     spec: str = ""
     traps: list[Trap] = []
-    files: list[str] = []
+    files: list[str] = Field(default=[], description="The paths that the plan lists or names.")
     guard_lines: list[GuardLine] = []
-    classifications: list[Finding] = []
-    new_traps: list[Finding] = []
-    spec_mutations: list[str] = []
-    needed_files: list[str] = Field(default=[], description="Files that the model asked for, where none are followed.")
+    risks: list[Risk] = []
+    spec_mutations: list[str] = Field(default=[], description="The new wordings that are proposed for steps.")
+    needed_files: list[str] = Field(default=[], description="What the model asked for, where lookups are off.")
     critic_results: list[CriticResult] = []
     decision_before_critic: Decision | None = Field(default=None, description="Set if the critic changed it.")
-    risk_register: list[Row] = []
     premortem: Premortem | None = None
     decision_before_debate: Decision | None = Field(default=None, description="Set if the debate changed it.")
     movements: list[Movement] = []
@@ -142,24 +181,33 @@ class DocumentReport(Data):
     notices: list[str] = []
     run_metadata: RunMetadata = Field(default_factory=RunMetadata)
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def findings(self) -> list[Finding]:
-        return [*self.classifications, *self.new_traps]
+    def classifications(self) -> list[views.View]:
+        """The author's traps among `risks`."""
+        return views.classifications(self.risks)
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def items(self) -> list[Item]:
-        return [*self.findings, *self.risk_register]
+    def new_traps(self) -> list[views.View]:
+        """Those of `risks` that the classifier or the review raised."""
+        return views.new_traps(self.risks)
 
-    def is_implemented_by(self, changed: Iterable[str]) -> bool:
-        """Whether these paths include a file of the plan. One that the change deletes counts too."""
-        paths = set(changed).difference(own_files(self.path))
-        listed = (covered_by(posixpath.normpath(entry)) for entry in self.files)
-        return any(line.path in paths for line in self.receipt) or any(any(map(covers, paths)) for covers in listed)
-
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def cited(self) -> set[str]:
-        """A short digest of each place that is cited, which stays the same when its lines only move."""
-        return {digest(each.path, each.hash)[:16] for item in self.items for each in item.evidence}
+    def risk_register(self) -> list[views.View]:
+        """Those of `risks` that an analyst raised, the gravest first."""
+        return views.risk_register(self.risks)
+
+
+class ReviewReport(Data):
+    """The review of the diff. What it found is among the plans' risks."""
+
+    skipped: str = Field(default="", description="Why the changed code was not reviewed. Empty if it was.")
+    files: list[str] = Field(default=[], description="The changed files that were reviewed.")
+    unplanned: list[str] = Field(default=[], description="Those of `files` that no plan names.")
+    left_out: dict[str, str] = Field(default={}, description="Changed files that were not sent, and why.")
+    run_metadata: RunMetadata = Field(default_factory=RunMetadata)
 
 
 class ReturnedGhost(Data):
@@ -174,41 +222,60 @@ class ReturnedGhost(Data):
     line: int | None = Field(description="Null if the file is gone.")
 
 
+class Override(Data):
+    """A person's decision to let one head pass, whatever blocks it."""
+
+    by: str
+    reason: str
+
+
 class Report(Data):
     """One run of the gate."""
 
     format: Literal["antemortem-report"] = "antemortem-report"
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     revision: str | None = Field(default=None, description="The commit that was read. Null for a working tree.")
+    base_revision: str | None = Field(default=None, description="The merge base, which `base` citations are of.")
     documents: list[DocumentReport] = []
+    review: ReviewReport | None = Field(default=None, description="Null if no code changed beside a plan.")
     blocking: list[Blocker] = []
+    advisory: bool = Field(default=False, description="`blocking` is what would block, and nothing fails.")
+    override: Override | None = None
     risk: Level = "low"
     returned_ghosts: list[ReturnedGhost] = []
     notices: list[str] = []
 
     @property
     def passed(self) -> bool:
-        return not self.blocking
+        return not self.blocking or self.override is not None
 
     @property
     def decision(self) -> Decision | None:
-        """The worst document's. Work that is missing hides any decision that it could have made worse."""
+        """The worst plan's. Work that is missing hides any decision that it could have made worse."""
         made = [document.decision for document in self.documents if document.decision]
         worst = max(made, key=BEST_TO_WORST.index, default=None)
         return worst if len(made) == len(self.documents) or worst == "DO_NOT_PROCEED" else None
 
     @property
     def conclusion(self) -> Literal["success", "neutral", "failure"]:
-        if self.blocking:
+        if self.advisory:
+            return "neutral"
+        if not self.passed:
             return "failure"
-        return "neutral" if self.decision in ("NEEDS_MORE_EVIDENCE", "DO_NOT_PROCEED") else "success"
+        doubtful = self.decision in ("NEEDS_MORE_EVIDENCE", "DO_NOT_PROCEED") and not self.override
+        return "neutral" if doubtful else "success"
+
+    @property
+    def spending(self) -> list[RunMetadata]:
+        """That of each plan, and of the review."""
+        plans = [document.run_metadata for document in self.documents]
+        return [*plans, self.review.run_metadata] if self.review else plans
 
     @property
     def usage(self) -> Usage:
-        return sum((document.run_metadata.usage for document in self.documents), Usage())
+        return sum((each.usage for each in self.spending), Usage())
 
     @property
     def cost(self) -> float | None:
-        runs = [document.run_metadata for document in self.documents]
-        costs = [run.cost for run in runs if run.calls or run.usage != Usage()]
+        costs = [each.cost for each in self.spending if each.calls or each.usage != Usage()]
         return None if None in costs else sum(cost or 0.0 for cost in costs)

@@ -1,100 +1,133 @@
-"""Attaching the author's guard lines to the findings that they answer."""
+"""Which risk each line under Guards and Accepted risks answers."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.plan.model import GuardLine
-from antemortem_action.risks.match import likeness
-from antemortem_action.risks.model import RANK, Finding, Guard, Item, Row, is_placeholder
+from antemortem_action.risks.match import bare, new_id, with_id, worded
+from antemortem_action.risks.model import Guard, Risk
 
-Target = tuple[GuardLine, str]
+_NOTHING = re.compile(
+    r"(none|n a|na|nil|null|no|nothing|todo|to do|tbd|tba|fixme|wip|xxx+|unknown|later|ok|okay|done|yes|placeholder"
+    r"|not (applicable|available|needed|required|known|possible)"
+    r"|(your )?(guard|reason|remediation|mitigation)( goes)?( here)?"
+    r"|no (known )?(guard|remediation|mitigation|fix|action))"
+    r"( (is|was|yet|needed|required|available|possible|known|identified|proposed|exists|later|for now))*"
+)
+_PUT_OFF = re.compile(r"\W*(todo|tbd|fixme)\s*([:(]|-\s)|\W*(none|n/a)(\s*[:;.(—–]|\s+-)", re.IGNORECASE)
 
 
-def addressed(
-    lines: Sequence[GuardLine], items: Sequence[Item], bindings: Mapping[str, str]
-) -> tuple[list[Target], list[GuardLine]]:
-    """The item that each line names, and the lines that name none. Placeholders are in neither.
+@dataclass
+class Matching:
+    """The lines of a plan, sorted by what they do.
 
-    Authors renumber and rewrite their traps. So a line that answered an item before stays with that item's
-    statement, whatever has its id now.
+    `answers` hold as they are. `unjudged` are the author's own words against a high risk, which a model has to judge
+    first. `strays` name no risk.
     """
-    by_id = {item.id.casefold(): item for item in items}
-    targets: list[Target] = []
-    strays: list[GuardLine] = []
-    for line in lines:
+
+    answers: dict[str, GuardLine] = field(default_factory=dict)
+    unjudged: dict[str, list[GuardLine]] = field(default_factory=dict)
+    strays: list[GuardLine] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def is_placeholder(text: str | None) -> bool:
+    """Whether this stands where a guard or a reason should be, and says nothing."""
+    text = (text or "").strip().strip("`*_")
+    words = " ".join(re.findall(r"[^\W_]+", text.casefold()))
+    unfilled = re.fullmatch(r"<[^<>]*>\W*|\[[^\[\]]*\]\W*", text)
+    return len(words) < 3 or bool(unfilled or _NOTHING.fullmatch(words) or _PUT_OFF.match(text))
+
+
+def one_line(text: str) -> str:
+    """The text as one line that does nothing to the plan into which it goes."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text).replace("<!--", "<! --").split())
+
+
+def offered_guard(risk: Risk, wording: str = "") -> str:
+    """The guard to paste. It names the risk too, so that it stands alone once the plan is merged."""
+    return one_line(f"{risk.fix} (risk: {wording or risk.statement})")
+
+
+def match_lines(lines: Sequence[GuardLine], risks: Sequence[Risk], bindings: Mapping[str, str]) -> Matching:
+    """A waiver counts before a guard, and one that a peer gave before any other. `bindings` are from `bind`."""
+    matching = Matching()
+    for line in sorted(lines, key=lambda line: (not line.by, not line.waiver)):
         if is_placeholder(line.text):
+            matching.notices.append(f"Line {line.line} is not filled in, so it answers nothing.")
             continue
-        item = by_id.get(line.id.casefold())
-        bound = bindings.get(_key(line))
-        if bound is not None:
-            item = _bound_item(bound, item, items)
-        if item:
-            targets.append((line, item.id))
-        else:
-            strays.append(line)
-    return targets, strays
+        named = _named(line, risks, bindings)
+        offered = [risk for risk in risks if not line.waiver and _is_offered(line.text, risk)]
+        for risk in offered:
+            matching.answers.setdefault(risk.id, line)
+        if named is None:
+            if not offered:
+                matching.strays.append(line)
+        elif line.waiver:
+            matching.answers.setdefault(named.id, line)
+        elif named.origin == "review":
+            matching.notices.append(f"Line {line.line} answers nothing: {named.id} is in the code, so fix it there.")
+        elif not named.grave:
+            matching.answers.setdefault(named.id, line)
+        elif named not in offered:
+            matching.unjudged.setdefault(named.id, []).append(line)
+    matching.unjudged = {key: own for key, own in matching.unjudged.items() if key not in matching.answers}
+    return matching
 
 
-def bind(
-    lines: Sequence[GuardLine], targets: Sequence[Target], items: Sequence[Item], earlier: Mapping[str, str]
-) -> dict[str, str]:
-    """What each line answers today. A line that lost its item remembers it, and so stays off the id's next owner."""
-    statements = {item.id: item.statement for item in items}
-    kept = {key: earlier[key] for key in map(_key, lines) if key in earlier}
-    return kept | {_key(line): statements[target] for line, target in targets}
+def bind(lines: Iterable[GuardLine], risks: Sequence[Risk], earlier: Mapping[str, str]) -> dict[str, str]:
+    """The trap that each line was first written for.
+
+    Authors renumber and rewrite their traps, and a line must not pass to whichever trap has its id next.
+    """
+    named = {_key(line): with_id(line.id, risks) for line in lines}
+    return {key: risk.statement for key, risk in named.items() if risk and risk.origin == "trap"} | dict(earlier)
 
 
-def attach(items: Sequence[Item], targets: Sequence[Target]) -> None:
-    """Set each item's guard. A waiver counts before a guard, and an item that repeats another shares its answer."""
-    guards: dict[str, Guard] = {}
-    for line, target in sorted(targets, key=lambda pair: not pair[0].waiver):
-        guards.setdefault(target, Guard(text=line.text, line=line.line, written_id=line.id, waiver=line.waiver))
-    for item in items:
-        item.guard = guards.get(item.id)
-    for item in items:
-        if (twin := twin_of(item, items)) and twin.guard and (not item.guard or (twin.waived and not item.waived)):
-            item.guard = twin.guard
+def guard_of(line: GuardLine) -> Guard:
+    return Guard(text=line.text, line=line.line, path=line.path, written_id=line.id, waiver=line.waiver, by=line.by)
 
 
-def unused(lines: Sequence[GuardLine], targets: Sequence[Target]) -> list[str]:
-    """A notice for each line that answers nothing."""
-    used = {line for line, _ in targets}
+def answered(risks: Iterable[Risk], answers: Mapping[str, GuardLine]) -> list[Risk]:
+    """The risks, each with the guard or the waiver that answers it."""
     return [
-        f"Line {line.line} is a placeholder, and so no guard or reason."
-        if is_placeholder(line.text)
-        else f"Line {line.line} ({line.id or 'no id'}) answers no current finding."
-        for line in lines
-        if line not in used
+        risk.model_copy(update={"guard": guard_of(answers[risk.id])}) if risk.id in answers else risk for risk in risks
     ]
 
 
-def redirected(targets: Sequence[Target]) -> list[str]:
-    """A notice for each line that answers another item than the one that it names."""
-    return [
-        f"The line `{line.id or 'without an id'}: {line.text[:40]}` answers {target}, by meaning or as it did before."
-        for line, target in targets
-        if line.id.casefold() != target.casefold()
-    ]
+def standing_alone(lines: Iterable[GuardLine], taken: Iterable[str]) -> list[Risk]:
+    """Adopted guards that answer no known risk, each as a risk of its own, so that the review still looks for them."""
+    ids, risks = set(taken), []
+    for line in lines:
+        key = line.id if line.id and line.id not in ids else new_id("guard", line.text, ids)
+        ids.add(key)
+        risks.append(
+            Risk(
+                id=key,
+                statement=f"The code does not keep this promise: {line.text}",
+                origin="guard",
+                label="REAL",
+                severity="high",
+                fix_kind="guard",
+                fix=line.text,
+                guard=guard_of(line),
+            )
+        )
+    return risks
 
 
-def twin_of(item: Item, items: Sequence[Item]) -> Finding | None:
-    """The standing risk that this item repeats. An answer to a milder one is no answer to it."""
-    target = item.trap if isinstance(item, Row) else item.duplicate_of if isinstance(item, Finding) else None
-    if target is None:
-        return None
-    twins = (other for other in items if other.id == target and isinstance(other, Finding))
-    twins = (twin for twin in twins if RANK[twin.severity] >= RANK[item.severity])
-    return next((twin for twin in twins if twin.is_risk or twin.doubted), None)
+def _named(line: GuardLine, risks: Sequence[Risk], bindings: Mapping[str, str]) -> Risk | None:
+    bound = bindings.get(_key(line))
+    return with_id(line.id, risks) if bound is None else worded(bound, risks)
+
+
+def _is_offered(text: str, risk: Risk) -> bool:
+    if risk.fix_kind != "guard" or risk.origin == "review" or not risk.in_plan:
+        return False
+    return bare(text) in map(bare, (one_line(risk.fix), *(offered_guard(risk, each) for each in risk.wordings)))
 
 
 def _key(line: GuardLine) -> str:
     return digest(line.id.casefold(), squeeze(line.text))[:16]
-
-
-def _bound_item(statement: str, named: Item | None, items: Sequence[Item]) -> Item | None:
-    """One of our ids stands for one statement for good. Only an author's can pass to another trap."""
-    if named and (named.named_by_us or likeness(named.statement, statement) == 1):
-        return named
-    findings = (item for item in items if isinstance(item, Finding))
-    nearest = max(findings, key=lambda item: likeness(item.statement, statement), default=None)
-    return nearest if nearest and likeness(nearest.statement, statement) >= (0.6 if nearest is named else 0.8) else None

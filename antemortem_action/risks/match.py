@@ -1,41 +1,47 @@
-"""When two statements are the same finding, and the ids that follow from what a finding says."""
+"""When two statements are the same risk, and the ids that follow from what a risk says.
+
+Code takes only equal words for the same risk. Anything looser is a model's `same_as`, which merges and never drops.
+"""
 
 import re
-from collections.abc import Container
-from functools import lru_cache
+from collections.abc import Container, Iterable
 
 from antemortem_action.digest import digest, squeeze
-from antemortem_action.evidence.quotes import overlap
-from antemortem_action.risks.model import Item
+from antemortem_action.risks.model import Origin, Risk
 
-_FILLER = re.compile(
-    r"the|and|that|with|for|was|were|are|not|its|this|from|when|which|every|any|has|had|have|but|then|than|into|"
-    r"because|after|before|still|now|only|plan|they|their|them|who|all|one|never"
-)
+_TICK = re.compile(r"\[[xX~-]\]")
+_EMPHASIS = str.maketrans("", "", "`*_\\")
 
 
-def new_id(prefix: str, statement: str, taken: Container[str] = ()) -> str:
-    """An id made from the statement, so that a guard written for another analysis does not land on it by counting."""
+def bare(text: str) -> str:
+    """The text without what a copy often changes: whitespace, letter case, ticks, emphasis and the last full stop."""
+    return _TICK.sub("[]", squeeze(text)).translate(_EMPHASIS).casefold().rstrip(".")
+
+
+def worded(statement: str, risks: Iterable[Risk]) -> Risk | None:
+    """The risk that has this statement among its wordings."""
+    wanted = bare(statement)
+    return next((risk for risk in risks if wanted in map(bare, risk.wordings)), None)
+
+
+def twin_of(risk: Risk, others: Iterable[Risk]) -> Risk | None:
+    """The first of `others` that shares a wording with the risk."""
+    wordings = set(map(bare, risk.wordings))
+    return next((other for other in others if not wordings.isdisjoint(map(bare, other.wordings))), None)
+
+
+def with_id(written: str, risks: Iterable[Risk]) -> Risk | None:
+    """The risk that has this id, or else the one into which a risk with this id was merged."""
+    wanted, risks = written.strip().casefold(), list(risks)
+    own = (risk for risk in risks if risk.id.casefold() == wanted)
+    merged = (risk for risk in risks if wanted in map(str.casefold, risk.also_ids))
+    return next(own, next(merged, None))
+
+
+def new_id(origin: Origin, statement: str, taken: Container[str] = ()) -> str:
+    """An id made from the statement, so that a line written for another analysis cannot land on it by counting."""
+    prefix = {"classifier": "t_new_", "guard": "g"}.get(origin, "r")
     number = int(digest(squeeze(statement).casefold())[:8], 16)
     while (candidate := f"{prefix}{1000 + number % 9000}") in taken:
         number += 1
     return candidate
-
-
-def likeness(one: str, other: str) -> float:
-    """The share of words that two statements have in common, from 0 to 1."""
-    if squeeze(one).casefold() == squeeze(other).casefold():
-        return 1.0
-    a, b = _words(one), _words(other)
-    return len(a & b) / len(a | b) if a and b else 0.0
-
-
-def same_failure(one: Item, other: Item) -> bool:
-    """Near-equal words, or like words about the same lines. Looser likenesses are left to the debate and the critic."""
-    return likeness(one.statement, other.statement) >= (0.4 if overlap(one.evidence, other.evidence) else 0.8)
-
-
-@lru_cache(maxsize=4096)
-def _words(text: str) -> frozenset[str]:
-    words = re.findall(r"[^\W_]{3,}|\d+", text.casefold())
-    return frozenset(re.sub(r"(ing|ed|es|s|e)$", "", word) for word in words if not _FILLER.fullmatch(word))

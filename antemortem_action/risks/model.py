@@ -1,6 +1,5 @@
-"""Findings whose quotes have been through the locator. The gate takes no other kind."""
+"""The risk: one way in which a change can go wrong, whoever raised it, and what has answered it."""
 
-import re
 from typing import Literal
 
 from pydantic import Field, computed_field
@@ -10,185 +9,136 @@ from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 
 Label = Literal["REAL", "GHOST", "NEW", "UNRESOLVED"]
 Level = Literal["low", "medium", "high"]
-CriticStatus = Literal["CONFIRMED", "WEAKENED", "CONTRADICTED", "DUPLICATE"]
-RowStatus = Literal["MITIGATED", "ACCEPTED", "UNMITIGATED"]
-Verdict = Literal["PASS", "WARN", "FAIL"]
+FixKind = Literal["guard", "amend", "none"]
+Origin = Literal["trap", "classifier", "analyst", "review", "guard"]
+Resolution = Literal["handled", "refuted", "promised", "amended", "waived"]
 
 RANK: dict[Level, int] = {"low": 0, "medium": 1, "high": 2}
 
-_NOTHING = re.compile(
-    r"(none|n a|na|nil|null|no|nothing|todo|to do|tbd|tba|fixme|wip|xxx+|unknown|later|ok|okay|done|yes|placeholder"
-    r"|not (applicable|available|needed|required|known|possible)"
-    r"|(your )?(guard|reason|remediation|mitigation)( goes)?( here)?"
-    r"|no (known )?(guard|remediation|mitigation|fix|action))"
-    r"( (is|was|yet|needed|required|available|possible|known|identified|proposed|exists|later|for now))*"
-)
-_PUT_OFF = re.compile(r"\W*(todo|tbd|fixme)\s*[:(-]|\W*(none|n/a)\s*[:;.(—–-]", re.IGNORECASE)
-
-
-def is_placeholder(text: str | None) -> bool:
-    """Whether this stands where a remediation, guard or reason should be, and says nothing."""
-    text = (text or "").strip().strip("`*_")
-    words = " ".join(re.findall(r"[^\W_]+", text.casefold()))
-    unfilled = re.fullmatch(r"<[^<>]*>\W*|\[[^\[\]]*\]\W*", text)
-    return len(words) < 3 or bool(unfilled or _NOTHING.fullmatch(words) or _PUT_OFF.match(text))
+CLASSIFIER, CRITIC, REVIEW = "classifier", "critic", "review"
 
 
 class Guard(Data):
-    """The author's answer to a finding: an adopted guard or, with `waiver`, an accepted risk."""
+    """The author's answer to a risk: an adopted guard or, with `waiver`, the reason why it is accepted."""
 
     text: str
-    line: int
-    written_id: str = Field(description="The id on the line. Not the finding's own if the line was matched to it.")
+    line: int = Field(description="0 if it is no line of the plan.")
+    path: str = ""
+    written_id: str = Field(description="The id on the line. Not the risk's own if the line was matched to it.")
     waiver: bool = False
-    kept: Literal["present", "missing", "unknown"] | None = Field(
-        default=None, description="Whether the code has the guard. Set when the change includes the plan's files."
-    )
-    kept_note: str = ""
-    kept_evidence: list[Citation] = []
+    by: str = Field(default="", description="Who gave the waiver in a comment. It needs no further approval.")
 
 
-class Item(Data):
-    """What a finding and a register row have in common."""
+class Closure(Data):
+    """The proof that the plan does not lead to a risk. It holds for as long as its quotes do."""
+
+    how: Literal["refuted", "amended"]
+    note: str = ""
+    evidence: list[Citation] = []
+    lost: list[str] = Field(default=[], description="Words of a step that the plan no longer has.")
+
+
+class Ruling(Data):
+    """What the review of the diff says about a risk."""
+
+    label: Literal["REAL", "GHOST", "NOT_YET", "UNRESOLVED"]
+    note: str = ""
+    evidence: list[Citation] = []
+    in_diff: bool = Field(default=False, description="A quote is of lines that the change adds, alters or deletes.")
+
+
+class Risk(Data):
+    """`label` is what the analysis of the plan found. `closed`, `review` and `guard` are what came after."""
 
     id: str
+    statement: str
+    origin: Origin = Field(description="Who raised it first. `guard` is an adopted guard that stands for its own risk.")
+    label: Label
+    sub_label: str | None = None
     severity: Level = "medium"
+    likelihood: Level = "medium"
+    note: str = ""
+    confidence: float | None = Field(default=None, description="Only in reports of format version 1.")
     evidence: list[Citation] = []
     unverified: list[UnverifiedQuote] = []
+    fix_kind: FixKind = "none"
+    fix: str = ""
+    raised_by: dict[str, Level] = Field(default={}, description="Each raiser, and the severity that it gave.")
+    also: list[str] = Field(default=[], description="How others worded the same risk.")
+    also_ids: list[str] = Field(default=[], description="The ids of the risks that were merged into it.")
+    lowered: bool = Field(default=False, description="It was high, until a verified quote lowered it.")
+    carried: bool = Field(default=False, description="It comes from an earlier analysis.")
+    closed: Closure | None = None
+    review: Ruling | None = None
     guard: Guard | None = None
-    carried: bool = Field(default=False, description="A blocker of an earlier analysis that nothing has closed.")
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def citation(self) -> str | None:
-        return str(self.evidence[0]) if self.evidence else None
+    refused_guard: Guard | None = Field(default=None, description="A line under Guards that does not prevent it.")
+    refusal: str = Field(default="", description="Why `refused_guard` does not.")
 
     @property
-    def statement(self) -> str:
-        """What goes wrong."""
-        raise NotImplementedError
+    def wordings(self) -> list[str]:
+        return [self.statement, *self.also]
 
     @property
-    def proposal(self) -> str | None:
-        """What the model proposes against it, if that is worth anything."""
-        raise NotImplementedError
+    def analysts(self) -> list[str]:
+        return [name for name in self.raised_by if name not in (CLASSIFIER, CRITIC, REVIEW)]
 
     @property
-    def needs_answer(self) -> bool:
-        """Whether the author has to adopt a guard for it or waive it."""
-        raise NotImplementedError
+    def in_plan(self) -> bool:
+        """Whether the analysis found that the plan leads to it, and nothing has closed it since."""
+        return self.label in ("REAL", "NEW") and not self.closed
 
     @property
-    def stops(self) -> bool:
-        """Whether it makes the decision DO_NOT_PROCEED until the plan changes or it is waived."""
-        raise NotImplementedError
+    def in_code(self) -> bool:
+        return self.review is not None and self.review.label == "REAL"
 
     @property
-    def blocks(self) -> bool:
-        """Whether it fails the check for as long as the author has not answered it."""
-        return self.needs_answer or self.stops
+    def stands(self) -> bool:
+        """Whether it is still expected to happen. The review has the last word."""
+        if self.review and self.review.label in ("REAL", "GHOST"):
+            return self.in_code
+        return self.in_plan
 
     @property
-    def named_by_us(self) -> bool:
-        """Whether the id was made from the statement, and is not an author's."""
-        return bool(re.fullmatch(r"t_new_\d+|r\d{4}", self.id))
+    def grave(self) -> bool:
+        return self.stands and self.severity == "high"
+
+    @property
+    def ever_high(self) -> bool:
+        return self.lowered or (self.severity == "high" and self.label in ("REAL", "NEW"))
 
     @property
     def waived(self) -> bool:
         return self.guard is not None and self.guard.waiver
 
-
-class Finding(Item):
-    """One of the author's traps with its label, or a trap that the model found."""
-
-    hypothesis: str = ""
-    label: Label
-    sub_label: str | None = None
-    note: str = ""
-    confidence: float | None = None
-    remediation: str | None = None
-    doubted: bool = Field(default=False, description="The critic lowered it from REAL or NEW to UNRESOLVED.")
-    duplicate_of: str | None = None
+    @property
+    def due(self) -> bool:
+        """Whether a promise is no longer enough: the code was reviewed, and may hold the risk's cause."""
+        return self.review is not None and self.review.label != "NOT_YET"
 
     @computed_field  # type: ignore[prop-decorator]
     @property
-    def evidence_snippet(self) -> str | None:
-        return self.evidence[0].snippet if self.evidence else None
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def evidence_hash(self) -> str | None:
-        return self.evidence[0].hash if self.evidence else None
-
-    @property
-    def is_risk(self) -> bool:
-        return self.label in ("REAL", "NEW")
-
-    @property
-    def statement(self) -> str:
-        return self.hypothesis
-
-    @property
-    def proposal(self) -> str | None:
-        return None if is_placeholder(self.remediation) else self.remediation
-
-    @property
-    def needs_answer(self) -> bool:
-        return self.severity == "high" and (self.is_risk or self.doubted)
+    def resolution(self) -> Resolution | None:
+        """What answers it. Null if nothing does, and for a trap that was never real."""
+        if self.stands:
+            if self.waived:
+                return "waived"
+            return "promised" if self.guard and not self.due else None
+        if self.closed:
+            return self.closed.how
+        if self.review and self.review.label == "GHOST" and self.in_plan:
+            return "handled" if self.review.in_diff else "refuted"
+        return None
 
     @property
     def stops(self) -> bool:
-        return self.severity == "high" and self.is_risk and self.proposal is None
-
-
-class Row(Item):
-    """One failure mode in the risk register. Without `evidence` it rests on the plan alone."""
-
-    failure_mode: str
-    likelihood: Level
-    analysts: list[str]
-    mitigation: str | None = None
-    challenge: str | None = Field(default=None, description="Why an analyst struck the last mitigation.")
-    also: list[str] = Field(default=[], description="How other analysts worded the same failure.")
-    trap: str | None = Field(default=None, description="The id of the finding that this row repeats.")
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def status(self) -> RowStatus:
-        if self.severity == "low":
-            return "ACCEPTED"
-        return "MITIGATED" if self.proposal else "UNMITIGATED"
+        """Whether it makes the decision DO_NOT_PROCEED: it is grave, and no guard can remove it."""
+        return self.grave and self.fix_kind != "guard" and not self.waived
 
     @property
-    def statement(self) -> str:
-        return self.failure_mode
-
-    @property
-    def proposal(self) -> str | None:
-        return None if is_placeholder(self.mitigation) else self.mitigation
-
-    @property
-    def needs_answer(self) -> bool:
-        return self.severity == self.likelihood == "high" and (bool(self.evidence) or self.carried)
-
-    @property
-    def stops(self) -> bool:
-        return self.severity == "high" and self.proposal is None
-
-
-class CriticResult(Data):
-    finding_id: str
-    status: CriticStatus
-    issues: list[str] = []
-    counterevidence: list[str] = Field(default=[], description="Verified citations only, as `path:start-end`.")
-    recommended_label: Label | None = None
-    duplicate_of: str | None = None
-
-
-class Movement(Data):
-    """What became of a blocker between the previous analysis and this one."""
-
-    id: str
-    change: Literal["closed", "still_open", "new"]
-    statement: str
-    note: str = ""
+    def deciding(self) -> tuple[str, list[Citation]]:
+        """The note and the citations that its present state rests on."""
+        if self.review and self.review.label in ("REAL", "GHOST"):
+            return self.review.note, self.review.evidence
+        if self.closed:
+            return self.closed.note, self.closed.evidence
+        return self.note, self.evidence
