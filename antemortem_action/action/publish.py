@@ -67,6 +67,7 @@ class Publisher:
         with self._attempt("The check run was not written in full, so a re-run may have to ask the model again."):
             name, head = self._job.check_name, self._target.head
             create = partial(checks.create_check, self._client, head, name, main.external_id, report.conclusion, output)
+            create = partial(create, holds_answers=bool(main.fields))
             try:
                 run, shown = create(batch), True
             except Missing as refusal:
@@ -84,7 +85,8 @@ class Publisher:
         name = answers_name(self._job.check_name)
         for part in parts:
             output = {"title": "Stored answers, which make re-runs free", **part.fields}
-            checks.create_check(self._client, self._target.head, name, part.external_id, "neutral", output)
+            head = self._target.head
+            checks.create_check(self._client, head, name, part.external_id, "neutral", output, holds_answers=True)
 
     def _comment(self, pull: Pull) -> None:
         comment, report = self._job.comment(self._client, pull.number), self._report

@@ -23,11 +23,17 @@ def create_check(
     conclusion: str,
     output: Json,
     annotations: Sequence[Json] = (),
+    *,
+    holds_answers: bool = False,
 ) -> Json:
-    """With the first batch of annotations; `annotate` adds the others. No two check runs share an `external_id`."""
+    """Creates a check run with the first batch of annotations; `annotate` adds the others.
+
+    No two check runs share an `external_id`.
+    """
     run: Json = client.create(
         "checks.create",
         lambda: next((run for run in check_runs(client, commit, name) if run.get("external_id") == external_id), None),
+        insist=holds_answers,
         name=name,
         head_sha=commit,
         external_id=external_id,

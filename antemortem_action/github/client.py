@@ -12,10 +12,13 @@ import httpx2
 from ghapi.core import APIError, GhApi
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
+from antemortem_action import __version__
 from antemortem_action.github.failures import GitHubFailure, Transient, failure
 
 CONNECTIONS = 8
+_API_VERSION = "2022-11-28"
 _ATTEMPTS = 4
+_INSISTENT_ATTEMPTS = 9  # The pauses between them add up to a minute.
 _LONGEST_WAIT = 300.0
 
 Result = TypeVar("Result")
@@ -35,6 +38,7 @@ class Client:
             limits=httpx2.Limits(max_connections=CONNECTIONS),
             follow_redirects=True,
         )
+        self._http.headers.update({"X-GitHub-Api-Version": _API_VERSION, "User-Agent": f"antemortem/{__version__}"})
         self._api.transport.client = self._http
         self._api.transport.retries = 0
         self._on_wait = on_wait
@@ -56,10 +60,16 @@ class Client:
         """For requests that do no harm when they are repeated."""
         return self._retried(lambda: self._send(operation, arguments)[0])
 
-    def create(self, operation: str, landed: Callable[[], Any], **arguments: Any) -> Any:
-        """For requests that must not take effect twice. Before each retry, `landed` looks for the result."""
-        attempts = count()
-        return self._retried(lambda: (next(attempts) and landed()) or self._send(operation, arguments)[0])
+    def create(self, operation: str, landed: Callable[[], Any], *, insist: bool = False, **arguments: Any) -> Any:
+        """For requests that must not take effect twice. Before each retry, `landed` looks for the result.
+
+        With `insist`, server errors are waited out for a minute, and not just for two seconds.
+        """
+        made = count()
+        return self._retried(
+            lambda: (next(made) and landed()) or self._send(operation, arguments)[0],
+            _INSISTENT_ATTEMPTS if insist else _ATTEMPTS,
+        )
 
     def pages(self, operation: str, key: str | None = None, **arguments: Any) -> Iterator[Any]:
         """Every item of a list. `key` names the list where the reply is an object."""
@@ -83,15 +93,15 @@ class Client:
         with _explained(operation):
             response = attrgetter(operation)(self._api)(**self._where, **arguments, raw_=True)
         try:
-            return response.json(), "next" in response.links
+            return None if response.status_code == 204 else response.json(), "next" in response.links
         except ValueError as error:
             raise GitHubFailure(
                 f"GitHub's reply to {operation} is not JSON.", "Check GITHUB_API_URL and any proxy before it."
             ) from error
 
-    def _retried(self, attempt: Callable[[], Result]) -> Result:
+    def _retried(self, attempt: Callable[[], Result], attempts: int = _ATTEMPTS) -> Result:
         def stop(state: RetryCallState) -> bool:
-            return not self._patient or state.attempt_number >= _ATTEMPTS or _wait(state) > _LONGEST_WAIT
+            return not self._patient or state.attempt_number >= attempts or _wait(state) > _LONGEST_WAIT
 
         return Retrying(
             retry=retry_if_exception_type(Transient), wait=_wait, stop=stop, sleep=self._sleep, reraise=True
@@ -99,8 +109,10 @@ class Client:
 
     def _sleep(self, seconds: float) -> None:
         if seconds >= 5:
-            self._on_wait(f"GitHub asks for a pause of {seconds:.0f} s.")
-        sleep(seconds)
+            self._on_wait(f"Waiting {seconds:.0f} s for GitHub.")
+        while seconds > 0 and self._patient:  # A cancel ends the pause.
+            sleep(min(seconds, 1))
+            seconds -= 1
 
 
 def _wait(state: RetryCallState) -> float:

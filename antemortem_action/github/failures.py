@@ -11,11 +11,17 @@ if TYPE_CHECKING:
     import httpx2
 
 _PERMISSIONS = {
+    "actions.re_run_workflow": "actions: write",
+    "actions.re_run_workflow_failed_jobs": "actions: write",
     "actions": "actions: read",
     "checks": "checks: write",
     "issues.list_comments": "pull-requests: read",
     "issues": "pull-requests: write",
+    "pulls.create_review_comment": "pull-requests: write",
+    "pulls.delete_review_comment": "pull-requests: write",
+    "pulls.update_review_comment": "pull-requests: write",
     "pulls": "pull-requests: read",
+    "reactions": "pull-requests: write",
 }
 
 
@@ -72,7 +78,9 @@ def failure(operation: str, response: httpx2.Response | None, error: Exception) 
     kind = Missing if status in (404, 422) else GitHubFailure
     return kind(
         f"GitHub answered {operation} with {status}: {message}.",
-        "Check that the pull request and its branches exist and that the token can see them, then re-run the job.",
+        "Check that the pull request and its branches exist and that the token can see them, then re-run the job."
+        if status == 404
+        else "Remove that cause, then re-run the job.",
     )
 
 
@@ -93,7 +101,15 @@ def _throttled(response: httpx2.Response, message: str) -> Transient | None:
 
 
 def _message(response: httpx2.Response) -> str:
+    """GitHub's own words. A 422 only says that validation failed, and gives the reason under `errors`."""
     try:
-        return str(response.json()["message"])[:300].rstrip(".")
+        body = response.json()
+        return "; ".join([str(body["message"]), *map(_reason, body.get("errors") or ())])[:500].rstrip(".")
     except (ValueError, LookupError, TypeError):
         return response.reason_phrase
+
+
+def _reason(error: object) -> str:
+    if isinstance(error, dict):
+        return " ".join(str(part) for part in (error.get("field"), error.get("message") or error.get("code")) if part)
+    return str(error)

@@ -100,6 +100,7 @@ class Policy:
     exclude: tuple[str, ...] = ()
     critic: bool = False
     follow: bool = True
+    drafts: bool = True
     missing_guards: Literal["inform", "block"] = "inform"
     returned_ghosts: Literal["inform", "block"] = "inform"
     risk: RiskPolicy = field(default_factory=RiskPolicy)
