@@ -1,7 +1,7 @@
 """Masks secrets by their shape: vendors' tokens, passwords in URLs, named credentials and private keys.
 
 The token formats are those that gitleaks (https://github.com/gitleaks/gitleaks, MIT) catalogues, and a few newer ones.
-The patterns are looser about length than a scanner's, since a false mask costs little and vendors lengthen their tokens.
+The patterns are looser about length than a scanner's, since a false mask costs little and tokens grow.
 They stay strings until a text needs them, so importing this module compiles nothing.
 """
 
@@ -16,16 +16,17 @@ _Span = tuple[int, int]
 _TOKENS = (
     r"(?:gh[pousr]_|github_pat_|[sr]k_(?:live|test|prod)_|whsec_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|lin_api_|glsa_"
     r"|sntryu_|sm_[aps]at_|shippo_(?:live|test)_|rubygems_|xkeysib-|PMAK-|pplx-|CLOJARS_|AGE-SECRET-KEY-)[^\W_]{12}",
-    r"(?:npm_|hf_|api_org_|ntn_|pnu_|rdme_|gsk_|r8_|sbp_|sgp_(?:\w+?_)?|sk-|xai-|pul-|ico-|p8e-|tvly-|dp\.[a-z]{2}\."
+    r"(?:npm_|hf_|api_org_|ntn_|pnu_|rdme_|gsk_|r8_|sbp_|sgp_(?:\w{5,16}_)?|sk-|xai-|pul-|ico-|p8e-|tvly-|dp\.[a-z]{2}\."
     r"|AKCp|cmVmd|EZ[AT]K|EAA[MC])[^\W_]{30}",
     r"(?:sk-(?:ant|proj|svcacct|admin|or)-|gl(?:pat|dt|ft|rt|ptt|cbt|imt|oas|soat|ffct|agent)-|GR1348941|pypi-AgE"
     r"|xox[abeoprs]-|xapp-\d-|sq0(?:atp|csp)-|pscale_(?:tkn|pw|oauth)_|duffel_(?:live|test)_|FLWSECK[_-]|GOCSPX-"
     r"|HRKU-|fio-u-|tk-us-|s-s4t2|dckr_pat_|sb_secret_|ya29\.|AQ\.Ab)[\w-]{16}",
     r"(?:AIza|fo1_|hv[sb]\.|sha256~)(?=[\w-]{0,60}\d|[\w-]{35}(?![\w-]))[\w-]{35}",
-    r"(?:ABSK|bedrock-api-key-|glc_|sntrys_|ops_eyJ|eyJrIjoi|fm[12][ar]?_)[A-Za-z0-9+/]{40}[\w+/]*",
+    r"(?:ABSK|bedrock-api-key-|glc_|sntrys_|ops_eyJ|eyJrIjoi|fm[12][ar]?_)[A-Za-z0-9+/]{32}[\w+/]*",
     r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![^\W_])|LTAI[^\W_]{20}|(?:SK|dapi)[0-9a-f]{32}|API-[A-Z0-9]{26}",
     r"SG\.[\w-]{16,32}\.[\w-]{16}|dt0c01\.\w{24}\.\w{64}|pat\w{14}\.[0-9a-f]{64}|\w{14}\.atlasv1\.[\w-]{60}",
     r"[\w~.]{3}\dQ~[\w~.-]{31,34}|A3-[A-Z0-9]{6}-[A-Z0-9-]{29}|v1\.0-[0-9a-f]{24}-[0-9a-f]{100}",
+    r"[ps]at\.[\w-]{22}\.\w{24}\.\w{20}|\w{6}_\w{29}_mmk|(?<=/IncomingWebhook/)\w{32}/",
     # A signed JSON Web Token, a private key in base64 once more, and the secret part of a chat webhook.
     r"eyJ[\w-]{10,1000}+\.eyJ[\w-]{10,}+\.[\w-]{10}",
     r"LS0tLS1CRUdJTi[^\W_]{0,20}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]*",
@@ -36,7 +37,8 @@ _TOKEN = rf"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?:{'|'.join(_TOKENS
 _WORD_BYTES = bytes(120 if chr(code).isalnum() or chr(code) in "_-+/.~" else 32 for code in range(256))
 _LONG_WORD = b"x" * 20 + b"x*"
 
-_URL_PASSWORD = r"""://[^\s:/?#"'`\\]{0,200}+:(?!\d+[/?#,])([^\s"'`\\<>]{1,200}?)@(?![^\s/"'`\\,]{0,200}@)[\w\[$%{]"""
+_URL_PASSWORD = r"""://[^\s:/?#\["'`\\]{0,200}+:(?!\d+[/?#,])([^\s"'`\\<>]{1,200}?)@(?![^\s/"'`\\,]{0,200}@)[\w\[$%{]"""
+_CURL_PASSWORD = r"""curl [^\n]{0,200}?(?:-u|--user) (?:\\?["'])?[^\s:]{1,100}+:([^\s"'`\\]++)"""
 _PLACEHOLDER = r"(?i)\$\w+|[$#]?[{(\[].*[})\]]|%(\(\w+\))?[sv]|[*x.]+|(my|your)?[_-]?(pass(word|wd)?|pwd?|secret|token)"
 
 # What follows a credential's name, up to its value: `": "`, ` = b'`, `: str = "`, ` => `, `=`.
@@ -76,10 +78,10 @@ def _tokens(text: str) -> Iterator[_Span]:
 
 
 def _url_passwords(text: str) -> Iterator[_Span]:
-    if "://" in text and "@" in text:
-        for url in re.finditer(_URL_PASSWORD, text):
-            if MASK not in url[0] and not re.fullmatch(_PLACEHOLDER, url[1]):
-                yield url.span(1)
+    for keyword, pattern in (("://", _URL_PASSWORD), ("curl ", _CURL_PASSWORD)):
+        for found in re.finditer(pattern, text) if keyword in text else ():
+            if MASK not in found[1] and not re.fullmatch(_PLACEHOLDER, found[1]):
+                yield found.span(1)
 
 
 def _named(text: str) -> Iterator[_Span]:
@@ -123,15 +125,17 @@ def _private_keys(text: str) -> Iterator[_Span]:
 def _key_material(text: str, start: int) -> Iterator[_Span]:
     """The base64 after a key's first marker, however it is quoted. Nothing else is masked: markers cannot hide code."""
     short: list[re.Match[str]] = []
+    begun = False
     for piece in re.compile(_KEY_PIECE).finditer(text, start):
         word = piece[1] or ""
-        if word == "END":
+        if word == "END" and begun:
+            # A key's last line is often short.
             yield from (last.span() for last in short if len(last[0]) % 4 == 0 and _ends_line(text, last.end()))
         if word in ("BEGIN", "END") or piece[0] == MASK or len(short) > _WORDS_BETWEEN_KEY_LINES:
             return
-        if len(word) >= 40 or (len(word) >= 16 and _looks_random(word)) or (len(word) % 4 == 0 and word[-1:] == "="):
+        if len(word) >= 20 or (len(word) % 4 == 0 and word[-1:] == "="):
             yield piece.span()
-            short = []
+            short, begun = [], True
         elif word.strip("+/="):
             short.append(piece)
 

@@ -17,6 +17,7 @@ from antemortem_action.digest import squeeze
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.quotes import Locator, lines_hash
 from antemortem_action.evidence.source import SourceFile
+from antemortem_action.masking import mask
 
 State = Literal["intact", "moved", "changed", "never_there", "bounds_only"]
 
@@ -155,4 +156,5 @@ def is_clipped(citation: Citation) -> bool:
 
 
 def _solid(lines: Sequence[str]) -> list[str]:
-    return [squeezed for line in lines if (squeezed := squeeze(line))]
+    """The lines that are not blank, as they would be read today: an older report has its secrets in the clear."""
+    return [squeezed for line in mask("\n".join(lines)).split("\n") if (squeezed := squeeze(line))]

@@ -14,6 +14,7 @@ from antemortem_action.errors import ContentError
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
 from antemortem_action.evidence.secrets import is_secret_path
 from antemortem_action.evidence.source import SourceFile, is_binary
+from antemortem_action.masking import MASK
 from antemortem_action.plan.model import FileRef, Plan, Problem
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import covered_by, matcher, own_files
@@ -234,8 +235,8 @@ def _source(path: str, data: bytes, ranges: Sequence[tuple[int, int]]) -> Source
 
 def _sent(file: SourceFile, origin: Origin, ranges: Sequence[tuple[int, int]]) -> ReceiptLine:
     notes = [f"lines {first}-{last}" for first, last in ranges]
-    if file.key_lines:
-        notes.append(f"{file.key_lines} lines of a private key withheld")
+    if masked := sum(MASK in line for line in file.lines if line):
+        notes.append(f"secrets masked in {masked} of its lines")
     return ReceiptLine(file.path, "sent", origin, ", ".join(notes), file.size, file.digest)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from antemortem_action.evidence.gather import Gatherer, Sources
-from antemortem_action.evidence.secrets import private_key_lines
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
@@ -71,9 +70,6 @@ def read(
     gatherer = Gatherer(document, snapshot, policy, removed)
     evidence = gatherer.gather(settings.context_budget_kb)
     problems = [*document.problems, *evidence.problems]
-    if withheld := len(private_key_lines(document.text.split("\n"))):
-        cause = f"{withheld} lines of the plan look like a private key, and are withheld from the model."
-        problems.append(Problem("warning", plan.path, None, cause, "Take the key out, and replace it if it is real."))
     if fault := premortem_fault(settings):
         problems.append(Problem("error", plan.path, 1, f"With this frontmatter, {fault}.", "Correct it there."))
     elif gate and _loosens(document, settings):

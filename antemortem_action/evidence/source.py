@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from antemortem_action.digest import digest
-from antemortem_action.evidence.secrets import private_key_lines
+from antemortem_action.masking import mask
 
 
 def is_binary(data: bytes) -> bool:
@@ -15,18 +15,17 @@ def is_binary(data: bytes) -> bool:
 
 
 def split_lines(data: bytes) -> list[str]:
-    """Lines as git counts them: only LF ends one."""
-    lines = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").split("\n")
+    """A file's lines with its secrets masked, as git counts them: only LF ends one."""
+    lines = mask(data.decode("utf-8-sig", errors="replace")).replace("\r\n", "\n").split("\n")
     return lines[:-1] if lines[-1] == "" else lines
 
 
 @dataclass(frozen=True)
 class SourceFile:
-    """A line that is not sent is None: it lies outside the listed ranges, or in a private key."""
+    """A file as it is sent: its secrets are masked, and a line outside the listed ranges is None."""
 
     path: str
     lines: Sequence[str | None]
-    key_lines: int = 0
 
     @classmethod
     def of(cls, path: str, data: bytes, ranges: Sequence[tuple[int, int]] = ()) -> SourceFile:
@@ -34,10 +33,7 @@ class SourceFile:
         lines: list[str | None] = [None] * len(text) if ranges else list(text)
         for first, last in ranges:
             lines[max(first - 1, 0) : last] = text[max(first - 1, 0) : last]
-        keys = [index for index in private_key_lines(text) if lines[index] is not None]
-        for index in keys:
-            lines[index] = None
-        return cls(path, lines, len(keys))
+        return cls(path, lines)
 
     @cached_property
     def size(self) -> int:

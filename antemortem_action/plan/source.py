@@ -5,6 +5,7 @@ import re
 from collections.abc import Container, Sequence
 
 from antemortem_action import limits
+from antemortem_action.masking import mask
 from antemortem_action.plan.problems import Problems
 
 _CONFLICT = re.compile(r"(?:<{7}|>{7})(?: |$)")
@@ -31,7 +32,12 @@ def read_lines(data: bytes, problems: Problems) -> list[str] | None:
     if "\0" in text:
         problems.error(text.count("\n", 0, text.index("\0")) + 1, "The file holds a NUL byte.", _SAVE)
         return None
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = mask(text).split("\n")
+    if masked := [number for number, line in enumerate(text.split("\n"), 1) if line != lines[number - 1]]:
+        cause = "The plan holds what looks like a secret, which is masked."
+        problems.warn(masked[0], cause, "Take it out, and replace it if it is real.")
+    return lines
 
 
 def check_conflicts(lines: Sequence[str], code: Container[int], problems: Problems) -> None:

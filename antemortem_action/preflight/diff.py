@@ -1,13 +1,13 @@
 """The change in units: each hunk, and each file that has none or whose content is withheld."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError
 from antemortem_action.evidence.secrets import is_secret_path
-from antemortem_action.evidence.source import SourceFile, is_binary
+from antemortem_action.evidence.source import SourceFile, is_binary, split_lines
 from antemortem_action.local.git import Git
 from antemortem_action.policy.patterns import matcher
 
@@ -76,9 +76,9 @@ class Diff:
             if not hunks:
                 yield Unit(path, old_path, change, digest(path, change, old, new), withheld=withheld)
                 continue
-            hidden = [_key_lines(found) for found in self._git.objects([old, new])]
+            sides = [split_lines(found[1]) if found else [] for found in self._git.objects([old, new])]
             for before, after, body in hunks:
-                text = "\n".join(_masked(before, after, body, *hidden))
+                text = "\n".join(_masked(before, after, body, *sides))
                 yield Unit(path, old_path, change, digest(path, change, body), text, old=before, new=after)
 
 
@@ -89,20 +89,14 @@ def _hunks(patch: str) -> Iterator[tuple[range, range, str]]:
         yield range(old, old + old_count), range(new, new + new_count), pieces[at + 4]
 
 
-def _key_lines(blob: tuple[str, bytes] | None) -> Callable[[int], bool]:
-    """From the whole file, since a hunk may hold the middle of a key and neither of its ends."""
-    lines = SourceFile.of("", blob[1]).lines if blob else []
-    return {number for number, line in enumerate(lines, 1) if line is None}.__contains__
-
-
-def _masked(
-    before: range, after: range, body: str, was_key: Callable[[int], bool], is_key: Callable[[int], bool]
-) -> Iterator[str]:
+def _masked(before: range, after: range, body: str, was: Sequence[str], now: Sequence[str]) -> Iterator[str]:
+    """The hunk with its lines taken from the masked files, since it may hold the middle of a key and neither end."""
     yield f"@@ -{before.start},{len(before)} +{after.start},{len(after)} @@"
     old, new = before.start, after.start
     for line in body.removesuffix("\n").split("\n"):
         mark = line[:1] or " "
         in_old, in_new = mark in " -", mark in " +"
-        secret = (in_old and was_key(old)) or (in_new and is_key(new))
-        yield f"{mark}(private key not shown)" if secret else line.removesuffix("\r")
+        # A submodule's line, or git's note on a missing newline, stands in no file.
+        source = now[new - 1 : new] if in_new else was[old - 1 : old] if in_old else []
+        yield mark + source[0] if source else line
         old, new = old + in_old, new + in_new

@@ -44,7 +44,7 @@ def test_secrets_ignored_files_binaries_and_outside_files_are_never_sent(tree, t
     tree.plan(files=["app.py", "a/kept.py", ".env.example", *withheld] if listing == "named" else ["./"])
     text = sent_text(tree)
     assert "hunter2" not in text
-    assert "1|before = 1\n(lines not shown)\n5|after = 2" in text and "1|TOKEN=" in text
+    assert "\n3|[masked]\n4|-----END RSA PRIVATE KEY-----\n5|after = 2" in text and "1|TOKEN=" in text
     assert not [path for path in withheld if receipt(tree).get(path) == "sent"]
 
 
