@@ -46,7 +46,9 @@ inputs:
   check-name:
     description: The name of the check run, which also keeps two workflows' comments apart. The default is "Antemortem report".
   max-cost:
-    description: The most USD to spend on one plan, where prices are known. The default is 5.
+    description: The most USD to spend on one plan. The default is 5.
+  max-run-cost:
+    description: The most USD to spend on all plans and the review. The default is 20.
   timeout:
     description: The most seconds to spend on the analysis. The default is 1800.
 

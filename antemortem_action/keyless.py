@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from antemortem_action import limits
 from antemortem_action.errors import NoKey
 from antemortem_action.ports import Call, Request, Usage
 
@@ -16,6 +17,8 @@ class Keyless:
     name: str = ""
     settings: str = ""
     available: bool = False
+    window: int = limits.USUAL_WINDOW
+    notices: tuple[str, ...] = ()
 
     def ask(self, request: Request, call: Call) -> str:
         raise NoKey(self.cause, self.fix)

@@ -12,4 +12,10 @@ FOLLOW_HOPS = 2
 FOLLOW_FILES = 10
 
 DEFAULT_MAX_COST = 5.0
+DEFAULT_MAX_RUN_COST = 20.0
+# In place of those two, where the model's price is not known.
+PLAN_TOKENS = 2_000_000
+RUN_TOKENS = 8_000_000
 DEFAULT_TIMEOUT = 1800.0
+# The context of a hosted model that is not known, in tokens.
+USUAL_WINDOW = 128_000

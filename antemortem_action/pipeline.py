@@ -8,10 +8,11 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from threading import Semaphore
 from typing import TYPE_CHECKING
 
+from antemortem_action.analysis.budget import Budget, RunBudget
 from antemortem_action.analysis.options import Options
 from antemortem_action.errors import Failure
 from antemortem_action.gate.blockers import conclude
@@ -45,6 +46,10 @@ class Run:
     progress: Progress = lambda document, task, state: None
     started: float = field(default_factory=time.monotonic)
 
+    @cached_property
+    def budget(self) -> RunBudget:
+        return RunBudget(self.model, self.options.max_run_cost, self.started + self.options.timeout)
+
 
 def check(
     run: Run,
@@ -72,6 +77,7 @@ def check(
 
 def analyse_all(plans: Sequence[PlanFile], run: Run) -> list[DocumentReport]:
     refuse_too_many(len(plans))
+    _ = run.budget  # Made before the threads, which share it.
     room = Semaphore(_PLANS_AT_ONCE)
 
     def in_turn(plan: PlanFile) -> DocumentReport:
@@ -104,7 +110,6 @@ def analyse(plan: PlanFile, run: Run) -> DocumentReport:
 def _answered(plan: PlanFile, reading: PreparedPlan, run: Run) -> DocumentReport:
     from antemortem_action.analysis import records
     from antemortem_action.analysis.analyse import Analysis
-    from antemortem_action.analysis.budget import Budget
     from antemortem_action.analysis.session import Session
 
     options = run.options
@@ -114,7 +119,7 @@ def _answered(plan: PlanFile, reading: PreparedPlan, run: Run) -> DocumentReport
     found = run.store.find(names, records.basis_of(reading))
 
     def attempt(record: Record, model: Model, save: Callable[[Record], None]) -> DocumentReport:
-        budget = Budget(run.model, options.max_cost, run.started + options.timeout)
+        budget = Budget(run.budget if model is run.model else RunBudget(model, None, 0), options.max_cost)
         session = Session(reading.document, reading.evidence, record, model, budget, save, run.progress)
         changed, guards_bind = frozenset(touched(run.changes)), run.policy.missing_guards == "block"
         report = Analysis(reading, session, options, run.snapshot.paths, changed, guards_bind).run()

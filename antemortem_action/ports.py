@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -66,6 +67,7 @@ class Request:
 
     With `cache`, each block of `prefix` ends in a cache breakpoint. Without it, no cache write may be paid for.
     `name` is short, readable and safe in a file name; `key` is a digest of all that the answer depends on.
+    `kind` is the kind of answer that the task asks for.
     """
 
     name: str
@@ -75,6 +77,22 @@ class Request:
     task: str
     schema: Mapping[str, Any]
     cache: bool
+    kind: str
+
+
+@dataclass
+class Allowance:
+    """The output tokens that one attempt may take, reasoning included.
+
+    The model sets `uncounted` if the attempt fails and may be billed for more than was reported.
+    """
+
+    output: int
+    uncounted: bool = False
+
+
+def _without_caps(least: int, most: int) -> AbstractContextManager[Allowance]:
+    return nullcontext(Allowance(most))
 
 
 @dataclass(frozen=True)
@@ -84,11 +102,15 @@ class Call:
     `deadline` is a `time.monotonic()` value. `on_usage` gets the tokens of every attempt that the provider bills,
     failed ones too. `on_cached` is set on the first call for a prefix, while others wait: call it as soon as they
     can read the cache, or at once if waiting gains them nothing.
+
+    Each attempt that spends anything runs inside `allow(least, most)`, and reports its tokens there. That waits until
+    the caps have room for `least` to `most` output tokens, or raises a `Failure`.
     """
 
     deadline: float
     on_usage: Callable[[Usage], None]
     on_cached: Callable[[], None] | None = None
+    allow: Callable[[int, int], AbstractContextManager[Allowance]] = _without_caps
 
 
 class Model(Protocol):
@@ -107,6 +129,14 @@ class Model(Protocol):
     @property
     def available(self) -> bool:
         """False without a key: then `ask` raises `NoKey`, and stored answers of any model are taken."""
+
+    @property
+    def window(self) -> int:
+        """The input tokens that it takes. A safe guess where that is not known."""
+
+    @property
+    def notices(self) -> Sequence[str]:
+        """What a report should say about how the answers so far were obtained."""
 
     def ask(self, request: Request, call: Call) -> str:
         """The whole answer, as text that nobody has validated. Raises a `Failure` for anything less."""

@@ -38,6 +38,11 @@ def periods(model):
     return found if "" in found and all(found.values()) else None
 
 
+def context(model):
+    """OpenAI's models of 400,000 tokens keep 128,000 of them for output."""
+    return 272_000 if model.context_window == 400_000 else model.context_window
+
+
 def table():
     by_id = {provider.id: provider for provider in providers}
     rows = {}
@@ -46,10 +51,10 @@ def table():
             model = by_id[vendor].find_model(name)
             if not (model and re.match(pattern, name) and periods(model)) or re.search(NOT_FOR_TEXT, name):
                 continue
-            rows[name] = periods(model)
+            rows[name] = {"context": context(model), "prices": periods(model)}
             on_azure = by_id["azure"].find_model(name)
-            if on_azure and periods(on_azure) not in (None, rows[name]):
-                rows[f"azure:{name}"] = periods(on_azure)
+            if on_azure and periods(on_azure) not in (None, periods(model)):
+                rows[f"azure:{name}"] = rows[name] | {"prices": periods(on_azure)}
     return rows
 
 

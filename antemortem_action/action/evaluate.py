@@ -76,6 +76,7 @@ def _analysed(job: Job, scene: Scene, plans: Sequence[PlanFile]) -> list[Documen
         fresh=inputs.fresh and inputs.mode != "merge",
         replay_moved=scene.target.kind == "group",
         max_cost=inputs.max_cost,
+        max_run_cost=inputs.max_run_cost,
         timeout=inputs.timeout,
     )
 

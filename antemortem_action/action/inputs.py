@@ -38,7 +38,8 @@ class Inputs:
     fresh: bool = False
     comment: bool = True
     check_name: str = "Antemortem report"
-    max_cost: float = limits.DEFAULT_MAX_COST
+    max_cost: float | None = None
+    max_run_cost: float | None = None
     timeout: float = limits.DEFAULT_TIMEOUT
 
     def over(self, policy: Policy) -> Policy:
@@ -147,5 +148,6 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "comment": _flag,
     "check-name": _matching(r".{1,100}", "one line of at most 100 characters"),
     "max-cost": _amount,
+    "max-run-cost": _amount,
     "timeout": _amount,
 }

@@ -171,7 +171,7 @@ class Analysis:
             provider=record.provider,
             model=record.model,
             plan_digest=self._reading.document.digest,
-            calls=session.calls,
+            calls=session.budget.calls,
             reused=session.reused,
             usage=session.budget.usage,
             cost=session.budget.cost,

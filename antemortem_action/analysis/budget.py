@@ -1,15 +1,22 @@
-"""What one plan's analysis may spend."""
+"""Sending a request within a run's money and time: the cache's warm-up, the caps and the bill."""
 
+import json
 import time
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Condition
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from threading import TIMEOUT_MAX, Condition
 
-from antemortem_action.errors import Exhausted
-from antemortem_action.ports import Model, Usage
+from antemortem_action import limits
+from antemortem_action.analysis.caps import KEPT, Cap, most_tokens
+from antemortem_action.analysis.warmup import Warmup
+from antemortem_action.errors import Exhausted, Failure, SetupError
+from antemortem_action.ports import Allowance, Call, Model, Request, Usage
 
-_KEPT = "The answers so far are kept, so a re-run goes on from them."
-_TYPICAL_OUTPUT = 2000
+TYPICAL_OUTPUT = 2000
+# Rather than start with room for fewer output tokens than this, a call waits for those under way.
+_AMPLE_OUTPUT = 8000
 
 
 def estimate_tokens(*texts: str) -> int:
@@ -17,63 +24,167 @@ def estimate_tokens(*texts: str) -> int:
     return sum(len(text.encode(errors="replace")) for text in texts) // 3
 
 
-def expected_usage(shared: int, own: int, *, cached: bool, first: bool) -> Usage:
-    """What a call is likely to be billed, with `shared` tokens of prefix and `own` tokens of task."""
-    if not cached:
-        return Usage(input=shared + own, output=_TYPICAL_OUTPUT)
-    return Usage(own, 0 if first else shared, shared if first else 0, _TYPICAL_OUTPUT)
+class RunBudget:
+    """What a whole run may spend. `max_run_cost` is None if the user gave none; `deadline` is in monotonic time."""
 
-
-class Budget:
-    """A call starts only if what is spent, what is under way and its own estimate fit. It is never cut off for cost."""
-
-    def __init__(self, model: Model, max_cost: float, deadline: float) -> None:
-        self._model = model
-        self._max_cost = max_cost
+    def __init__(self, model: Model, max_run_cost: float | None, deadline: float) -> None:
+        self.model = model
         self.deadline = deadline
-        self.usage = Usage()
-        self.cost: float | None = 0.0
-        self._spent = 0.0
-        self._under_way: list[float] = []
-        self._changed = Condition()
-
-    def charge(self, usage: Usage) -> None:
-        cost = self._model.cost(usage)
-        with self._changed:
-            self.usage += usage
-            self._spent += cost or 0.0
-            self.cost = None if cost is None or self.cost is None else self.cost + cost
-
-    def charge_unreported(self, expected: Usage) -> None:
-        """A server that reports no tokens leaves the cost unknown. The estimate still counts toward the limit."""
-        with self._changed:
-            self._spent += self._model.cost(expected) or 0.0
-            self.cost = None
-
-    @contextmanager
-    def allow(self, expected: Usage) -> Iterator[None]:
-        estimate = self._model.cost(expected)
-        with self._changed:
-            if estimate is None:
-                self.cost, estimate = None, 0.0
-            self._changed.wait_for(lambda: not self._under_way or self._fits(estimate))
-            self.check_time()
-            if not self._fits(estimate):
-                raise Exhausted(
-                    f"The next call would take this plan past its `max-cost` of {self._max_cost:g} USD.",
-                    f"Raise `max-cost`, or list less evidence. {_KEPT}",
-                )
-            self._under_way.append(estimate)
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._under_way.remove(estimate)
-                self._changed.notify_all()
+        self.cap = _cap(model, "max-run-cost", "run", max_run_cost, limits.DEFAULT_MAX_RUN_COST, limits.RUN_TOKENS)
+        self.changed = Condition()
+        """Guards every cap of the run."""
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:
-            raise Exhausted("The run reached its `timeout`.", f"Run it again, or raise `timeout`. {_KEPT}")
+            raise Exhausted("The run reached its `timeout`.", f"Run it again, or raise `timeout`. {KEPT}")
 
-    def _fits(self, estimate: float) -> bool:
-        return self._spent + sum(self._under_way) + estimate <= self._max_cost
+    def worth(self, usage: Usage) -> float:
+        """What these tokens take from a cap."""
+        cost = self.model.cost(usage)
+        return usage.input + usage.cache_write + usage.output + usage.cache_read / 10 if cost is None else cost
+
+
+class Budget:
+    """The part of a run's budget that one plan, or the review, may spend. Safe to use from several threads.
+
+    `calls` counts the answered ones. `cost` is USD, or None if the price or some call's tokens are not known.
+    """
+
+    def __init__(self, run_budget: RunBudget, max_cost: float | None) -> None:
+        self.usage = Usage()
+        self.cost: float | None = 0.0
+        self.calls = 0
+        self._run = run_budget
+        self._changed = run_budget.changed
+        own = _cap(run_budget.model, "max-cost", "plan", max_cost, limits.DEFAULT_MAX_COST, limits.PLAN_TOKENS)
+        self._caps = (own, run_budget.cap)
+        self._warmups: dict[int, Warmup] = defaultdict(Warmup)
+        self._cache_misses = 0
+
+    @property
+    def notices(self) -> list[str]:
+        if not self._cache_misses:
+            return []
+        return [
+            f"{self._cache_misses} calls read nothing from the provider's prompt cache, though they should have, "
+            "and were billed in full. Check for a proxy that rewrites requests."
+        ]
+
+    def expect(self, calls: int) -> None:
+        """Says that so many calls are about to start side by side, so that the first leave room for the rest."""
+        with self._changed:
+            for cap in self._caps:
+                cap.expected += calls
+
+    def ask(self, request: Request) -> str:
+        """The model's answer. Raises `Exhausted` at a cap or the deadline, and the model's own failures."""
+        model = self._run.model
+        with self._changed:
+            warmup = self._warmups[hash((request.system, request.prefix))]
+        cached = request.cache and model.caches(estimate_tokens(request.system, *request.prefix))
+        with warmup.turn() if request.cache else nullcontext() as on_cached:
+
+            def on_usage(usage: Usage) -> None:
+                with self._changed:
+                    self._charge(usage)
+                    if cached and on_cached is None and usage.output and not usage.cache_read:
+                        self._cache_misses += 1
+                reported.append(usage)
+
+            reported: list[Usage] = []
+            call = Call(
+                self._run.deadline,
+                on_usage,
+                on_cached,
+                lambda least, most: self._attempt(request, least, most, reported),
+            )
+            try:
+                text = model.ask(request, call)
+            except Failure:
+                if model.available:
+                    self._run.check_time()
+                raise
+        with self._changed:
+            self.calls += 1
+            if not reported:
+                self.cost = None
+        return text
+
+    def _charge(self, usage: Usage) -> None:
+        cost = self._run.model.cost(usage)
+        self.usage += usage
+        self.cost = None if cost is None or self.cost is None else self.cost + cost
+        for cap in self._caps:
+            cap.spent += self._run.worth(usage)
+
+    @contextmanager
+    def _attempt(self, request: Request, least: int, most: int, reported: list[Usage]) -> Iterator[Allowance]:
+        """Holds the most that one attempt can cost, while it lasts."""
+        worth = self._run.worth
+        tokens = most_tokens(json.dumps(request.schema), request.system, *request.prefix, request.task)
+        # Any call may miss the cache, and write it anew.
+        prompt = max(Usage(input=tokens), Usage(cache_write=tokens if request.cache else 0), key=worth)
+        with self._changed:
+            allowance = Allowance(self._output_that_fits(prompt, least, most))
+            held = worth(replace(prompt, output=allowance.output))
+            for cap in self._caps:
+                cap.held += held
+                cap.expected = max(cap.expected - 1, 0)
+        earlier = len(reported)
+        try:
+            yield allowance
+            if len(reported) == earlier:
+                # A server that never reports tokens would use up the default caps on an ordinary plan.
+                given = any(cap.given for cap in self._caps)
+                self._assume(held if given else min(held, worth(replace(prompt, output=TYPICAL_OUTPUT))))
+        except Failure:
+            if allowance.uncounted:
+                self._assume(max(held - sum(map(worth, reported[earlier:])), 0))
+            raise
+        finally:
+            with self._changed:
+                for cap in self._caps:
+                    cap.held -= held
+                self._changed.notify_all()
+
+    def _assume(self, amount: float) -> None:
+        with self._changed:
+            for cap in self._caps:
+                cap.spent += amount
+                cap.uncounted += amount
+
+    def _output_that_fits(self, prompt: Usage, least: int, most: int) -> int:
+        """Waits until the caps have room for an attempt, and gives the output tokens that it may take."""
+        self._refuse_unpriced_caps()
+        worth = self._run.worth
+        each = (worth(replace(prompt, output=most)) - worth(prompt)) / most
+
+        def output_for(amount: float) -> int:
+            return min(int((amount - worth(prompt)) / each), most) if each else most
+
+        while True:
+            self._run.check_time()
+            tightest = min(self._caps, key=lambda cap: cap.left)
+            possible = output_for(tightest.left)
+            if possible < least:
+                raise tightest.reached()
+            ample = min(max(least, _AMPLE_OUTPUT), possible)
+            # The margin is for the rounding of amounts that were held and given back.
+            if output_for(min(cap.free for cap in self._caps) + each / 1000) >= ample:
+                return max(output_for(min(cap.share for cap in self._caps)), ample)
+            self._changed.wait(min(self._run.deadline - time.monotonic(), TIMEOUT_MAX))
+
+    def _refuse_unpriced_caps(self) -> None:
+        for cap in self._caps:
+            if cap.given and not cap.priced:
+                raise SetupError(
+                    f"`{cap.setting}` cannot be applied, because the price of {self._run.model.name} is not known.",
+                    "Name the model that it stands for in ANTEMORTEM_BASE_MODEL, "
+                    f"or leave `{cap.setting}` out: then a budget of tokens applies.",
+                )
+
+
+def _cap(model: Model, setting: str, scope: str, given: float | None, usd: float, tokens: int) -> Cap:
+    priced = model.cost(Usage()) is not None
+    default = usd if priced else tokens
+    return Cap(setting, scope, default if given is None else given, given is not None, priced)

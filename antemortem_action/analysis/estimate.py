@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import schema
-from antemortem_action.analysis.budget import estimate_tokens, expected_usage
+from antemortem_action.analysis.budget import TYPICAL_OUTPUT, estimate_tokens
 from antemortem_action.evidence.prepared import PreparedPlan
-from antemortem_action.ports import Model
+from antemortem_action.ports import Model, Usage
 
 _TYPICAL_TASK = 1500
 
@@ -19,6 +19,12 @@ class Estimate:
     cost: float | None
 
 
+def _usage(shared: int, *, cached: bool, first: bool) -> Usage:
+    if not cached:
+        return Usage(input=shared + _TYPICAL_TASK, output=TYPICAL_OUTPUT)
+    return Usage(_TYPICAL_TASK, 0 if first else shared, shared if first else 0, TYPICAL_OUTPUT)
+
+
 def estimate(reading: PreparedPlan, model: Model, *, premortem: bool, critic: bool) -> Estimate:
     document, settings = reading.document, reading.settings
     calls = 0 if document.register_only else 1 + critic
@@ -27,6 +33,6 @@ def estimate(reading: PreparedPlan, model: Model, *, premortem: bool, critic: bo
     files, plan = prompts.files_block(reading.evidence.files), prompts.plan_block(document)
     shared = estimate_tokens(json.dumps(schema()), prompts.system(), files, plan)
     cached = calls > 1 and model.caches(shared)
-    costs = [model.cost(expected_usage(shared, _TYPICAL_TASK, cached=cached, first=not call)) for call in range(calls)]
+    costs = [model.cost(_usage(shared, cached=cached, first=not call)) for call in range(calls)]
     total = None if None in costs else sum(cost or 0.0 for cost in costs)
     return Estimate(calls, calls * (shared + _TYPICAL_TASK), total)

@@ -21,7 +21,8 @@ class Options:
     register_only: bool = False
     fresh: bool = False
     replay_moved: bool = False
-    max_cost: float = limits.DEFAULT_MAX_COST
+    max_cost: float | None = None
+    max_run_cost: float | None = None
     timeout: float = limits.DEFAULT_TIMEOUT
 
     @classmethod

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
@@ -10,13 +9,12 @@ from typing import Any, Generic
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Answer, InvalidAnswer, kind_of, parse, schema
-from antemortem_action.analysis.budget import Budget, estimate_tokens, expected_usage
-from antemortem_action.analysis.warmup import Warmup
+from antemortem_action.analysis.budget import Budget
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.errors import AnswerAwaited, ContentError, Failure
 from antemortem_action.evidence.gather import Sources
 from antemortem_action.plan.model import Plan
-from antemortem_action.ports import Call, Model, Progress, Request, Usage
+from antemortem_action.ports import Model, Progress, Request
 from antemortem_action.risks.record import History, Record, StoredAnswer
 
 
@@ -55,21 +53,19 @@ class Session:
         self.evidence = evidence
         self.record = record
         self.budget = budget
-        self.calls = 0
         self.reused = 0
         self._model = model
         self._save = save
         self._progress = progress
         self._lock = Lock()
         self._worth_caching = False
-        self._warmup = Warmup()
-        self._cache_misses = 0
         self._unsaved = ""
 
     def expect(self, tasks: Iterable[Task[Any]], *, more: bool = False) -> None:
         """Say what is about to be asked, and whether `more` will follow, so that no cache is written for one call."""
         missing = sum(task.key not in self.record.answers for task in tasks)
         self._worth_caching |= missing > 1 or (missing == 1 and more)
+        self.budget.expect(missing)
 
     def ask(self, task: Task[Answer], *, keep: Callable[[Answer], bool] | None = None) -> Answer:
         """The answer, or a `Failure`. An answer that `keep` refuses is returned but not stored."""
@@ -77,7 +73,7 @@ class Session:
             return answer
         if not self._model.available:
             # This raises, with the model's own advice on getting a key.
-            self._model.ask(self._request(replace(task, hint=str, bare=True)), Call(0, self.budget.charge))
+            self.budget.ask(self._request(replace(task, hint=str, bare=True)))
         self._progress(self.document.path, task.name, "asking")
         try:
             text, answer = self._valid_answer(task)
@@ -100,11 +96,7 @@ class Session:
 
     @property
     def notices(self) -> list[str]:
-        missed = (
-            f"{self._cache_misses} calls read nothing from the provider's prompt cache, though they should have, "
-            "and were billed in full. Check for a proxy that rewrites requests."
-        )
-        return [missed] * bool(self._cache_misses) + [self._unsaved] * bool(self._unsaved)
+        return [*self.budget.notices, *self._model.notices, *filter(None, [self._unsaved])]
 
     def _store(self) -> None:
         """A store that cannot be written costs the next run its reuse, not this run its result."""
@@ -159,35 +151,8 @@ class Session:
             task=f"{task.hint()}{task.text.strip()}\n\nAnswer kind: {kind_of(task.shape)}",
             schema=schema(),
             cache=self._worth_caching and not task.bare,
+            kind=kind_of(task.shape),
         )
 
     def _call(self, task: Task[Answer]) -> str:
-        request = self._request(task)
-        with self._warmup.turn() if request.cache else nullcontext() as on_cached:
-            return self._send(request, on_cached)
-
-    def _send(self, request: Request, on_cached: Callable[[], None] | None) -> str:
-        first = on_cached is not None
-        model = self._model
-        shared = estimate_tokens(request.system, *request.prefix)
-        cached = request.cache and model.caches(shared)
-        reported: list[Usage] = []
-
-        def on_usage(usage: Usage) -> None:
-            reported.append(usage)
-            self.budget.charge(usage)
-            with self._lock:
-                self._cache_misses += cached and not first and usage.output > 0 and not usage.cache_read
-
-        expected = expected_usage(shared, estimate_tokens(request.task), cached=cached, first=first)
-        with self.budget.allow(expected):
-            try:
-                text = model.ask(request, Call(self.budget.deadline, on_usage, on_cached))
-            except Failure:
-                self.budget.check_time()
-                raise
-            if not reported:
-                self.budget.charge_unreported(expected)
-        with self._lock:
-            self.calls += 1
-        return text
+        return self.budget.ask(self._request(task))

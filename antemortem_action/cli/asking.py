@@ -53,7 +53,13 @@ def running(
     """A run of the pipeline, with its progress on stderr."""
     state = project.state_folder(flags["store"])
     model = _OFFLINE if offline else choose_model(flags, state)
-    options = replace(options, fresh=flags["fresh"], max_cost=flags["max_cost"], timeout=flags["timeout"])
+    options = replace(
+        options,
+        fresh=flags["fresh"],
+        max_cost=flags["max_cost"],
+        max_run_cost=flags["max_run_cost"],
+        timeout=flags["timeout"],
+    )
     with live_progress(sys.stderr) as progress:
         yield Run(project.tree, model, FolderStore(state / "answers"), project.policy, options, changes, progress)
 

@@ -64,6 +64,7 @@ def command(
         critic=critic,
         fresh=flags["fresh"],
         max_cost=flags["max_cost"],
+        max_run_cost=flags["max_run_cost"],
         timeout=flags["timeout"],
     )
     with live_progress(sys.stderr) as progress:

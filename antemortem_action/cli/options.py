@@ -22,7 +22,8 @@ class ModelFlags(TypedDict):
 
 class AskFlags(ModelFlags):
     fresh: bool
-    max_cost: float
+    max_cost: float | None
+    max_run_cost: float | None
     timeout: float
     store: Path | None
 
@@ -36,10 +37,14 @@ def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]
     return decorate
 
 
-def _finite(context: click.Context, parameter: click.Parameter, value: float) -> float:
-    if not math.isfinite(value):
+def _finite(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
         raise click.BadParameter("it has to be a number.")
     return value
+
+
+def _cap_flag(name: str, meaning: str) -> Callable[[Command], Command]:
+    return click.option(name, type=click.FloatRange(0), callback=_finite, metavar="USD", help=meaning)
 
 
 def json_flag(command: Command) -> Command:
@@ -75,15 +80,8 @@ def ask_flags(command: Command) -> Command:
     return _all(
         model_flags,
         click.option("--fresh", is_flag=True, help="Ask again, whatever is stored, and drop earlier blockers."),
-        click.option(
-            "--max-cost",
-            type=click.FloatRange(0),
-            default=limits.DEFAULT_MAX_COST,
-            callback=_finite,
-            show_default=True,
-            metavar="USD",
-            help="The most to spend on one plan, where prices are known.",
-        ),
+        _cap_flag("--max-cost", f"The most to spend on one plan. Default: {limits.DEFAULT_MAX_COST:g}."),
+        _cap_flag("--max-run-cost", f"The most to spend in all. Default: {limits.DEFAULT_MAX_RUN_COST:g}."),
         click.option(
             "--timeout",
             type=click.FloatRange(0, 86_400, min_open=True),

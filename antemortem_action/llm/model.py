@@ -10,11 +10,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from antemortem_action import limits
 from antemortem_action.digest import digest
 from antemortem_action.errors import NoKey
 from antemortem_action.llm import prices
 from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.providers import PROVIDERS
+from antemortem_action.llm.providers import LOCAL_CONTEXT, PROVIDERS
 from antemortem_action.ports import Call, Request, Usage
 
 if TYPE_CHECKING:
@@ -31,6 +32,17 @@ class HttpModel:
         self._env = env
         self._session: Session | None = None
         self._lock = threading.Lock()
+
+    @property
+    def window(self) -> int:
+        endpoint = self._endpoint
+        guess = LOCAL_CONTEXT if endpoint.local else limits.USUAL_WINDOW
+        context = endpoint.context or prices.context(self.provider, endpoint.family) or guess
+        return max(context - endpoint.output_limit, context // 2)
+
+    @property
+    def notices(self) -> list[str]:
+        return []
 
     def ask(self, request: Request, call: Call) -> str:
         release = functools.cache(call.on_cached or (lambda: None))

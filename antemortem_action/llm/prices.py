@@ -14,18 +14,30 @@ TABLE = Path(__file__).with_name("prices.json")
 
 @functools.cache
 def _table() -> Any:
-    """{model: {first day: [[prompt tokens above, input, cache read, cache write, output], ...]}}, USD per million."""
+    """{model: {"context": tokens, "prices": {first day: [tier, ...]}}}
+
+    A tier is [prompt tokens above, input, cache read, cache write, output], in USD per million.
+    """
     return json.loads(TABLE.read_bytes())
 
 
-def cost(provider: str, model: str, usage: Usage) -> float | None:
-    """USD for one call today. Only a model's exact name or a dated snapshot of it has a price: nothing is guessed."""
+def _row(provider: str, model: str) -> Any:
+    """Only a model's exact name or a dated snapshot of it is known: nothing is guessed."""
     name = model.lower().removeprefix("models/")
     names = (name, re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d)$", "", name))
-    keys = [key for each in names for key in (f"{provider}:{each}", each) if key in _table()]
-    if not keys:
+    return next((_table()[key] for each in names for key in (f"{provider}:{each}", each) if key in _table()), {})
+
+
+def context(provider: str, model: str) -> int | None:
+    """The tokens that the model holds, prompt and answer together."""
+    tokens: int | None = _row(provider, model).get("context")
+    return tokens
+
+
+def cost(provider: str, model: str, usage: Usage) -> float | None:
+    """USD for one call today."""
+    if not (periods := _row(provider, model).get("prices")):
         return None
-    periods = _table()[keys[0]]
     today = time.strftime("%Y-%m-%d", time.gmtime())
     tiers = periods[max(day for day in periods if day <= today)]
     prompt = usage.input + usage.cache_read + usage.cache_write

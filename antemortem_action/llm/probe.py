@@ -30,6 +30,7 @@ _REQUEST = Request(
     task="Answer kind: ping",
     schema=_closed(result={"anyOf": [_closed(kind={"type": "string", "enum": [kind]}) for kind in _KINDS]}),
     cache=False,
+    kind="ping",
 )
 
 

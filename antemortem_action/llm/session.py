@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from antemortem_action.errors import ContentError, Failure, SetupError
@@ -16,7 +17,7 @@ from antemortem_action.llm.secrecy import Secrets
 from antemortem_action.llm.throttle import Throttle
 from antemortem_action.llm.transport import RUN_AGAIN, SMALL_BODY_BYTES, Transport
 from antemortem_action.llm.wire import Reply, Wire, anthropic, chat, gemini, ollama, responses
-from antemortem_action.ports import Call, Request, Usage
+from antemortem_action.ports import Allowance, Call, Request, Usage
 
 WIRES: Mapping[str, Wire] = {
     "anthropic": anthropic,
@@ -27,6 +28,7 @@ WIRES: Mapping[str, Wire] = {
 }
 HOSTED_SILENCE_SECONDS = 600.0
 STREAM_BYTES_PER_TOKEN = 600
+LEAST_OUTPUT = 2000
 # A server with no parser for a model's reasoning leaves it in front of the answer.
 _REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
@@ -60,20 +62,31 @@ class Session:
             if self._fatal:
                 raise Fatal(self._fatal.cause, self._fatal.fix)
             try:
-                return self._answer(request, self._negotiate(request, call), call.deadline)
+                return self._within_caps(request, call)
             except Fatal as failure:
                 # Before the slot is free, so that no waiting call goes out.
                 self._stop(failure)
                 raise
 
-    def _negotiate(self, request: Request, call: Call) -> Reply:
+    def _within_caps(self, request: Request, call: Call) -> str:
+        """An answer that was cut off because a cap lowered its limit is asked for again, with twice the room."""
+        most = self._endpoint.output_limit
+        least = min(LEAST_OUTPUT, most)
+        while True:
+            with call.allow(least, most) as allowance:
+                reply = self._negotiate(request, call, allowance)
+                if allowance.output == most or self._wire.STOPS.get(reply.stop) != "truncated":
+                    return self._answer(request, reply, call.deadline)
+            least = min(2 * allowance.output, most)
+
+    def _negotiate(self, request: Request, call: Call, allowance: Allowance) -> Reply:
         """Asks again at once where that helps: without a feature that the server lacks, or a new path or login."""
         renewed = False
         while True:
             key = self._login.token(call.deadline) if self._login else self._endpoint.key
             base, without = self._base, frozenset(self._unsupported)
             try:
-                return self._exchange(request, call, base, key, without)
+                return self._exchange(request, call, allowance, base, key, without)
             except Rejected as rejected:
                 lacking = [name for name, pattern in self._wire.OPTIONAL.items() if rejected.find(pattern)]
                 if rejected.status in (400, 422) and not without.issuperset(lacking):
@@ -86,12 +99,14 @@ class Session:
                 else:
                     raise rejections.explain(rejected, self._endpoint, self._secrets) from None
 
-    def _exchange(self, request: Request, call: Call, base: str, key: str, without: frozenset[str]) -> Reply:
+    def _exchange(
+        self, request: Request, call: Call, allowance: Allowance, base: str, key: str, without: frozenset[str]
+    ) -> Reply:
         endpoint, reply = self._endpoint, Reply()
         events = self._transport.events(
             self._url(base + self._wire.path(endpoint)),
             self._headers(key),
-            self._wire.body(endpoint, request, without),
+            self._wire.body(replace(endpoint, max_tokens=allowance.output), request, without),
             call.deadline,
             max_bytes=SMALL_BODY_BYTES + STREAM_BYTES_PER_TOKEN * endpoint.output_limit,
             silence=None if endpoint.local else HOSTED_SILENCE_SECONDS,
@@ -104,6 +119,10 @@ class Session:
                 # Usage may follow the last of the answer. Once both are in, a lingering connection is not awaited.
                 if reply.ended and reply.usage.output:
                     break
+            allowance.uncounted = not (reply.ended and reply.usage.output)
+        except (Broken, Rejected) as failure:
+            allowance.uncounted = isinstance(failure, Broken) or any(reply.parts)
+            raise
         finally:
             events.close()
             if reply.usage != Usage():

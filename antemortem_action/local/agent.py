@@ -46,6 +46,8 @@ class AgentModel:
     provider = "agent"
     settings = ""
     available = True
+    window = limits.USUAL_WINDOW
+    notices = ()
 
     def __init__(self, folder: Path, name: str | None = None) -> None:
         self.name = name or "agent"
@@ -102,8 +104,7 @@ def _read(path: Path) -> str:
 
 
 def _shape(request: Request) -> str:
-    kind = request.task.rpartition(" ")[2]
     shapes = request.schema["properties"]["result"]["anyOf"]
     return json.dumps(
-        next(each for each in shapes if each["properties"]["kind"]["enum"] == [kind]), separators=(",", ":")
+        next(each for each in shapes if each["properties"]["kind"]["enum"] == [request.kind]), separators=(",", ":")
     )

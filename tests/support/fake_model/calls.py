@@ -39,7 +39,9 @@ def model_at(url, setup="anthropic", env=None, **choices):
 
 
 def request(task="Judge it.", *, files="1 def f(): pass\n" * 400, plan="The plan. " * 50, cache=True, schema=SCHEMA):
-    return Request("call", "key", "You review plans.", (files, plan), f"{task}\nAnswer kind: verdict", schema, cache)
+    return Request(
+        "call", "key", "You review plans.", (files, plan), f"{task}\nAnswer kind: verdict", schema, cache, "verdict"
+    )
 
 
 def ask(model, what=None, *, seconds=30.0, billed=None, on_cached=None):

@@ -18,7 +18,7 @@ from socketserver import ThreadingTCPServer
 from antemortem_action.ports import Usage
 from tests.support.fake_model.billing import CHARACTERS_PER_TOKEN, PromptCache, tokens
 from tests.support.fake_model.faults import Fault, Faulty, Raw
-from tests.support.fake_model.wire import Answer, wire_for
+from tests.support.fake_model.wire import Answer, output_limit, wire_for
 
 __all__ = ["Fault", "ModelServer", "Prompt", "Raw"]
 
@@ -208,7 +208,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def generate(self, text, fault):
         server, prompt = self.server, self.prompt
-        prompt.usage = replace(self.billed, output=max(tokens(text), server.output_tokens))
+        limit = output_limit(prompt.body)
+        if server.output_tokens > limit:
+            fault = fault or Fault.TRUNCATED
+        prompt.usage = replace(self.billed, output=max(tokens(text), min(server.output_tokens, limit)))
         answer = Answer(text, prompt.usage, prompt.body.get("model", ""), fault if fault in STOPS else None)
         self.wait_until(prompt.started + server.latency)
         prompt.first_token = time.monotonic()

@@ -335,3 +335,9 @@ def wire_for(path):
         "/api/chat": Ollama,
     }
     return next((wire() for ending, wire in routes.items() if path.partition("?")[0].endswith(ending)), None)
+
+
+def output_limit(body):
+    fields = body | body.get("generationConfig", {}) | body.get("options", {})
+    names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "num_predict")
+    return next((fields[name] for name in names if name in fields), 10**6)

@@ -1,0 +1,103 @@
+"""No cap is passed, by the server's own bill."""
+
+import random
+import threading
+
+import pytest
+
+from antemortem_action import limits
+from antemortem_action.analysis import warmup
+from antemortem_action.llm import prices
+from tests.support import answers as a
+from tests.support.fake_model.server import Fault
+
+UNPRICED = ("--model", "house-model")
+LINE = "    total = compute_something(order.items, RATES[0])\n"
+
+
+def billed(repo):
+    return sum(prices.cost("anthropic", "claude-opus-5-5", prompt.usage) for prompt in repo.server.prompts)
+
+
+def said(outcome):
+    return " ".join(str(blocker) for blocker in outcome.json["blocking"])
+
+
+def test_many_plans_keep_to_the_cap_of_the_run(repo):
+    repo.write("big.py", LINE * 1000)
+    plans = [repo.write(f"antemortem/{n}.md", a.plan(files=["app.py", "big.py"]) + f"\nStep {n}.\n") for n in range(8)]
+    repo.server.output_tokens = 6000
+    outcome = repo.run("check", *plans, "--json", "--max-run-cost", "2")
+    assert outcome.reasons == {"not_evaluated"} and "`max-run-cost` of 2 USD" in said(outcome)
+    assert 1 < billed(repo) <= 2
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_long_answers_and_broken_attempts_never_pass_a_cap(repo, seed):
+    dice, script = random.Random(seed), a.script()
+    cap = dice.choice([0.1, 0.5, 0.9, 2.0])
+    repo.server.output_tokens = dice.choice([9000, 32_000])
+    faults = [dice.choice([None, None, Fault.ENDS_EARLY, Fault.ERROR_MID_STREAM, Fault.EMPTY]) for _ in range(4)]
+    repo.answer = lambda prompt: (faults and faults.pop()) or script(prompt)
+    repo.check("--max-cost", cap)
+    assert 0 < billed(repo) <= cap
+
+
+def test_an_answer_that_a_cap_cuts_off_names_the_cap(repo):
+    repo.server.output_tokens = 32_000
+    outcome = repo.check("--max-cost", "0.5")
+    assert outcome.reasons == {"not_evaluated"} and "Raise `max-cost`" in said(outcome)
+    assert billed(repo) <= 0.5
+
+
+def test_five_calls_on_200_kb_run_side_by_side_under_the_default_caps(repo):
+    repo.write("big.py", LINE * (200_000 // len(LINE)))
+    repo.plan(files=["app.py", "big.py"])
+    script, together = a.script(), threading.Barrier(5, timeout=20)
+
+    def answer(prompt):
+        if prompt.kind in ("classification", "risks"):
+            together.wait()
+        return script(prompt)
+
+    repo.answer = answer
+    # This protocol has no cache to wait for, so all five arrive before any is answered.
+    env = {
+        "OPENAI_BASE_URL": repo.server.url,
+        "ANTEMORTEM_BASE_MODEL": "claude-opus-5-5",
+        "ANTEMORTEM_CONCURRENCY": "9",
+    }
+    assert repo.check("-p", "openai", *UNPRICED, "--max-tokens", 32_000, env=env).code == 0
+
+
+@pytest.mark.parametrize("flag", ["--max-cost", "--max-run-cost"])
+def test_a_cap_that_cannot_be_applied_is_an_error(repo, flag):
+    outcome = repo.check(*UNPRICED, flag, "0")
+    assert (outcome.reasons, outcome.prompts) == (
+        {"not_evaluated"},
+        [],
+    ) and f"`{flag[2:]}` cannot be applied" in outcome.out
+
+
+def test_without_a_price_a_budget_of_tokens_applies(repo, monkeypatch):
+    monkeypatch.setattr(limits, "PLAN_TOKENS", 30_000)
+    repo.server.output_tokens = 8000
+    outcome = repo.check(*UNPRICED)
+    assert outcome.reasons == {"not_evaluated"} and "30,000 tokens" in said(outcome)
+    assert 0 < repo.server.usage.output < 30_000
+
+
+def test_the_agent_provider_meets_no_cap(repo):
+    assert repo.check("--provider", "agent", "--max-cost", "0").code == 3
+
+
+def test_a_cache_that_has_expired_is_written_by_one_call_again(monkeypatch):
+    order, now = warmup.Warmup(), [1000.0]
+    monkeypatch.setattr(warmup.time, "monotonic", lambda: now[0])
+
+    def goes_first_after(seconds):
+        now[0] += seconds
+        with order.turn() as let_others_go:
+            return let_others_go is not None
+
+    assert [goes_first_after(seconds) for seconds in (0, 200, 200, 280, 1)] == [True, False, False, True, False]
