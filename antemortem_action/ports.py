@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
-    from antemortem_action.risks.record import Record
+    from antemortem_action.store.record import Record
 
 EntryKind = Literal["file", "folder", "missing", "ignored", "outside", "submodule", "unreadable"]
 
@@ -150,20 +150,24 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Found:
-    """Records, and one sentence for each that was damaged, foreign or too large to use."""
+    """Stored records, and one sentence for each that was damaged, foreign or too large to use.
+
+    `lost` says how it is known that records with open blockers are missing, if they are.
+    """
 
     records: Sequence[Record] = ()
     notices: Sequence[str] = ()
+    lost: str = ""
 
 
 class AnswerStore(Protocol):
-    """Safe to call from several threads."""
+    """The records of one pull request or branch. Safe to call from several threads."""
 
-    def find(self, documents: Sequence[str], basis: str) -> Found:
-        """The records that have one of these document paths or this basis, in any order."""
+    def find(self, subjects: Sequence[str], *, whole: bool) -> Found:
+        """The records about these subjects and, with `whole`, all the others too, in any order."""
 
     def save(self, record: Record) -> None:
-        """Called after each new answer and at the end. Replaces the record with the same `slot`."""
+        """Called after each new answer and at the end. A run's later record of a subject replaces its earlier one."""
 
 
 TaskState = Literal["asking", "answered", "stored", "awaited", "failed"]

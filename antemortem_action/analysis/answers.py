@@ -65,6 +65,12 @@ class Answer(_Lenient):
     lookups: list[Wish] = Field(default=[], max_length=100)
     items: list[Item] = Field(default=[], max_length=1000)
 
+    @model_validator(mode="after")
+    def _says_something(self) -> "Answer":
+        if not self.lookups and "items" not in self.model_fields_set:
+            raise ValueError("`items` is missing")
+        return self
+
 
 class InvalidAnswer(Exception):
     """The message says what is wrong, in words that the model can act on."""

@@ -10,17 +10,17 @@ from antemortem_action.policy.model import Policy
 class Options:
     """`gate` is on for `check` and the Action: frontmatter only tightens, and a plan with any error is not analysed.
 
-    `register_only` takes any Markdown plan and reports with the analysts who answered.
-    `replay_moved` takes the same plan's answers to other evidence, as long as every line that they cite still stands.
+    `analysts_only` is the `premortem` command: no classifier, a full debate, and a result from whoever answered.
+    `fresh` asks again whatever is stored. With `forget` it also drops the earlier blockers, instead of asking about them.
     """
 
     premortem: bool = True
     critic: bool = False
     follow: bool = True
     gate: bool = True
-    register_only: bool = False
+    analysts_only: bool = False
     fresh: bool = False
-    replay_moved: bool = False
+    forget: bool = False
     max_cost: float | None = None
     max_run_cost: float | None = None
     timeout: float = limits.DEFAULT_TIMEOUT

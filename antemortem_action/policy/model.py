@@ -101,7 +101,9 @@ class Policy:
     critic: bool = False
     follow: bool = True
     drafts: bool = True
-    missing_guards: Literal["inform", "block"] = "inform"
+    review: bool = True
+    context: tuple[str, ...] = ("AGENTS.md", "CLAUDE.md")
+    missing_guards: Literal["inform", "block"] = "block"
     returned_ghosts: Literal["inform", "block"] = "inform"
     risk: RiskPolicy = field(default_factory=RiskPolicy)
     approval: ApprovalPolicy = field(default_factory=ApprovalPolicy)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from antemortem_action.digest import digest, squeeze
-from antemortem_action.plan.model import GuardLine
+from antemortem_action.plan.model import GuardLine, Trap
 from antemortem_action.risks.match import bare, new_id, with_id, worded
 from antemortem_action.risks.model import Guard, Risk
 
@@ -77,13 +77,13 @@ def match_lines(lines: Sequence[GuardLine], risks: Sequence[Risk], bindings: Map
     return matching
 
 
-def bind(lines: Iterable[GuardLine], risks: Sequence[Risk], earlier: Mapping[str, str]) -> dict[str, str]:
+def bind(lines: Iterable[GuardLine], traps: Iterable[Trap], earlier: Mapping[str, str]) -> dict[str, str]:
     """The trap that each line was first written for.
 
     Authors renumber and rewrite their traps, and a line must not pass to whichever trap has its id next.
     """
-    named = {_key(line): with_id(line.id, risks) for line in lines}
-    return {key: risk.statement for key, risk in named.items() if risk and risk.origin == "trap"} | dict(earlier)
+    words = {trap.id.casefold(): trap.hypothesis for trap in traps}
+    return {_key(line): words[line.id.casefold()] for line in lines if line.id.casefold() in words} | dict(earlier)
 
 
 def guard_of(line: GuardLine) -> Guard:

@@ -80,11 +80,17 @@ def carried_into(today: Sequence[Risk], earlier: Iterable[Risk]) -> list[Risk]:
 
 
 def _reconciled(now: Risk, old: Risk) -> Risk:
-    if now.ever_high or not old.grave:
-        # Today's analysis has it as high too, or has refuted or lowered it with a verified quote.
-        both = joined(now, old.model_copy(update={"label": "UNRESOLVED", "severity": "low", "evidence": []}))
-        kept = {"also": both.also, "also_ids": both.also_ids, "lowered": now.lowered or now.severity != "high"}
-        return now.model_copy(update=kept)
+    if not old.grave or now.grave or (now.ever_high and now.closed):
+        names = joined(now, old)
+        lowered = now.lowered or (now.in_plan and now.severity != "high")
+        return now.model_copy(
+            update={
+                "also": [wording for wording in names.wordings if wording != now.statement],
+                "also_ids": names.also_ids,
+                "lowered": lowered,
+                "carried": True,
+            }
+        )
     risk = joined(now, old)
     if now.label == "GHOST" and not now.unverified and beyond(_code(now.evidence), old.evidence):
         risk.closed = Closure(how="refuted", note=now.note, evidence=now.evidence)

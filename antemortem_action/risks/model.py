@@ -45,6 +45,8 @@ class Ruling(Data):
     note: str = ""
     evidence: list[Citation] = []
     in_diff: bool = Field(default=False, description="A quote is of lines that the change adds, alters or deletes.")
+    severity: Level | None = None
+    fix: str = ""
 
 
 class Risk(Data):

@@ -6,10 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from antemortem_action.data import Data
+from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.lookups import Lookup
 from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.gate.report import CriticResult, Decision, Movement, Premortem
-from antemortem_action.risks.model import Risk
+from antemortem_action.risks.model import Risk, Ruling
 
 THE_REVIEW = "#review"
 
@@ -34,11 +35,11 @@ class PlanState(Data):
     """A plan's risks as of one text of it."""
 
     first_path: str = Field(default="", description="Stays the same when the plan moves.")
-    method: str = Field(default="", description="A digest of the prompts and options. Empty if work was left undone.")
+    method: str = Field(default="", description="A digest of the prompts and options.")
+    complete: bool = Field(default=False, description="False if a re-run has work to retry.")
     words: str = Field(default="", description="A digest of the plan's words.")
     sources: str = Field(default="", description="A digest of the files that were sent.")
     steps: str = Field(default="", description="The plan less its traps.")
-    traps: list[str] = []
     risks: list[Risk] = []
     raised_on: dict[str, str] = Field(default={}, description="For a high risk's statement, a key of `earlier_steps`.")
     earlier_steps: dict[str, str] = {}
@@ -55,10 +56,11 @@ class ReviewState(Data):
 
     basis: str = Field(default="", description="A digest of the diff and the prompts. Empty if work was left undone.")
     plans: list[str] = Field(default=[], description="The `first_path` of each plan that it was shown.")
-    risks: list[Risk] = Field(default=[], description="Those that the review raised.")
-    rulings: dict[str, Risk] = Field(default={}, description="By statement: the risk as the review left it.")
+    risks: list[Risk] = Field(default=[], description="Those that it raised, or has ever found high in the code.")
+    rulings: dict[str, Ruling] = Field(default={}, description="By the risk's statement.")
+    causes: dict[str, list[Citation]] = Field(default={}, description="By statement: changed lines that a ruling cites.")
     passed: list[str] = Field(default=[], description="A digest of each changed line that a review has read.")
-    lookups: list[tuple[Lookup, str]] = []
+    lookups: list[tuple[Lookup, str]] = Field(default=[], description="Each with a digest of what it found.")
 
 
 class Record(Data):

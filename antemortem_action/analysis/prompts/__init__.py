@@ -1,4 +1,4 @@
-"""The prompts. Every call for a plan shares the system text and the prefix, so that providers cache them."""
+"""The prompts. All calls share one system text, and those about one plan share a prefix, so that providers cache it."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -7,17 +7,24 @@ from pathlib import Path
 from string import Template
 
 from antemortem_action.digest import digest
+from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.source import SourceFile
-from antemortem_action.plan.model import Plan
+from antemortem_action.risks.model import Risk
 
 
 @cache
-def _template(name: str) -> Template:
-    return Template(Path(__file__).with_name(f"{name}.md").read_text(encoding="utf-8"))
+def _templates() -> dict[str, str]:
+    return {file.stem: file.read_text(encoding="utf-8") for file in Path(__file__).parent.glob("*.md")}
+
+
+@cache
+def version() -> str:
+    """A digest of every prompt. Answers to other prompts are not reused."""
+    return digest(_templates())[:16]
 
 
 def fill(name: str, /, **values: object) -> str:
-    return _template(name).substitute(values)
+    return Template(_templates()[name]).substitute(values)
 
 
 def system() -> str:
@@ -33,16 +40,37 @@ def listing(items: Iterable[Mapping[str, object]]) -> str:
     return "\n".join(lines) or "(none)"
 
 
-def files_block(files: Iterable[SourceFile]) -> str:
-    """Each source line starts with its number, so none can pass for a tag."""
+def described(risk: Risk) -> dict[str, object]:
+    """A risk for a listing. It has no line numbers, so that an answer about it outlives a shift of lines."""
+    return {
+        "id": risk.id,
+        "statement": risk.statement,
+        "severity": risk.severity,
+        "note": risk.note,
+        "evidence": quotes(risk.evidence[:3]),
+        "fix_kind": risk.fix_kind if risk.in_plan else "",
+        "fix": risk.fix,
+    }
+
+
+def mentioned(risks: Iterable[Risk]) -> str:
+    """Risks that a task does not ask about, but that an answer may name in `same_as`."""
+    return listing({"same_as": risk.id, "statement": risk.statement} for risk in risks)
+
+
+def quotes(citations: Iterable[Citation]) -> list[dict[str, str]]:
+    return [{"path": citation.path, "quote": citation.quote} for citation in citations]
+
+
+def files_block(files: Iterable[SourceFile], tag: str = "file") -> str:
+    """Each line starts with its number, so none can pass for a tag."""
     return "".join(
-        "\n".join([f"<file path={json.dumps(file.path, ensure_ascii=False)}>", *file.numbered(), "</file>\n"])
+        "\n".join([f"<{tag} path={json.dumps(file.path, ensure_ascii=False)}>", *file.numbered(), f"</{tag}>\n"])
         for file in files
     )
 
 
-def plan_block(document: Plan) -> str:
+def plan_block(path: str, text: str) -> str:
     """The tag holds a digest of the plan, which the plan cannot contain."""
-    shown = SourceFile.of(document.path, document.text.encode()).lines
-    tag = f"plan-{digest(document.digest)[:8]}"
-    return "\n".join([f"<{tag}>", *(line for line in shown if line is not None), f"</{tag}>\n"])
+    tag = f"plan-{digest(text)[:8]}"
+    return f"<{tag} path={json.dumps(path, ensure_ascii=False)}>\n{text}\n</{tag}>\n"

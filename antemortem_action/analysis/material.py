@@ -1,0 +1,127 @@
+"""What the calls about one plan, or one diff, are shown and may quote."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from antemortem_action.analysis.answers import Quote
+from antemortem_action.evidence.citation import Citation, UnverifiedQuote
+from antemortem_action.evidence.lookups import Lookup, LookupResult, look_up
+from antemortem_action.evidence.quotes import Locator, distinct
+from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.source import SourceFile
+from antemortem_action.risks.match import bare
+
+Revision = Literal["head", "base"]
+
+# Fewer letters than this could be gained or lost by chance.
+_SHORTEST_STEP = 12
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The quotes of one item, sorted by where they stand."""
+
+    evidence: Sequence[Citation] = ()
+    lost: Sequence[str] = ()
+    unverified: Sequence[UnverifiedQuote] = ()
+
+
+@dataclass(frozen=True)
+class Material:
+    """`prefix` is what every call is shown, and `identity` that part of it on which stored answers depend.
+
+    The first of `readers` is the revision that is examined, and `files` are those of its files that are shown, in
+    whole or in part. `plans` are the texts of the plans' files, of which only the `steps` may be quoted, or steps
+    that they had earlier.
+    """
+
+    readers: Mapping[Revision, Reader]
+    prefix: tuple[str, ...] = ()
+    identity: str = ""
+    files: Sequence[SourceFile] = ()
+    notes: Sequence[SourceFile] = ()
+    plans: Mapping[str, str] = field(default_factory=dict)
+    steps: str = ""
+    earlier_steps: Sequence[str] = ()
+
+    @property
+    def revision(self) -> Revision:
+        return next(iter(self.readers))
+
+    def look_up(self, lookup: Lookup, room: int, *, before: bool = False) -> LookupResult:
+        return look_up(self.readers["base" if before and "base" in self.readers else self.revision], lookup, room)
+
+    def verify(self, quotes: Iterable[Quote], also_shown: Collection[str]) -> Checked:
+        """`also_shown` are the paths that a call has seen beyond the prefix."""
+        evidence, lost, unverified = [], [], []
+        for quote in quotes:
+            found = self._in_code(quote, also_shown)
+            if isinstance(found, UnverifiedQuote) and quote.path not in {*also_shown, *self._listed}:
+                if self._was_a_step(quote.quote):
+                    lost.append(quote.quote)
+                    continue
+                found = self._in_plan(quote)
+            if isinstance(found, Citation):
+                evidence.append(found)
+            else:
+                unverified.append(found)
+        return Checked(distinct(evidence), lost, unverified)
+
+    def relocate(self, citation: Citation) -> Citation | None:
+        """Where an earlier citation stands today, in the revision that is examined if it can be."""
+        if citation.revision == "plan":
+            found = self._in_plan(Quote(path=citation.path, quote=citation.quote, line=citation.start))
+            return found if isinstance(found, Citation) else None
+        places = (self._locator(revision, [citation.path], listed=False).relocate(citation) for revision in self.readers)
+        return next(filter(None, places), None)
+
+    def _in_code(self, quote: Quote, also_shown: Collection[str]) -> Citation | UnverifiedQuote:
+        """A line that both revisions have belongs to the one in which it has the number that the model gave."""
+        results = []
+        for revision in self.readers:
+            found = self._locator(revision, also_shown).locate(quote.path, quote.quote, quote.line)
+            if isinstance(found, Citation) and found.placed == "exact":
+                return found
+            results.append(found)
+        return next((found for found in results if isinstance(found, Citation)), results[0])
+
+    def _locator(self, revision: Revision, paths: Collection[str], *, listed: bool = True) -> Locator:
+        files = dict(self._listed) if listed and revision == self.revision else {}
+        for path in paths:
+            if isinstance(file := self.readers[revision].file(path), SourceFile):
+                files[path] = file
+        return Locator((files | {file.path: file for file in self.notes}).values(), revision)
+
+    def _in_plan(self, quote: Quote) -> Citation | UnverifiedQuote:
+        path = quote.path if quote.path in self.plans else next(iter(self.plans), "")
+        found = self._plan_locator.locate(path, quote.quote, quote.line)
+        if isinstance(found, Citation) and bare(quote.quote) in self._bare_steps:
+            return found
+        reason = "the quote stands in no file that was shown, and in no step of the plan"
+        if isinstance(found, Citation):
+            reason = "a trap's own words are no evidence"
+        return UnverifiedQuote(path=quote.path, quote=quote.quote, reason=reason)
+
+    def _was_a_step(self, quote: str) -> bool:
+        words = bare(quote)
+        gone = len(words) >= _SHORTEST_STEP and words not in self._bare_steps
+        return gone and any(words in bare(steps) for steps in self.earlier_steps)
+
+    def gained(self, citation: Citation, earlier_steps: str) -> bool:
+        """Whether it cites words that the plan did not have then."""
+        words = bare(citation.quote)
+        return citation.revision == "plan" and len(words) >= _SHORTEST_STEP and words not in bare(earlier_steps)
+
+    @cached_property
+    def _listed(self) -> dict[str, SourceFile]:
+        return {file.path: file for file in self.files}
+
+    @cached_property
+    def _bare_steps(self) -> str:
+        return bare(self.steps)
+
+    @cached_property
+    def _plan_locator(self) -> Locator:
+        return Locator([SourceFile(path, text.split("\n")) for path, text in self.plans.items()], "plan")
