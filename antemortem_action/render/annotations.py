@@ -1,15 +1,14 @@
 """Notes on the lines of a change, within the limits of GitHub's check runs."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost
-from antemortem_action.render.entries import Entries, ghost_entry
+from antemortem_action.render.entries import ghost_entry, place_in_plan, risk_entry
 from antemortem_action.render.outline import Entry, Place
 from antemortem_action.render.text import clip, one_line
-from antemortem_action.risks.model import Finding, Item, Row
+from antemortem_action.risks.model import Risk
 
 Level = Literal["notice", "warning", "failure"]
 
@@ -32,64 +31,60 @@ class Annotation:
     message: str
     rule: str = field(default="", compare=False)
     subject: str = field(default="", compare=False)
+    related: Sequence[Place] = field(default=(), compare=False)
 
 
-def annotations(report: Report) -> list[Annotation]:
-    """Blockers first, and none twice. Only what blocks has the level `failure`."""
-    blocking: dict[str | None, list[Blocker]] = defaultdict(list)
-    for blocker in report.blocking:
-        blocking[blocker.document].append(blocker)
-    found = [each for document in report.documents for each in _of_plan(document, blocking[document.path])]
-    ghosts_block = any(blocker.reason == "ghost_returned" for blocker in report.blocking)
-    found += [_of_ghost(ghost, "failure" if ghosts_block else "warning") for ghost in report.returned_ghosts]
-    # Such as an error in the policy file.
-    analysed = {document.path for document in report.documents}
-    found += [_of_blocker(each) for each in report.blocking if each.document and each.document not in analysed]
+def annotations(report: Report, *, on_plans: bool = False) -> list[Annotation]:
+    """Blockers first, and each risk once. Only what fails the check has the level `failure`.
+
+    A risk stands on the line that it quotes if the head has that line, and otherwise on its plan. With `on_plans`, only
+    what the review found stands on code: code scanning hides a result on lines that the change does not touch.
+    """
+    found = list(_notes(report, on_plans))
+    if report.conclusion != "failure":
+        found = [replace(each, level="warning") if each.level == "failure" else each for each in found]
     return sorted(dict.fromkeys(found), key=lambda each: _GRAVEST_FIRST.index(each.level))
 
 
-def _of_plan(document: DocumentReport, blocking: Sequence[Blocker]) -> Iterator[Annotation]:
-    plan = Entries(document)
-    fixes: dict[str | None, list[str]] = defaultdict(list)
-    for blocker in blocking:
-        fixes[blocker.item].append(f"To do: {blocker.fix}")
-        if blocker.reason != "invalid_document" and blocker.item not in plan.items:
+def _notes(report: Report, on_plans: bool) -> Iterator[Annotation]:
+    fixes = {(each.document, each.item): each.fix for each in report.blocking}
+    # Where no code changed, the base's lines are the head's too.
+    revisions = ("head",) if report.review else ("head", "base")
+    for plan in report.documents:
+        for problem in plan.problems:
+            level: Level = "failure" if problem.level == "error" else "warning"
+            place, lines = Place(problem.path, problem.line), [problem.cause, problem.fix]
+            yield _note(place, level, f"Antemortem: {problem.level} in a plan", lines, "plan-problem", problem.cause)
+        for risk in plan.risks:
+            on_code = not risk.unverified and (risk.in_code or not on_plans)
+            cited = [Place.of(each) for each in risk.deciding[1] if on_code and each.revision in revisions]
+            if where := cited[0] if cited else place_in_plan(risk, plan):
+                yield from _of_risk(risk, plan, where, fixes.get((plan.path, risk.id)))
+    plans = {plan.path for plan in report.documents}
+    for blocker in report.blocking:
+        noted = blocker.document in plans and (blocker.item or blocker.reason == "invalid_document")
+        if blocker.document and not noted:
             yield _of_blocker(blocker)
-    for problem in document.problems:
-        level: Level = "failure" if problem.level == "error" else "warning"
-        place, lines = Place(problem.path, problem.line), [problem.cause, problem.fix]
-        yield _note(place, level, f"Antemortem: {problem.level} in a plan", lines, "plan-problem", problem.cause)
-    for item in document.items:
-        yield from _of_item(item, plan, fixes[item.id][:1])
+    ghosts_block = any(blocker.reason == "ghost_returned" for blocker in report.blocking)
+    yield from (_of_ghost(ghost, "failure" if ghosts_block else "warning") for ghost in report.returned_ghosts)
 
 
-def _of_item(item: Item, plan: Entries, fixes: list[str]) -> Iterator[Annotation]:
-    path = plan.document.path
-    if not (_is_own_risk(item, plan) or fixes or item.unverified):
+def _of_risk(risk: Risk, plan: DocumentReport, place: Place, fix: str | None) -> Iterator[Annotation]:
+    """Nothing for a risk that is ruled out, or for a low one that only analysts raised."""
+    minor = risk.severity == "low"
+    if not (fix or risk.unverified) and (not risk.stands or (minor and risk.origin == "analyst")):
         return
-    entry = plan.entry(item)
-    title = f"{item.id} ({', '.join(entry.tags)}): {entry.text}"
-    lines, subject = [*fixes, *_lines(entry), f"Plan: {path}"], f"{path} {item.id}"
-    calm = item.severity == "low" or (item.guard and item.guard.kept != "missing")
-    level: Level = "failure" if fixes else "notice" if calm and not item.unverified else "warning"
-    if item.unverified or (fixes and not item.evidence):
-        rule = "unverified-quote" if item.unverified else "risk"
-        yield _note(plan.in_plan(item.id), level, title, lines, rule, subject)
-    else:
-        for number, cited in enumerate(item.evidence):
-            place = Place(cited.path, cited.start, cited.end)
-            yield _note(place, level, title, lines, "risk", f"{subject} {number}")
-
-
-def _is_own_risk(item: Item, plan: Entries) -> bool:
-    """A duplicate, or a row that repeats a finding, would say the same thing on the same lines."""
-    if isinstance(item, Row):
-        return item.severity != "low" and not plan.repeats(item)
-    return isinstance(item, Finding) and (item.is_risk or item.doubted) and not item.duplicate_of
+    entry = risk_entry(risk, plan)
+    level: Level = "failure" if fix else "notice" if minor or risk.resolution else "warning"
+    title = f"{risk.id} ({', '.join(entry.tags)}): {entry.text}"
+    lines = [*([f"To do: {fix}"] if fix else []), *_lines(entry), f"Plan: {plan.path}"]
+    note = _note(place, level, title, lines, "unverified-quote" if risk.unverified else "risk", f"{plan.path} {risk.id}")
+    yield replace(note, related=[cited for cited in map(Place.of, risk.deciding[1]) if cited != place])
 
 
 def _of_blocker(blocker: Blocker) -> Annotation:
-    place, title = Place(blocker.document or "", blocker.line), f"Antemortem: {blocker.reason.replace('_', ' ')}"
+    place = Place(blocker.path or blocker.document or "", blocker.line)
+    title = f"Antemortem: {blocker.reason.replace('_', ' ')}"
     return _note(place, "failure", title, [blocker.message, blocker.fix], "blocked", f"{place.path} {blocker.message}")
 
 
@@ -101,8 +96,7 @@ def _of_ghost(ghost: ReturnedGhost, level: Level) -> Annotation:
 
 
 def _lines(entry: Entry) -> list[str]:
-    details = (f"{line.label}: {line.code} {line.text} {', '.join(map(str, line.quotes))}" for line in entry.lines)
-    return [entry.text, *details]
+    return [entry.text, *(f"{line.label}: {line.quote or line.text}" for line in entry.lines)]
 
 
 def _note(place: Place, level: Level, title: str, lines: Sequence[str], rule: str, subject: str) -> Annotation:

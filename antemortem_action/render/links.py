@@ -1,4 +1,4 @@
-"""Permalinks to the revision that was read."""
+"""Permalinks to the revisions that were read."""
 
 from dataclasses import dataclass
 from urllib.parse import quote

@@ -11,26 +11,26 @@ Tone = Literal["bad", "warn", "good", "plain"]
 
 
 class Rank(IntEnum):
-    """Where room is short, the last goes first. Everything from GHOST on is folded away."""
+    """How much a section matters. Where room is short, the last goes first."""
 
-    BLOCKER = 0
-    DECISION = 1
-    GRAVE = 2
-    NOTICE = 3
-    FINDING = 4
-    MOVEMENT = 5
-    GHOST = 6
-    REGISTER = 7
-    MUTATION = 8
-    DEBATE = 9
-    RECEIPT = 10
+    TODO = 0
+    SHOWN = 1
+    BRIEF = 2  # Folded in a comment, and one line an entry on a terminal.
+    HIDDEN = 3  # Folded in a comment, and behind --verbose on a terminal.
 
 
 @dataclass(frozen=True)
 class Place:
+    """A file, or lines of one. With `in_base` they are those of the merge base."""
+
     path: str
     start: int | None = None
     end: int | None = None
+    in_base: bool = False
+
+    @classmethod
+    def of(cls, citation: Citation) -> "Place":
+        return cls(citation.path, citation.start, citation.end, citation.revision == "base")
 
     def __str__(self) -> str:
         lines = f":{self.start}" if self.start else ""
@@ -39,19 +39,17 @@ class Place:
 
 @dataclass(frozen=True)
 class Line:
-    """A detail of an entry. `code` is shown as code, with a link to `place`; with `refers` it is an id."""
+    """A detail of an entry: some text, or a quote. An `extra` one is left out where the entry has to be short."""
 
     label: str
     text: str = ""
-    code: str = ""
-    place: Place | None = None
-    refers: bool = False
-    quotes: Sequence[Citation] = ()
+    quote: Citation | None = None
+    extra: bool = False
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One item of a list. `name` is an id or a path, and links to `place`."""
+    """One item of a list. `name` is an id or a path, and links to `place`. A page can link to its `anchor`."""
 
     text: str
     name: str = ""
@@ -59,28 +57,15 @@ class Entry:
     tags: Sequence[str] = ()
     lines: Sequence[Line] = ()
     tone: Tone = "plain"
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
 class Section:
-    """A list under a `title` of our own, or under a `lead` and `text`. With `paste`, entries are lines to copy."""
+    """A list, under a `title` of our own and some `text`. With `paste`, the entries are lines to copy."""
 
     rank: Rank
-    entries: Sequence[Entry] = ()
+    entries: Sequence[Entry]
     title: str = ""
-    lead: str = ""
     text: str = ""
     paste: bool = False
-
-    @property
-    def folded(self) -> bool:
-        return self.rank >= Rank.GHOST
-
-
-@dataclass(frozen=True)
-class Part:
-    """The sections about one subject: what to do, say, or the plan whose path is the title."""
-
-    title: str
-    sections: Sequence[Section]
-    is_plan: bool = False

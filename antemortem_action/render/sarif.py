@@ -8,13 +8,14 @@ from antemortem_action.digest import digest
 from antemortem_action.gate.report import Report
 from antemortem_action.render.annotations import Annotation, annotations
 from antemortem_action.render.links import quoted
+from antemortem_action.render.outline import Place
 from antemortem_action.render.text import one_line
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"failure": "error", "warning": "warning", "notice": "note"}
 _MOST_RESULTS = 25_000  # GitHub rejects a run that has more.
 _RULES = {
-    "risk": ("A plan's risk rests on these lines", "Adopt a guard in the plan, waive the risk, or change the plan."),
+    "risk": ("The change has a risk", "Prevent it in the code, adopt a guard, change the plan, or waive the risk."),
     "unverified-quote": ("A model's quote was not found in the code", "Run again, or use a stronger model."),
     "plan-problem": ("Part of a plan is invalid or was ignored", "Correct the plan, and try `antemortem lint` on it."),
     "returned-ghost": ("Lines that ruled out a trap have changed", "Check that the plan's assumption still holds."),
@@ -23,7 +24,7 @@ _RULES = {
 
 
 def sarif(report: Report) -> str:
-    found = annotations(report)
+    found = annotations(report, on_plans=True)
     notes = [f"{each.message} {each.fix}" for each in report.blocking if not each.document]
     if len(found) > _MOST_RESULTS:
         notes.append(f"Only the gravest {_MOST_RESULTS:,} of {len(found):,} results are listed.")
@@ -45,18 +46,23 @@ def sarif(report: Report) -> str:
 
 
 def _result(note: Annotation) -> dict[str, object]:
-    location = {
-        "artifactLocation": {"uri": quoted(note.path), "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": note.start_line, "endLine": note.end_line},
-    }
     return {
         "ruleId": note.rule,
         "level": _LEVELS[note.level],
         "message": _message(note.message),
-        "locations": [{"physicalLocation": location}],
+        "locations": [_location(Place(note.path, note.start_line, note.end_line))],
+        "relatedLocations": [{"id": number, **_location(place)} for number, place in enumerate(note.related, 1)],
         "partialFingerprints": {"antemortem/v1": digest(note.rule, note.subject)},
         "properties": {"title": note.title},
     }
+
+
+def _location(place: Place) -> dict[str, object]:
+    physical = {
+        "artifactLocation": {"uri": quoted(place.path), "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": place.start, "endLine": place.end},
+    }
+    return {"physicalLocation": physical} | ({"message": _message("Before the change")} if place.in_base else {})
 
 
 def _message(text: str) -> dict[str, str]:

@@ -9,35 +9,42 @@ import click
 
 from antemortem_action.gate.report import Report
 from antemortem_action.render import wording
-from antemortem_action.render.outline import Entry, Part, Rank, Section
-from antemortem_action.render.parts import parts
+from antemortem_action.render.outline import Entry, Rank, Section
+from antemortem_action.render.sections import sections
 from antemortem_action.render.text import clip, one_line, printable
 
 _COLORS = {"bad": "red", "warn": "yellow", "good": "green", "plain": None}
 _CONCLUSIONS = {"success": "green", "neutral": "yellow", "failure": "red"}
 _WIDEST = 110
+_QUOTED_LINES = 3
 
 
-def terminal(report: Report, *, color: bool, width: int, gate: bool = True) -> str:
-    """The plans come first and what to do comes last, since the end is what stays on the screen."""
-    screen = _Screen(color, max(30, min(width, _WIDEST)))
-    enhanced = {document.path for document in report.documents if document.enhanced}
-    outline = parts(report, gate=gate)
-    if gate and report.blocking:
-        outline.append(outline.pop(0))
-    blocks = [screen.wrap(wording.no_documents(report))]
-    blocks += [block for part in outline for block in screen.part(part, part.title in enhanced)]
-    if usage := wording.usage(report):
-        blocks.append(screen.wrap(" · ".join(usage).replace("`", ""), dim=True))
+def terminal(report: Report, *, color: bool, width: int, gate: bool = True, verbose: bool = False) -> str:
+    """The verdict and what to do. Unless `verbose`, the rest is one line each, or only counted."""
+    screen = _Screen(color, max(30, min(width, _WIDEST)), verbose, most=4 if gate else 20)
+    blocks = []
     if gate:
-        blocks.append(screen.wrap(wording.headline(report), bold=True, fg=_CONCLUSIONS[report.conclusion]))
-    return "\n\n".join(filter(None, blocks))
+        headline = screen.wrap(wording.headline(report), bold=True, fg=_CONCLUSIONS[report.conclusion])
+        blocks += [headline, screen.wrap(wording.subhead(report))]
+    hidden = []
+    for section in sections(report, gate=gate):
+        if section.rank == Rank.HIDDEN and not verbose:
+            hidden.append(section.title.lower())
+        else:
+            blocks.append("\n".join(filter(None, screen.section(section))))
+    more = f"--verbose adds details, and: {', '.join(hidden)}." if hidden else ""
+    footer = [screen.wrap(text, dim=True) for text in (more, " · ".join(wording.usage(report)).replace("`", ""))]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(filter(None, footer))]))
 
 
 @dataclass(frozen=True)
 class _Screen:
+    """`most` is how many entries of a brief section are shown."""
+
     color: bool
     width: int
+    verbose: bool
+    most: int
 
     def style(self, text: str, **style: Any) -> str:
         return click.style(text, **style) if self.color and style else text
@@ -54,31 +61,35 @@ class _Screen:
         )
         return "\n".join(self.style(printable(line), **style) for line in lines)
 
-    def part(self, part: Part, decision_first: bool) -> Iterator[str]:
-        yield self.wrap(part.title, bold=True, underline=True)
-        sections = [each for each in part.sections if each.rank != Rank.DEBATE]
-        for section in sorted(sections, key=lambda each: each.rank == Rank.DECISION and not decision_first):
-            yield "\n".join(filter(None, self.section(section)))
-
     def section(self, section: Section) -> Iterator[str]:
-        yield self.wrap(section.title or section.lead, bold=True)
+        yield self.wrap(section.title, bold=True)
         yield self.wrap(section.text)
-        for entry in section.entries:
-            if section.paste:
-                yield self.style(printable(entry.text), fg="cyan")
-            elif section.rank != Rank.RECEIPT or list(entry.tags) not in (["sent", "listed"], ["sent", "matched"]):
+        if section.paste:
+            yield from (self.style(printable(entry.text), fg="cyan") for entry in section.entries)
+        elif section.rank == Rank.BRIEF and not self.verbose:
+            yield from map(self.brief, section.entries[: self.most])
+            if rest := section.entries[self.most :]:
+                yield self.wrap(f"and {len(rest)} more", 2, dim=True)
+        else:
+            for entry in section.entries:
                 yield from self.entry(entry)
 
+    def brief(self, entry: Entry) -> str:
+        cited = next((f" ({line.quote})" for line in entry.lines if line.quote), "")
+        label = _label(entry)
+        room = max(self.width - len(label) - len(cited) - 4, 50)
+        return self.wrap(f"{label}: {clip(one_line(entry.text), room)}{cited}", 2, 2)
+
     def entry(self, entry: Entry) -> Iterator[str]:
-        if entry.tags:
-            yield self.wrap(f"{entry.name} · {' · '.join(entry.tags)}", 2, 2, fg=_COLORS[entry.tone], bold=True)
-            yield self.wrap(entry.text, 4)
-        else:
-            yield self.wrap(f"* {entry.name}{': ' if entry.name and entry.text else ''}{entry.text}", 2, 2)
+        yield self.wrap(": ".join(filter(None, [_label(entry), entry.text])), 2, 2, fg=_COLORS[entry.tone])
         for line in entry.lines:
-            code = f"`{line.code}`" if line.code and line.text else line.code
-            yield self.wrap(f"{line.label}: {code} {line.text} {', '.join(map(str, line.quotes))}", 4, 2)
-            for quote in line.quotes[:1]:
-                source = textwrap.dedent(printable(quote.snippet)).split("\n")
-                for text in source if len(source) <= 4 else [*source[:3], "…"]:
-                    yield self.style(clip(f"      | {text}".rstrip(), self.width), dim=True)
+            if line.extra and not self.verbose:
+                continue
+            yield self.wrap(f"{line.label}: {line.quote or line.text}", 4, 2)
+            source = textwrap.dedent(printable(line.quote.snippet)).split("\n") if line.quote else []
+            for text in source if len(source) <= _QUOTED_LINES + 1 else [*source[:_QUOTED_LINES], "…"]:
+                yield self.style(clip(f"      | {text}".rstrip(), self.width), dim=True)
+
+
+def _label(entry: Entry) -> str:
+    return f"{entry.name} ({', '.join(entry.tags)})" if entry.tags else entry.name
