@@ -19,6 +19,7 @@ class Citation(Data):
     before: list[str] = Field(default=[], description="A few lines of context.")
     after: list[str] = []
     placed: Literal["exact", "relocated", "repaired"] = "exact"
+    revision: Literal["head", "base", "plan"] = "head"
 
     def __str__(self) -> str:
         return f"{self.path}:{self.start}" + (f"-{self.end}" if self.end > self.start else "")
