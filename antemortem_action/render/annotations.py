@@ -78,7 +78,9 @@ def _of_risk(risk: Risk, plan: DocumentReport, place: Place, fix: str | None) ->
     level: Level = "failure" if fix else "notice" if minor or risk.resolution else "warning"
     title = f"{risk.id} ({', '.join(entry.tags)}): {entry.text}"
     lines = [*([f"To do: {fix}"] if fix else []), *_lines(entry), f"Plan: {plan.path}"]
-    note = _note(place, level, title, lines, "unverified-quote" if risk.unverified else "risk", f"{plan.path} {risk.id}")
+    note = _note(
+        place, level, title, lines, "unverified-quote" if risk.unverified else "risk", f"{plan.path} {risk.id}"
+    )
     yield replace(note, related=[cited for cited in map(Place.of, risk.deciding[1]) if cited != place])
 
 

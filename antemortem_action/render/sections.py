@@ -10,7 +10,7 @@ from antemortem_action.render.entries import ghost_entry, risk_entry
 from antemortem_action.render.outline import Entry, Line, Place, Rank, Section
 from antemortem_action.risks.model import RANK, Risk
 
-_PASTE = {"Guards": "To adopt", "Accepted risks": "To waive"}
+_PASTE = {"Guards": "To adopt, paste", "Accepted risks": "To waive, put your reason"}
 _STATES = {"analysed": "no decision", "merged": "merged earlier", "gone": "gone from this change"}
 _GHOSTS = "A merged plan dismissed each of these traps because of lines that this change touches."
 
@@ -48,9 +48,11 @@ def _todo(report: Report) -> Iterator[Section]:
         else:
             groups[blocker.reason, blocker.fix].append(_entry(report, *risks[key], fix_is_pasted=key in pasted))
             described.add(key)
+    # A lone reason needs no title, since the headline has just given it.
+    titles = {reason: wording.why_failed(report, reason).capitalize() for reason, _ in groups}
+    titles = titles if len(titles) > 1 else {}
     for (reason, fix), entries in groups.items():
-        title = wording.why_failed(report, reason).capitalize() if len(groups) > 1 else ""
-        yield Section(Rank.TODO, entries, title, fix)
+        yield Section(Rank.TODO, entries, titles.pop(reason, ""), fix and f"To do: {fix}")
     yield from _pastes(report.blocking)
 
 
@@ -67,7 +69,7 @@ def _pastes(blocking: list[Blocker]) -> Iterator[Section]:
         if blocker.paste and blocker.paste_under:
             blocks[blocker.path or blocker.document, blocker.paste_under][blocker.paste] = None
     for (path, under), lines in blocks.items():
-        text = f"{_PASTE[under]}, paste under `## {under}` in `{path}`:"
+        text = f"{_PASTE[under]} under `## {under}` in `{path}`:"
         yield Section(Rank.TODO, [Entry(line) for line in lines], text=text, paste=True)
 
 

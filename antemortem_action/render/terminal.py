@@ -75,7 +75,8 @@ class _Screen:
                 yield from self.entry(entry)
 
     def brief(self, entry: Entry) -> str:
-        cited = next((f" ({line.quote})" for line in entry.lines if line.quote), "")
+        code = [line.quote for line in entry.lines if line.quote and line.quote.revision != "plan"]
+        cited = f" ({code[0]})" if code else ""
         label = _label(entry)
         room = max(self.width - len(label) - len(cited) - 4, 50)
         return self.wrap(f"{label}: {clip(one_line(entry.text), room)}{cited}", 2, 2)

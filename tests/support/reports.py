@@ -4,32 +4,37 @@ import hashlib
 
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 from antemortem_action.evidence.receipt import ReceiptLine
-from antemortem_action.gate.blockers import conclude
+from antemortem_action.gate.conclusion import conclude
 from antemortem_action.gate.decision import decide
 from antemortem_action.gate.report import (
     AnalystResult,
     Blocker,
+    CriticResult,
     DocumentReport,
     Gap,
+    Movement,
+    Override,
     Premortem,
     Report,
     ReturnedGhost,
+    ReviewReport,
     RunMetadata,
     Turn,
 )
-from antemortem_action.plan.model import GuardLine, Problem, Trap
+from antemortem_action.plan.model import Problem, Trap
 from antemortem_action.policy.model import DEFAULT_ANALYSTS, Policy
 from antemortem_action.ports import Usage
 from antemortem_action.render.links import Links
-from antemortem_action.risks.model import CriticResult, Finding, Guard, Movement, Row
+from antemortem_action.risks.model import Guard, Risk, Ruling
 
 REVISION = "3f9c2ab41d7e5f60718293a4b5c6d7e8f9012345"
+BASE = "b45e000011112222333344445555666677778888"
 LINKS = Links("https://github.example", "acme/shop", REVISION, "https://github.example/acme/shop/actions/runs/7")
 PLAN = "antemortem/rotate-sessions.md"
 INTEGRATION, OPERATIONS, DATA, ADVOCATE = (judge.name for judge in DEFAULT_ANALYSTS)
 
 
-def citation(path="shop/session.py", start=41, snippet="    store.put(new_id, session)", before=(), after=()):
+def citation(path="shop/session.py", start=41, snippet="    store.put(new_id, session)", before=(), after=(), **more):
     return Citation(
         path=path,
         start=start,
@@ -39,6 +44,7 @@ def citation(path="shop/session.py", start=41, snippet="    store.put(new_id, se
         hash="sha256:" + hashlib.sha256(snippet.rstrip().encode(errors="replace")).hexdigest(),
         before=list(before),
         after=list(after),
+        **{"revision": "base", **more},
     )
 
 
@@ -49,80 +55,77 @@ REFRESH = citation(
 )
 CART = citation("shop/cart.py", 18, '    return redis.hgetall(f"cart:{session.id}")', ["def load_cart(session):"])
 CSRF = citation("shop/csrf.py", 12, "    return hmac.digest(SECRET, session.user_id.encode(), sha256)")
+STEP = citation(PLAN, 8, "2. Give each session a new id every 15 minutes.", revision="plan")
 
 
-def findings():
+def risks():
+    """Two high risks with a guard on offer, a ghost, and three lesser ones. Their ids say who raised them."""
     return [
-        Finding(
+        Risk(
             id="t1",
-            hypothesis="The old session id stays valid after a refresh",
+            statement="The old session id stays valid after a refresh",
+            origin="trap",
             label="REAL",
             sub_label="REAL-structural",
             severity="high",
+            likelihood="high",
             note="`refresh()` stores the new id and never deletes the old one, so a stolen cookie works for 30 days.",
-            remediation="Delete the old id in the same transaction that stores the new one.",
+            fix_kind="guard",
+            fix="Delete the old id in the same transaction that stores the new one.",
+            raised_by=dict.fromkeys(["classifier", INTEGRATION, DATA, ADVOCATE], "high"),
+            also=["A stolen cookie outlives the rotation"],
             evidence=[REFRESH],
         ),
-        Finding(
+        Risk(
             id="t2",
-            hypothesis="Rotation invalidates CSRF tokens in open tabs",
+            statement="Rotation invalidates CSRF tokens in open tabs",
+            origin="trap",
             label="GHOST",
             sub_label="GHOST-assumption-error",
             note="The token derives from the user's id, which does not change.",
             evidence=[CSRF],
         ),
-        Finding(
+        Risk(
             id="t3",
-            hypothesis="Two tabs refresh at once, and one is logged out",
+            statement="Two tabs refresh at once, and one is logged out",
+            origin="trap",
             label="REAL",
             note="Nothing serialises `refresh()`, so the slower response sets a dead id.",
-            remediation="Accept the previous id for ten seconds.",
+            fix_kind="guard",
+            fix="Accept the previous id for ten seconds.",
             evidence=[REFRESH],
         ),
-    ]
-
-
-def new_traps():
-    return [
-        Finding(
+        Risk(
             id="t_new_4821",
-            hypothesis="Every refresh empties the customer's cart",
+            statement="Every refresh empties the customer's cart",
+            origin="classifier",
             label="NEW",
             sub_label="NEW-coupling",
             severity="high",
             note="Carts are keyed by session id, and the plan changes that id every 15 minutes.",
-            remediation="Rename `cart:{old}` to `cart:{new}` during the refresh.",
+            fix_kind="guard",
+            fix="Rename `cart:{old}` to `cart:{new}` during the refresh.",
             evidence=[CART],
-        )
-    ]
-
-
-def register():
-    return [
-        Row(
-            id="r4821",
-            failure_mode="A stolen cookie outlives the rotation",
-            severity="high",
-            likelihood="high",
-            analysts=[INTEGRATION, DATA, ADVOCATE],
-            mitigation="Delete the old id on refresh.",
-            also=["Rotation revokes nothing"],
-            trap="t1",
-            evidence=[REFRESH],
         ),
-        Row(
+        Risk(
             id="r1307",
-            failure_mode="Dead sessions fill Redis, which starts to evict live ones",
-            likelihood="medium",
-            analysts=[OPERATIONS],
-            mitigation="Alert on memory use before the rollout.",
+            statement="Dead sessions fill Redis, which starts to evict live ones",
+            origin="analyst",
+            label="NEW",
+            fix_kind="guard",
+            fix="Alert on memory use before the rollout.",
+            raised_by={OPERATIONS: "medium"},
+            evidence=[STEP],
         ),
-        Row(
+        Risk(
             id="r9954",
-            failure_mode="Support cannot follow a visit across ids",
+            statement="Support cannot follow a visit across ids",
+            origin="analyst",
+            label="NEW",
             severity="low",
             likelihood="high",
-            analysts=[OPERATIONS],
+            raised_by={OPERATIONS: "low"},
+            evidence=[STEP],
         ),
     ]
 
@@ -145,22 +148,20 @@ def premortem():
         turns=[
             Turn(round=0, analyst=INTEGRATION, statements=["A stolen cookie outlives the rotation"]),
             Turn(round=0, analyst=OPERATIONS, statements=["Dead sessions fill Redis"]),
-            Turn(round=1, analyst=DATA, statements=["Raised the likelihood of r4821: no path deletes an id."]),
+            Turn(round=1, analyst=DATA, statements=["Raised the likelihood of t1: no path deletes an id."]),
             Turn(round=1, analyst=ADVOCATE),
         ],
     )
 
 
 def document(**changes):
-    """An analysed plan with two unanswered high-severity risks. Its decision follows from its findings."""
+    """An analysed plan with two unanswered high-severity risks. Its decision follows from its risks."""
     fields = {
         "path": PLAN,
         "title": "Rotate session ids every 15 minutes",
-        "traps": [Trap(each.id, each.hypothesis, 14 + number) for number, each in enumerate(findings())],
-        "classifications": findings(),
-        "new_traps": new_traps(),
-        "spec_mutations": ["Say what happens to data that is keyed by the session id."],
-        "risk_register": register(),
+        "link": "This change adds it.",
+        "traps": [Trap(each.id, each.statement, 14 + number) for number, each in enumerate(risks()[:3])],
+        "risks": risks(),
         "premortem": premortem(),
         "receipt": [
             ReceiptLine("shop/session.py", "sent", "listed", size=2210),
@@ -177,8 +178,9 @@ def document(**changes):
     return report
 
 
-def gated(*documents, **options):
-    return conclude(documents, Policy(), revision=REVISION, **options)
+def gated(*documents, returned_ghosts=(), policy=None, **fields):
+    report = conclude(documents, policy or Policy(missing_guards="block"), returned_ghosts=returned_ghosts)
+    return report.model_copy(update={"revision": REVISION, "base_revision": BASE, **fields})
 
 
 def needs_guards():
@@ -186,36 +188,55 @@ def needs_guards():
 
 
 def guarded():
-    """The guards are adopted, the code keeps one of them, and every answer came from the store."""
-    plan = document(
-        run_metadata=RunMetadata(provider="anthropic", model="example-model", reused=9),
-        movements=[
-            Movement(id="t4", change="closed", statement="Logout misses the new id", note="The plan covers it.")
-        ],
+    """One guard is adopted, one risk is waived, and every answer came from the store."""
+    first, _, _, cart, *_ = found = risks()
+    first.guard = Guard(text=first.fix, line=31, written_id="t1")
+    cart.guard = Guard(text="Carts move to the database next week.", line=0, written_id=cart.id, waiver=True, by="ada")
+    moved = Movement(id="t4", change="closed", statement="Logout misses the new id", note="The plan covers it.")
+    run = RunMetadata(provider="anthropic", model="example-model", reused=7)
+    return gated(document(risks=found, run_metadata=run, movements=[moved]))
+
+
+def reviewed(**fields):
+    """The code handles one risk, lacks the guard for another, and brings one of its own."""
+    first, _, _, cart, *_ = found = risks()
+    deleted = citation(start=43, snippet="    store.delete(session.id)", revision="head")
+    first.review = Ruling(label="GHOST", note="The old id is deleted.", evidence=[deleted], in_diff=True)
+    cart.guard = Guard(text=cart.fix, line=32, written_id=cart.id)
+    unchanged = CART.model_copy(update={"revision": "head"})
+    cart.review = Ruling(label="REAL", note="Nothing renames the cart's key.", evidence=[unchanged])
+    logged = citation("shop/audit.py", 9, '    log.info("rotated to %s", new_id)', revision="head")
+    own = Risk(
+        id="c2210",
+        statement="Anyone who reads the log can take over a session",
+        origin="review",
+        label="NEW",
+        severity="high",
+        fix_kind="guard",
+        fix="Log a hash of the id.",
+        review=Ruling(label="REAL", note="The new id is logged in full.", evidence=[logged], in_diff=True),
     )
-    kept = citation(start=43, snippet="    store.delete(session.id)")
-    first, new = plan.classifications[0], plan.new_traps[0]
-    first.guard = Guard(text=first.remediation, line=31, written_id="t1", kept="present", kept_evidence=[kept])
-    new.guard = Guard(
-        text="Key carts by user id.", line=32, written_id=new.id, kept="missing", kept_note="`load_cart` is unchanged."
+    review = ReviewReport(
+        files=["shop/session.py", "shop/audit.py"], unplanned=["shop/audit.py"], left_out={"uv.lock": "a lock file"}
     )
-    plan.risk_register[0].guard = first.guard
-    plan.guard_lines = [GuardLine(each.id, each.guard.text, each.guard.line) for each in (first, new)]
-    return gated(plan)
+    return gated(document(risks=[*found, own]), review=review, **fields)
+
+
+def overridden():
+    return reviewed(override=Override(by="ada", reason="The shop is down without this."))
 
 
 def stopped():
-    """An enhanced plan with a risk that has no remedy, an invented quote, and a critic that ran."""
-    traps, new = findings(), new_traps()
-    new[0].remediation = None
-    traps[1].evidence = []
-    traps[1].unverified = [UnverifiedQuote(path="shop/csrf.py", quote="token = sign(user)", reason="not in the file")]
-    traps[2].label, traps[2].doubted = "UNRESOLVED", True
+    """An enhanced plan with a step that has to change, an invented quote, and a critic that ran."""
+    _, ghost, tabs, cart, *_ = found = risks()
+    cart.fix_kind, cart.fix, cart.evidence = "amend", "Give each session a new id at login only.", [STEP, CART]
+    ghost.evidence = []
+    ghost.unverified = [UnverifiedQuote(path="shop/csrf.py", quote="token = sign(user)", reason="not in the file")]
+    tabs.label = "UNRESOLVED"
     return gated(
         document(
             enhanced=True,
-            classifications=traps,
-            new_traps=new,
+            risks=found,
             critic_results=[CriticResult(finding_id="t3", status="WEAKENED", issues=["A proxy may serialise them."])],
             decision_before_debate="NEEDS_MORE_EVIDENCE",
             run_metadata=RunMetadata(provider="ollama", model="small", calls=11, usage=Usage(80100, output=6200)),
@@ -234,9 +255,9 @@ def not_evaluated():
 
 
 def returned_ghost():
-    ghost = findings()[1]
+    ghost = risks()[1]
     returned = ReturnedGhost(
-        document=PLAN, finding="t2", hypothesis=ghost.hypothesis, note=ghost.note, was=CSRF, path=CSRF.path, line=12
+        document=PLAN, finding="t2", hypothesis=ghost.statement, note=ghost.note, was=CSRF, path=CSRF.path, line=12
     )
     return gated(returned_ghosts=[returned])
 
@@ -244,13 +265,9 @@ def returned_ghost():
 def crowded(plans, traps, words=12):
     """Many plans, each with many unanswered risks."""
     text = " ".join(["sessions überleben 会话"] * (words // 3))
-    risks = [
-        Finding(
-            id=f"t{n}", hypothesis=text, label="REAL", severity="high", note=text, remediation=text, evidence=[CART]
-        )
-        for n in range(1, traps + 1)
-    ]
-    return gated(*(document(path=f"antemortem/plan-{n}.md", classifications=risks) for n in range(plans)))
+    said = {"statement": text, "note": text, "fix": text}
+    many = [risks()[0].model_copy(update={"id": f"t{n}", **said}) for n in range(1, traps + 1)]
+    return gated(*(document(path=f"antemortem/plan-{n}.md", risks=many) for n in range(plans)))
 
 
 def no_documents():
@@ -260,10 +277,11 @@ def no_documents():
 def saying(text):
     """A report with `text` in every string that a plan, a path, a file or a model can supply."""
     quote = citation(text, snippet=text, before=[text], after=[text])
-    guard = Guard(text=text, line=3, written_id=text, kept="missing", kept_note=text, kept_evidence=[quote])
-    common = {"evidence": [quote], "unverified": [UnverifiedQuote(path=text, quote=text, reason=text)], "guard": guard}
-    said = {"hypothesis": text, "note": text, "sub_label": text, "remediation": f"Stop {text}", "duplicate_of": text}
-    row = {"failure_mode": text, "analysts": [text], "mitigation": f"Stop {text}", "challenge": text, "also": [text]}
+    guard = Guard(text=text, line=3, path=text, written_id=text)
+    said = {"statement": text, "note": text, "sub_label": text, "fix": f"Stop {text}", "also": [text]}
+    said |= {"origin": "trap", "fix_kind": "guard", "raised_by": {f"{text} analyst": "high"}, "evidence": [quote] * 2}
+    unverified = [UnverifiedQuote(path=text, quote=text, reason=text)]
+    waiver = guard.model_copy(update={"waiver": True, "by": text})
     plan = DocumentReport(
         path=text,
         title=text,
@@ -271,10 +289,14 @@ def saying(text):
         decision="PROCEED_WITH_GUARDS",
         decision_rationale=text,
         traps=[Trap(text, text, 5)],
-        classifications=[Finding(id=text, label="REAL", **said, **common), Finding(id="t2", label="GHOST", **said)],
-        spec_mutations=[text, text],
+        link=text,
+        risks=[
+            Risk(id=text, label="REAL", unverified=unverified, refused_guard=guard, refusal=text, **said),
+            Risk(id=f"g{text}", label="REAL", guard=guard, review=Ruling(label="UNRESOLVED", note=text), **said),
+            Risk(id=f"w{text}", label="NEW", guard=waiver, **said),
+            Risk(id=f"n{text}", label="GHOST", **said),
+        ],
         critic_results=[CriticResult(finding_id=text, status="WEAKENED", issues=[text], counterevidence=[text])],
-        risk_register=[Row(id=f"r{text}", likelihood="high", trap=text, **row, **common)],
         premortem=Premortem(
             verdict="WARN",
             threshold=1,
@@ -284,7 +306,7 @@ def saying(text):
             turns=[Turn(round=1, analyst=text, statements=[text, text]), Turn(round=1, analyst=text, error=text)],
         ),
         movements=[Movement(id=text, change="closed", statement=text, note=text)],
-        receipt=[ReceiptLine(text, "skipped", "mentioned", text), ReceiptLine(text, "sent", "listed", text)],
+        receipt=[ReceiptLine(f"s{text}", "skipped", "mentioned", text), ReceiptLine(text, "sent", "listed", text)],
         problems=[Problem("warning", text, 2, text, text)],
         gaps=[Gap(task=text, cause=text, fix=f"{text}.", kind="content")],
         notices=[text],
@@ -293,9 +315,18 @@ def saying(text):
     told = {"reason": "guard_not_adopted", "message": text, "fix": text, "document": text, "item": text}
     ghost = ReturnedGhost(document=text, finding=text, hypothesis=text, note=text, was=quote, path=text, line=1)
     blocker = Blocker(**told, paste=f"- t1: {text}", paste_under="Guards")
-    return Report(documents=[plan], blocking=[blocker], returned_ghosts=[ghost], notices=[text])
+    return Report(
+        documents=[plan],
+        base_revision=BASE,
+        review=ReviewReport(skipped=text, unplanned=[text], left_out={text: text}),
+        blocking=[blocker, Blocker(reason="not_evaluated", message=text, fix=text, document=text)],
+        override=Override(by=text, reason=text),
+        returned_ghosts=[ghost],
+        notices=[text],
+    )
 
 
 TYPICAL = {
-    each.__name__: each for each in (needs_guards, guarded, stopped, not_evaluated, returned_ghost, no_documents)
+    each.__name__: each
+    for each in (needs_guards, guarded, reviewed, stopped, not_evaluated, returned_ghost, no_documents)
 }

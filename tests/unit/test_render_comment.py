@@ -1,9 +1,11 @@
+import re
 from typing import get_args
 
 import pytest
 from markdown_it import MarkdownIt
 
-from antemortem_action.gate.report import Blocker, Reason, Report, RunMetadata
+from antemortem_action.gate.report import Blocker, Reason, Report, ReviewReport, RunMetadata
+from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Usage
 from antemortem_action.render.markdown import comment, headline, summary
 from tests.support import reports
@@ -29,13 +31,48 @@ def test_headline_with_every_reason_stays_short_and_quotes_nobody():
 def test_failed_discovery_does_not_claim_that_there_are_no_plans():
     report = Report(blocking=[Blocker(reason="not_evaluated", message="The file list is cut.", fix="Split it.")])
     assert "The file list is cut." in comment(report, None)
-    assert "no antemortem document" not in comment(report, None)
+    assert "no plan" not in comment(report, None)
 
 
-def test_blocking_finding_is_stated_and_proposed_once():
-    report = reports.needs_guards()
-    text, finding = comment(report, LINKS), report.documents[0].classifications[0]
-    assert text.count(finding.hypothesis) == text.count(finding.remediation) == 1
+@pytest.mark.parametrize("name", reports.TYPICAL)
+def test_each_risk_is_stated_once_and_a_blocking_one_before_any_fold(name):
+    report = reports.TYPICAL[name]()
+    text = re.sub(r"(?s)```text.*?```", "", comment(report, LINKS))
+    blocking = {each.item for each in report.blocking}
+    for risk in (risk for plan in report.documents for risk in plan.risks):
+        assert text.count(risk.statement) == 1
+        assert risk.id not in blocking or risk.statement in text.split("<details>")[0]
+
+
+def test_a_link_goes_to_the_revision_that_was_quoted():
+    text = comment(reports.reviewed(), LINKS)
+    assert f"/{REVISION}/shop/audit.py#L9)" in text
+    assert f"/{reports.BASE}/shop/csrf.py#L12)" in text
+    assert f"/{REVISION}/{reports.PLAN}?plain=1#L8)" in text
+    assert "csrf.py#L12" not in comment(reports.reviewed(base_revision=None), LINKS)
+
+
+@pytest.mark.parametrize(
+    ("report", "icon", "said"),
+    [
+        (reports.reviewed(advisory=True), "⚠️", ["would fail", "advisory"]),
+        (reports.overridden(), "✅", ["overridden", "`ada`", "The shop is down"]),
+        (reports.guarded(), "✅", ["`ada`", "Carts move to the database"]),
+        (reports.gated(review=ReviewReport(skipped="Policy turns it off.")), "✅", ["not reviewed", "turns it off"]),
+    ],
+    ids=["advisory", "override", "waiver", "no review"],
+)
+def test_what_lets_a_change_through_is_never_folded(report, icon, said):
+    shown = comment(report, LINKS).split("<details>")[0]
+    assert shown.startswith(f"### {icon}")
+    assert [each for each in said if each not in shown] == []
+
+
+def test_a_risk_that_policy_lets_through_is_in_the_headline():
+    plan = reports.reviewed().documents[0]
+    report = reports.gated(reports.document(risks=plan.risks[:-1]), policy=Policy(missing_guards="inform"))
+    assert report.passed and "1 high-severity risk remains" in headline(report)
+    assert "Nothing renames" in comment(report, LINKS).split("<details>")[0]
 
 
 def test_two_plans_get_a_paste_block_each():
@@ -94,9 +131,9 @@ def test_limit_is_kept_when_escaping_makes_text_longer(limit):
 def test_tight_limit_drops_folds_before_findings_and_says_so():
     report = reports.needs_guards()
     whole = comment(report, LINKS)
-    text = comment(report, LINKS, limit=len(whole.encode()) - 300)
+    text = comment(report, LINKS, limit=len(whole.encode()) - 100)
     assert text.startswith(whole[: whole.index("<details>")])
-    assert "Receipt" not in text
+    assert "shop/csrf.py`**" in whole and "shop/csrf.py`**" not in text
     assert LEFT_OUT in text
     assert LEFT_OUT not in whole
 
@@ -120,10 +157,10 @@ def test_more_blockers_than_fit_leave_every_plan_some_whole_lines(render, limit)
 
 def test_huge_strings_are_shortened_and_crowd_nothing_out():
     plan = reports.document()
-    plan.classifications[0].note = plan.classifications[0].remediation = "会话 `x` " * 100_000
+    plan.risks[0].note = plan.risks[0].fix = "会话 `x` " * 100_000
     report = reports.gated(plan)
     text = comment(report, LINKS)
     assert len(text.encode()) <= 60_000
     assert pasted(text) == [report.blocking[1].paste]
-    assert "Receipt" in text
+    assert "Files sent" in text
     assert LEFT_OUT in text

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from antemortem_action.gate.report import AnalystResult, Blocker, DocumentReport, Report, Turn
+from antemortem_action.plan.model import Trap
 from antemortem_action.render.annotations import annotations
 from antemortem_action.render.html import html
 from antemortem_action.render.sarif import sarif
@@ -26,12 +27,40 @@ def places(report):
     return [(each.level, each.path, each.start_line, each.end_line) for each in annotations(report)]
 
 
-def test_risks_are_annotated_on_their_lines_with_blockers_first():
+def test_without_changed_code_risks_are_annotated_on_their_lines_with_blockers_first():
     assert places(reports.needs_guards()) == [
         ("failure", "shop/session.py", 41, 42),
         ("failure", "shop/cart.py", 18, 18),
         ("warning", "shop/session.py", 41, 42),
+        ("warning", reports.PLAN, 8, 8),
     ]
+
+
+def test_with_changed_code_a_line_of_the_base_is_never_annotated():
+    assert places(reports.reviewed()) == [
+        ("failure", "shop/cart.py", 18, 18),
+        ("failure", "shop/audit.py", 9, 9),
+        ("warning", reports.PLAN, 16, 16),
+        ("warning", reports.PLAN, 8, 8),
+    ]
+
+
+@pytest.mark.parametrize("report", [reports.reviewed(advisory=True), reports.overridden()])
+def test_a_check_that_does_not_fail_has_no_failure_annotation(report):
+    assert {level for level, *_ in places(report)} == {"warning"}
+
+
+def test_sarif_puts_a_risk_of_the_plan_on_the_plan_and_one_of_the_review_on_the_code():
+    def lines(locations):
+        found = [each["physicalLocation"] for each in locations]
+        return [(each["artifactLocation"]["uri"], each["region"]["startLine"]) for each in found]
+
+    planned, coded = (
+        json.loads(sarif(each))["runs"][0]["results"][0] for each in (reports.needs_guards(), reports.reviewed())
+    )
+    assert lines(planned["locations"]) == [(reports.PLAN, 14)]
+    assert lines(planned["relatedLocations"]) == [("shop/session.py", 41)]
+    assert lines(coded["locations"]) == [("shop/cart.py", 18)]
 
 
 def test_unverified_finding_and_problem_are_annotated_on_the_plan():
@@ -54,10 +83,10 @@ def test_returned_ghost_is_annotated_on_its_line_or_else_on_its_plan():
 
 
 def test_repeated_quote_and_huge_text_give_one_annotation_within_the_limits():
-    finding = reports.new_traps()[0]
-    finding.evidence *= 3
-    finding.hypothesis = finding.note = "会" * 100_000
-    (only,) = annotations(reports.gated(reports.document(classifications=[], risk_register=[], new_traps=[finding])))
+    risk = reports.risks()[0]
+    risk.evidence *= 3
+    risk.statement = risk.note = "会" * 100_000
+    (only,) = annotations(reports.gated(reports.document(risks=[risk])))
     assert len(only.title) <= 255
     assert len(only.message) <= 4096
 
@@ -80,7 +109,7 @@ def test_sarif_of_a_run_that_evaluated_nothing_is_not_a_clean_run():
 
 def test_sarif_fingerprint_survives_a_move_of_the_lines():
     moved = reports.needs_guards()
-    moved.documents[0].classifications[0].evidence = [reports.citation(start=90)]
+    moved.documents[0].traps[0] = Trap("t1", "Moved down", 90)
     before, after = (json.loads(sarif(each))["runs"][0]["results"][0] for each in (reports.needs_guards(), moved))
     assert before["locations"] != after["locations"]
     assert before["partialFingerprints"] == after["partialFingerprints"]
@@ -109,7 +138,7 @@ def test_html_numbers_the_quoted_lines_in_their_context():
 def test_html_links_all_lead_somewhere_on_the_page():
     page = html(reports.needs_guards())
     targets = [link.split('"')[0] for link in page.split('href="#')[1:]]
-    assert len(targets) == 4
+    assert len(targets) == 5
     assert all(page.count(f'id="{target}"') == 1 for target in targets)
 
 
@@ -117,6 +146,20 @@ def test_narrow_terminal_wraps_prose_but_no_paste_line():
     report = reports.needs_guards()
     lines = terminal(report, color=False, width=40).split("\n")
     assert [line for line in lines if len(line) > 40] == [each.paste for each in report.blocking]
+
+
+def test_verbose_terminal_holds_what_the_short_one_leaves_out():
+    report = reports.reviewed()
+    short, long = (terminal(report, color=False, width=110, verbose=verbose) for verbose in (False, True))
+    assert short.startswith("Antemortem failed") and "--verbose" in short
+    assert "Rotation invalidates" not in short
+    assert all(risk.statement in long and risk.deciding[0][:60] in long for risk in report.documents[0].risks)
+
+
+def test_lesser_risks_do_not_lengthen_the_terminal_without_end():
+    lesser = [reports.risks()[2].model_copy(update={"id": f"r{n}", "statement": "word " * 60}) for n in range(30)]
+    report = reports.gated(reports.document(risks=reports.risks() + lesser))
+    assert len(terminal(report, color=False, width=100).split()) <= 300
 
 
 def test_terminal_without_the_gate_shows_findings_and_no_verdict():
