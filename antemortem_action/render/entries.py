@@ -8,7 +8,6 @@ from antemortem_action.render.outline import Entry, Line, Place, Tone
 from antemortem_action.risks.model import Risk
 
 _QUOTE = {"head": "Quote verified", "base": "Quote verified, before the change", "plan": "Rests on the plan"}
-_FIX = {"guard": "Fix", "amend": "Change the step to"}
 _UNSETTLED = {"NOT_YET": "Not in the code yet", "UNRESOLVED": "The review found no code that prevents it"}
 
 
@@ -44,13 +43,12 @@ def ghost_entry(ghost: ReturnedGhost) -> Entry:
 
 
 def _tags(risk: Risk, plan: DocumentReport) -> list[str]:
-    if risk.in_code:
-        tags = ["in the code", risk.severity]
-    else:
-        tags = [risk.sub_label if plan.enhanced and risk.sub_label else risk.label]
-        tags += [] if risk.label == "GHOST" else [risk.severity]
     if risk.resolution:
         return [risk.resolution, risk.severity]
+    label = risk.sub_label if plan.enhanced and risk.sub_label else risk.label
+    tags = ["in the code" if risk.in_code else label]
+    if risk.stands or risk.label != "GHOST":
+        tags.append(risk.severity)
     return [*tags, "still open"] if risk.carried else tags
 
 
@@ -79,10 +77,9 @@ def _answer(risk: Risk, fix_is_pasted: bool) -> Iterator[Line]:
     if guard := risk.guard:
         accepted = f"Accepted by `{guard.by}`" if guard.by else "Accepted in the plan"
         yield Line(accepted if guard.waiver else "Guard", guard.text, extra=risk.origin == "guard" and not guard.waiver)
-    elif risk.stands and not fix_is_pasted:
-        known = risk.fix and risk.fix_kind != "none"
-        label = "Fix" if risk.in_code or not known else _FIX[risk.fix_kind]
-        yield Line(label, risk.fix if known else "none is known within this plan.")
+    elif risk.stands:
+        label = "Change the step to" if risk.fix_kind == "amend" and not risk.in_code else "Fix"
+        yield Line(label, risk.fix if risk.fix_kind != "none" else "none is known.", extra=fix_is_pasted)
     if refused := risk.refused_guard:
         yield Line(f"Line {refused.line} is no guard", risk.refusal or refused.text)
     if risk.review and risk.review.label in _UNSETTLED and risk.in_plan:

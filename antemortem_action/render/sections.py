@@ -101,10 +101,10 @@ def _group(risk: Risk, gate: bool) -> tuple[Rank, str]:
         return Rank.BRIEF, "Answered"
     if risk.grave:
         return Rank.SHOWN, "High, but let through by policy" if gate else "High risks"
-    minor = Rank.HIDDEN if gate else Rank.BRIEF
-    if not (risk.stands or risk.unverified or risk.label == "UNRESOLVED"):
-        return minor, "Ruled out"
-    return (minor, "Risks of low severity") if risk.severity == "low" else (Rank.BRIEF, "Other risks")
+    prevented = risk.review and risk.review.label == "GHOST"
+    if risk.stands or risk.unverified or (risk.label == "UNRESOLVED" and not risk.closed and not prevented):
+        return Rank.BRIEF, "Other risks"
+    return Rank.HIDDEN if gate else Rank.BRIEF, "Ruled out"
 
 
 def _notes(report: Report, gate: bool) -> Iterator[Entry]:
