@@ -85,10 +85,12 @@ class PreflightPolicy:
     test: str | None = None
     base: str | None = None
     remote: str = "origin"
-    worktree: Literal["in_place", "throwaway"] = "in_place"
+    worktree: Literal["in_place", "throwaway", "reusable"] = "in_place"
     push: Literal["token", "manual"] = "token"
     timeout: int = 1800
     require_attestation: bool = False
+    rebase: bool = False
+    pull_request: bool = False
 
 
 @dataclass(frozen=True)
