@@ -47,13 +47,15 @@ _SHELL = re.compile(r"#!.*[/ ](ba|da|k|z)?sh( .*)?\n(?!['\"])")
 
 _TABLE = """\
 [preflight]
-# Shell commands, run from the repository's root and only by `antemortem preflight stage run`.
+# Shell commands, run from the repository's root, and only by `antemortem preflight`.
 # lint = "make lint"
 # test = "make test"
 # timeout = 1800               # seconds for each command
-# worktree = "in_place"        # "throwaway" runs them in a fresh checkout
+# worktree = "in_place"        # "throwaway": in a fresh checkout; "reusable": in a second one that stays
 # base = "main"                # default: the remote's HEAD, main or master
 # remote = "origin"
+# rebase = false               # true: a run begins with a rebase onto the fresh base
+# pull_request = false         # true: open it with gh after the push
 # push = "token"               # "manual": only a person pushes
 # require_attestation = false  # true: the Action fails a pull request whose head has none
 """

@@ -1,20 +1,23 @@
-"""One command's hold on the run of the branch that is checked out."""
+"""Loads and locks the current branch's preflight state for one command."""
 
 import fcntl
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from antemortem_action.digest import digest
-from antemortem_action.errors import OutOfOrder, SetupError, named
+from antemortem_action.errors import OutOfOrder, SetupError
 from antemortem_action.local.files import write_atomic
-from antemortem_action.local.git import Git, GitError
-from antemortem_action.policy.model import Policy
+from antemortem_action.local.git import Git
+from antemortem_action.policy.model import POLICY_FILE, Policy
 from antemortem_action.ports import Change
+from antemortem_action.preflight.rebase import move_branch, remove_throwaway, replay
 from antemortem_action.preflight.state import TRANSITIONS, Event, Run, State
+from antemortem_action.preflight.worktree import Worktree, uncommitted
+from antemortem_action.render.text import count
 
 
 class NotStarted(OutOfOrder):
@@ -26,8 +29,8 @@ class NotYet(OutOfOrder):
 
 
 @contextmanager
-def opened(git: Git, policy: Policy) -> Iterator["Session"]:
-    """Runs lie in the worktree's own git folder. The lock goes with the process, so a kill leaves none behind."""
+def opened(git: Git, read_policy: Callable[[], Policy]) -> Iterator["Session"]:
+    """A session, under a lock that goes with the process, so that a kill leaves none behind."""
     folder = Path(git.text("rev-parse", "--absolute-git-dir"), "antemortem-preflight")
     try:
         folder.mkdir(exist_ok=True)
@@ -39,41 +42,44 @@ def opened(git: Git, policy: Policy) -> Iterator["Session"]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise OutOfOrder("Another preflight command is running in this worktree.", "Wait for it.") from error
-        yield Session(git, policy, folder)
-
-
-def uncommitted(git: Git) -> str:
-    """The first few paths that differ from HEAD, or nothing if the tree is clean."""
-    listed = git.fields("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    return named(entry[3:] for entry in listed)
+        yield Session(git, read_policy, folder)
 
 
 class Session:
+    """The branch that is checked out, and its run. `dirty` names what has to be committed before a step can run."""
+
     run: Run
 
-    def __init__(self, git: Git, policy: Policy, folder: Path) -> None:
-        self.git, self.policy, self.folder = git, policy, folder
-        ref, head = git.maybe("symbolic-ref", "--quiet", "HEAD"), git.commit("HEAD")
-        if not ref or not head:
+    def __init__(self, git: Git, read_policy: Callable[[], Policy], folder: Path) -> None:
+        self.git, self._read_policy, self.folder = git, read_policy, folder
+        ref = git.maybe("symbolic-ref", "--quiet", "HEAD")
+        if not ref or not git.commit("HEAD"):
             raise SetupError("Preflight works on a branch that has a commit.", "Run `git switch -c NAME`, and commit.")
-        self.branch, self.head = ref.removeprefix("refs/heads/"), head
-        self.tree = git.text("rev-parse", f"{head}^{{tree}}")
-        self.dirty = uncommitted(git)
+        self.branch = ref.removeprefix("refs/heads/")
+        self._read_head()
         self.notices: list[str] = []
-        self._file = folder / f"{digest(self.branch)[:16]}.json"
+        self.worktree = Worktree(git, folder) if self.policy.preflight.worktree == "reusable" else None
+        self.dirty = uncommitted(git)
+        if self.worktree:
+            if self.dirty:
+                self.notices.append(f"Not committed, and so neither checked nor pushed: {self.dirty}.")
+            self.dirty = uncommitted(git, POLICY_FILE) or self.worktree.edits()
+        self._file = self._file_of(self.branch)
+
+    @property
+    def stage(self) -> str:
+        """The name of the stage that is due."""
+        return self.run.state.lower()
 
     def start(self, intent: str, base: str | None) -> None:
-        """Whatever an earlier run on this branch established, and still holds, is kept."""
+        """Fetch, and begin a run. Whatever an earlier run on this branch established, and still holds, is kept."""
         self.require_clean()
-        remote = self.policy.preflight.remote
-        if self.git.maybe("remote", "get-url", "--", remote):
-            try:
-                self.git.raw("fetch", "--quiet", "--no-tags", "--", remote)
-            except GitError:
-                self.notices.append(f"`git fetch {remote}` failed, so the base may be out of date.")
-        base = self._base(base or self.policy.preflight.base)
+        self.merge_back()
+        base = base or self.policy.preflight.base
+        self._fetch(base)
+        base = self._base(base)
         try:
-            self.run = self._saved().model_copy(update={"intent": intent, "base": base})
+            self.run = self.saved().model_copy(update={"intent": intent, "base": base})
         except NotStarted:
             self.run = Run(intent=intent, base=base)
         if base and self.run.fork and self.git.maybe("merge-base", "--is-ancestor", self.run.fork, base) is None:
@@ -82,9 +88,44 @@ class Session:
         self._follow_head()
 
     def resume(self) -> None:
-        self.run = self._saved()
+        """Load the run, and take back the stages that no longer hold."""
+        self.run = self.saved()
         if not self.dirty or self.run.head != self.head:
             self._follow_head()
+
+    def rebase(self) -> None:
+        """Move the branch onto its base, if it is behind. After a conflict, everything is as it was."""
+        base, old = self.run.base, self.head
+        if not self.behind():
+            return
+        onto = self.git.text("rev-parse", f"{base}^{{commit}}")
+        fix = f"Catch up by hand (git rebase {base}, or git merge {base}), or go on as the branch is."
+        new = replay(self.git, self.folder, since=onto, tip=old, onto=onto, fix=fix)
+        move_branch(self.git, self.branch, old=old, new=new)
+        self.notices.append(f"Rebased onto {base}. To undo that: git reset --keep {old[:12]}")
+        self._read_head()
+        self._follow_head()
+
+    def merge_back(self, worktree: Worktree | None = None) -> None:
+        """Put the commits that were made in the reusable worktree on the branch."""
+        worktree = worktree or self.worktree
+        if worktree and not worktree.edits() and (made := worktree.merge_back(self.branch, self.head)):
+            self.notices.append(f"Merged back {count(made, 'commit')} from {worktree.folder}.")
+            self._read_head()
+
+    def clean(self) -> list[str]:
+        """Remove preflight's checkouts and the runs of deleted branches, and say what was done."""
+        worktree = Worktree(self.git, self.folder)
+        self.notices = []
+        self.merge_back(worktree)
+        if worktree.remove():
+            self.notices.append(f"Removed {worktree.folder}.")
+        remove_throwaway(self.git, self.folder)
+        branches = self.git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/").split("\n")
+        stale = set(self.folder.glob("*.json")) - set(map(self._file_of, branches))
+        for file in stale:
+            file.unlink()
+        return [*self.notices, f"Removed {count(len(stale), 'run')} whose branch is gone."]
 
     def require_clean(self) -> None:
         if self.dirty:
@@ -104,8 +145,14 @@ class Session:
 
     def finish(self, event: Event, **result: object) -> None:
         """Record the stage at hand, and leave it."""
-        self.run.stages[self.run.state.lower()] = {"status": event, **result}
+        self.run.stages[self.stage] = {"status": event, **result}
         self.fire(event)
+
+    def saved(self) -> Run:
+        try:
+            return Run.model_validate(json.loads(self._file.read_bytes()))
+        except (OSError, ValueError) as error:
+            raise NotStarted(f"No run is recorded for the branch `{self.branch}`.", "Start one.") from error
 
     def save(self) -> None:
         write_atomic(self._file, json.dumps(self.run.model_dump(), indent=1))
@@ -122,14 +169,23 @@ class Session:
         fork, remote = self.run.fork, self.policy.preflight.remote
         return int(self.git.text("rev-list", "--count", fork, "--not", f"--remotes={remote}")) if fork else 0
 
-    def _saved(self) -> Run:
-        try:
-            return Run.model_validate(json.loads(self._file.read_bytes()))
-        except (OSError, ValueError) as error:
-            raise NotStarted(f"No run is recorded for the branch `{self.branch}`.", "Start one.") from error
+    def _read_head(self) -> None:
+        """Read the commit and its policy, which a rebase or a merge-back may have changed."""
+        self.policy = self._read_policy()
+        self.head, self.tree = self.git.text("rev-parse", "HEAD", "HEAD^{tree}", "--").split()[:2]
+
+    def _file_of(self, branch: str) -> Path:
+        return self.folder / f"{digest(branch)[:16]}.json"
+
+    def _fetch(self, base: str | None) -> None:
+        """Fetch the remote that we push to, and in a fork also the one that has the base."""
+        wanted = (self.policy.preflight.remote, (base or "").partition("/")[0])
+        for remote in self.git.text("remote").split("\n"):
+            if remote and remote in wanted and self.git.maybe("fetch", "--quiet", "--no-tags", "--", remote) is None:
+                self.notices.append(f"`git fetch {remote}` failed, so the base may be out of date.")
 
     def _base(self, named: str | None) -> str | None:
-        """None for a trunk that no remote has yet: all of it is new."""
+        """The ref that the work left. None for a trunk that no remote has yet: all of it is new."""
         remote = self.policy.preflight.remote
         usual = [f"{remote}/HEAD", f"{remote}/main", f"{remote}/master", "main", "master"]
         if named and re.search(r"[~^]|@\{", named):
@@ -140,7 +196,7 @@ class Session:
         found = next((name for name in names if self.git.commit(name)), None)
         if found is None:
             cause = f"The base `{named}` is not a commit here." if named else "No base branch was found."
-            raise SetupError(cause, "Name the branch that this work left: `start --base`, or `base` under [preflight].")
+            raise SetupError(cause, "Name the branch that this work left: `--base`, or `base` under [preflight].")
         return None if found in (self.branch, "HEAD") else found
 
     def _follow_head(self) -> None:
@@ -153,9 +209,8 @@ class Session:
         snapshot = digest(self.tree, policy, fork and self.git.text("rev-parse", f"{fork}^{{tree}}"))
         event: Event = "rewritten" if snapshot == run.snapshot else "changed"
         if event == "changed":
-            self.notices += ["The content has changed, so the run starts over with what still holds."] * bool(
-                run.stages
-            )
+            if run.stages:
+                self.notices.append("The content has changed, so the run starts over with what still holds.")
             run.stages = {}
         if fork == run.head and run.state == "PUSHED":
             run.raised = []

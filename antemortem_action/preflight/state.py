@@ -47,7 +47,7 @@ class Raised(Data):
 
 
 class Offer(Data):
-    """What `gate` showed. With `by_hand` there is no token: a person runs that command."""
+    """The push that the user is asked to confirm. With `by_hand` there is no token: a person runs that command."""
 
     remote: str
     url: str
@@ -56,10 +56,17 @@ class Offer(Data):
     replaces: str | None = None
     token: str | None = None
     by_hand: str | None = None
+    compare_url: str | None = None
+    opens_pull_request: bool = False
+    pull_request: str | None = None
 
 
 class Run(Data):
-    """`stages` hold for this `snapshot` alone. `receipts` are the last green reviews, which hold for their manifest."""
+    """What is saved of one branch's run.
+
+    `stages` hold for this `snapshot` alone. `receipts` are the last green reviews, which hold for their manifest.
+    `skips` say why a stage has no command. `command` is the `preflight run` that drives the run, with its flags.
+    """
 
     intent: str
     base: str | None
@@ -75,7 +82,10 @@ class Run(Data):
     raised: list[Raised] = []
     risk: Level = "low"
     offer: Offer | None = None
+    skips: dict[str, str] = {}
+    command: str | None = None
+    pull_request: bool = False
 
-    def unresolved(self) -> list[Raised]:
-        """Those of the stage at hand."""
-        return [each for each in self.raised if each.status == "open" and each.stage == self.state.lower()]
+    def unresolved(self, *stages: str) -> list[Raised]:
+        """The findings that these stages raised, and that are still open."""
+        return [each for each in self.raised if each.status == "open" and each.stage in stages]

@@ -97,7 +97,7 @@ def test_a_note_is_found_once_git_has_spread_the_notes_over_folders(clone):
 
 def test_verify_and_the_hook_share_a_module_that_imports_nothing_heavy(clone):
     imported = clone.spawn("preflight", "verify", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    assert "preflight.attestation" in imported
+    assert "preflight.notes" in imported
     assert not re.search("pydantic|markdown|yaml|pipeline|rich|jinja|httpx|pathspec", imported)
 
 

@@ -19,7 +19,7 @@ class Clone(Repo):
 
     def __init__(self, root, remote):
         super().__init__(root)
-        self.remote, self.asked = remote, []
+        self.remote, self.asked, self.commands = remote, [], 0
         self.env["PATH"] = f"{Path(sys.executable).parent}:{self.env['PATH']}"
         self.git("remote", "add", "origin", str(remote))
 
@@ -53,11 +53,40 @@ class Clone(Repo):
         command = ["git", "push", "origin", *arguments]
         return subprocess.run(command, cwd=self.root, env=self.env | (env or {}), capture_output=True, text=True)
 
+    def run(self, *arguments, env=None):
+        self.commands += 1
+        return super().run(*arguments, env=env)
+
     def do(self, *arguments):
         return self.run("preflight", *arguments, "--json")
 
     def start(self):
         return self.do("start", "--intent", "Add a feature")
+
+    def begin(self, *flags):
+        """`preflight run`, with the agent as the judge."""
+        return self.do("run", "--intent", "Add a feature", "--provider", "agent", *flags)
+
+    def follow(self, outcome, **parts):
+        """Do as the reply says, with these parts in the review, and run its next command."""
+        reply = outcome.json
+        for request in reply["data"].get("requests", []):
+            self._answer(request)
+        if "template" in reply["data"]:
+            Path(reply["data"]["submission_file"]).write_text(json.dumps(reply["data"]["template"] | parts))
+        return self.run(*shlex.split(reply["next"]["command"])[1:])
+
+    def advance_main(self, path="unrelated.py", content="x = 1\n"):
+        """A teammate pushes a commit to main."""
+        other = self.teammate()
+        other.change(path, content)
+        assert other.git_push("main").returncode == 0
+        return other.git("rev-parse", "HEAD")
+
+    def program(self, name, script):
+        """Put a shell script first on the PATH."""
+        self.write(f"../bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
+        self.env["PATH"] = f"{self.root.with_name('bin')}:{self.env['PATH']}"
 
     def submit(self, **parts):
         data = self.do("context").json["data"]
@@ -71,11 +100,7 @@ class Clone(Repo):
             reply = outcome.json
             if reply["state"] == until or reply["blocking"] or reply["error"]:
                 return outcome
-            for request in reply["data"].get("requests", []):
-                self._answer(request)
-            if "template" in reply["data"]:
-                Path(reply["data"]["submission_file"]).write_text(json.dumps(reply["data"]["template"]))
-            outcome = self.run(*shlex.split(reply["next"]["command"])[1:])
+            outcome = self.follow(outcome)
         raise AssertionError(f"The run does not reach {until}: {outcome.out}")
 
     def _answer(self, request):

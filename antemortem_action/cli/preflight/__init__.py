@@ -11,7 +11,8 @@ from antemortem_action.errors import Failure, SetupError
 
 _MODULES = {
     **dict.fromkeys(("init", "uninstall", "skill"), "setup"),
-    **dict.fromkeys(("start", "context", "submit", "stage", "gate", "push", "status"), "steps"),
+    "run": "running",
+    **dict.fromkeys(("start", "context", "submit", "stage", "gate", "push", "status", "clean"), "steps"),
     **dict.fromkeys(("verify", "hook"), "verifying"),
 }
 
@@ -30,7 +31,8 @@ class _Verbs(Verbs):
 
 @click.group("preflight", cls=_Verbs, places={verb: f"{__name__}.{module}:{verb}" for verb, module in _MODULES.items()})
 def command() -> None:
-    """Verify a branch before it is pushed. A coding agent does the judging, so no key is needed.
+    """Verify a branch before it is pushed. A model or your coding agent does the judging, so no key is needed.
 
-    Run `init` once. Then `start`, and follow the next command that each reply names.
+    Run `init` once. Then `run --intent TEXT`, and follow the next command that each reply names.
+    `start`, `context`, `submit`, `stage` and `gate` take the same run one step at a time.
     """

@@ -5,15 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import click
+
+from antemortem_action import limits
 from antemortem_action.cli.preflight.position import CONTEXT, position
 from antemortem_action.cli.preflight.replies import PREFLIGHT, listed, step
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.errors import Exit
+from antemortem_action.errors import ContentError, Exit
 from antemortem_action.local.files import ignored_folder, write_atomic
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.session import Session
-from antemortem_action.preflight.stages.commands import DOCS
+from antemortem_action.preflight.stages.commands import DOCS, undecided
 from antemortem_action.preflight.stages.plans import recon
 from antemortem_action.preflight.stages.review import Review
 
@@ -21,10 +24,14 @@ SUBMIT = f"{PREFLIGHT} submit"
 
 _TASKS = {
     "review": "Read every unit for bugs and for departures from the intent, and check each guard against the code.",
+    "both": "Read every unit for bugs and for departures from the intent, and check each guard against the code. "
+    "Then read the documentation that the change affects, and report under `docs` what is now wrong or missing.",
     "docs": "Read the documentation that this change affects, and report what is now wrong or missing.",
 }
 _FORMS = {
     "findings": '{"severity": "high|medium|low", "path", "quote", "message"}; or "unit", if that has no text',
+    "docs": "findings about the documentation, in the same form",
+    "skips": "for a stage with no command: why the repository has none. If it has one, set it under [preflight]",
     "guards": '{"id", "status": "present", "path", "quote"}, or "missing", or "deferred" with a "reason"',
     "resolutions": '{"id", "status": "fixed|accepted", "reason"}, for each open finding',
 }
@@ -35,6 +42,18 @@ def submission_file(project: Project) -> Path:
     return ignored_folder(project.state_folder(None) / "preflight") / "submission.json"
 
 
+def read_submission(file: Path) -> bytes:
+    try:
+        with click.open_file(file, "rb") as opened:
+            data: bytes = opened.read(limits.DOCUMENT_BYTES + 1)
+    except OSError as error:
+        cause = f"{file} cannot be read: {error.strerror}."
+        raise ContentError(cause, "Fetch the context, and write your review there.", command=CONTEXT) from error
+    if len(data) > limits.DOCUMENT_BYTES:
+        raise ContentError("The submission is over the limit of 1 MB.", "Shorten it.")
+    return data
+
+
 def settle_recon(project: Project, session: Session) -> Reply | None:
     """The reply, if recon holds the run up."""
     if session.run.state != "RECON":
@@ -42,13 +61,19 @@ def settle_recon(project: Project, session: Session) -> Reply | None:
     report, pending = recon(session, project.tree, project.state_folder(None))
     if pending:
         files = [{name: str(path) for name, path in vars(each).items()} for each in pending]
-        then = step(SUBMIT, "Answer each request file: it says what to read, and where to write the JSON.")
+        then = step(
+            session.run.command or SUBMIT,
+            "Answer each request file: it says what to read, and where to write the JSON.",
+        )
         asked = listed("Requests", [each["request"] for each in files])
         waiting = position(session, asked, {"requests": files}, then=then)
         return replace(waiting, state="AWAITING_ANSWERS", exit_code=Exit.OUT_OF_ORDER)
     if report.passed:
         return None
-    then = step(CONTEXT, "Do what each blocker's fix says, and commit. Adding guards needs no new analysis.")
+    then = step(
+        session.run.command or CONTEXT,
+        "Do what each blocker's fix says, and commit. Adding guards needs no new analysis.",
+    )
     about = {(plan.path, item.id): item.statement for plan in report.documents for item in plan.items}
     blocking = [
         each.model_dump()
@@ -60,45 +85,59 @@ def settle_recon(project: Project, session: Session) -> Reply | None:
 
 def open_review(session: Session) -> Review | None:
     """The review that is due, once those that still hold have been passed."""
-    review = None
-    while session.run.state in ("REVIEW", "DOCS"):
-        review = Review(session, review.diff if review else None)
-        if not review.carry():
-            return review
-    return None
+    if session.stage not in ("review", "docs"):
+        return None
+    review = Review(session)
+    session.notices += [f"The {stage} stage still holds: no unit has changed." for stage in review.carry()]
+    return review if session.stage in ("review", "docs") else None
 
 
 def review_context(project: Project, session: Session, review: Review) -> Reply:
-    run, file = session.run, submission_file(project)
+    """The change in units, and a template for the answer. Under `preflight run`, it covers both stages."""
+    run, file, stage = session.run, submission_file(project), session.stage
+    stages = ["review", "docs"] if run.command and stage == "review" else [stage]
+    guards = review.promises(stage)
     units = [
         {"id": name, "path": unit.path, "change": unit.change, "withheld": unit.withheld, "diff": unit.text}
         | {"seen": unit.digest in run.seen}
         for name, unit in review.diff.units.items()
     ]
-    template = {
-        "manifest": review.manifest,
+    template: dict[str, Any] = {
+        "manifest": review.manifest(stage),
         "examined": "all",
         "findings": [],
-        "guards": [{"id": each.id, "status": "", "path": "", "quote": ""} for each in review.guards],
-        "resolutions": [{"id": each.id, "status": "", "reason": ""} for each in run.unresolved()],
+        "guards": [{"id": each.id, "status": "", "path": "", "quote": ""} for each in guards],
+        "resolutions": [{"id": each.id, "status": "", "reason": ""} for each in run.unresolved(*stages)],
     }
-    docs = list(filter(matcher(DOCS), project.tree.paths()))[:_DOCS_LISTED] if review.stage == "docs" else []
+    if len(stages) > 1:
+        template["docs"] = []
+    if run.command and (unset := undecided(session)):
+        template["skips"] = dict.fromkeys(unset, "")
+    forms = {name: form for name, form in _FORMS.items() if name in template}
+    docs = list(filter(matcher(DOCS), project.tree.paths()))[:_DOCS_LISTED] if "docs" in stages else []
     lines = [
         f"Intent: {run.intent}",
         *(line for unit in units for line in ("", _heading(unit), str(unit["diff"]))),
         "",
-        *listed("Guards to check", [f"{each.id}: {each.guard} (against: {each.risk})" for each in review.guards]),
+        *listed("Guards to check", [f"{each.id}: {each.guard} (against: {each.risk})" for each in guards]),
         *listed("Some of the documentation", docs),
         f"Template: {json.dumps(template)}",
-        *(f"  {name}: {form}" for name, form in _FORMS.items()),
+        *(f"  {name}: {form}" for name, form in forms.items()),
     ]
     copy = file.with_name("context.txt")
-    then = step(SUBMIT, f"{_TASKS[review.stage]} Write the template, filled in, to {file}.")
-    guards = [each.model_dump() for each in review.guards]
-    data = {"units": units, "guards": guards, "docs": docs, "manifest": review.manifest, "template": template}
-    result = position(
-        session, lines, data | {"forms": _FORMS, "context_file": str(copy), "submission_file": str(file)}, then=then
-    )
+    task = _TASKS["both" if len(stages) > 1 else stage]
+    then = step(run.command or SUBMIT, f"{task} Write the template, filled in, to {file}.")
+    data = {
+        "units": units,
+        "guards": [each.model_dump() for each in guards],
+        "docs": docs,
+        "manifest": template["manifest"],
+        "template": template,
+        "forms": forms,
+        "context_file": str(copy),
+        "submission_file": str(file),
+    }
+    result = position(session, lines, data, then=then)
     write_atomic(copy, result.text())
     return result
 

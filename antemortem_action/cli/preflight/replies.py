@@ -14,6 +14,8 @@ from antemortem_action.render.text import one_line, printable
 
 PREFLIGHT = "antemortem preflight"
 STATUS = f"{PREFLIGHT} status"
+RUN = f"{PREFLIGHT} run"
+BEGIN = f'{RUN} --intent "<what the change is for>"'
 START = f'{PREFLIGHT} start --intent "<what the change is for>"'
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from antemortem_action.cli.options import json_flag
-from antemortem_action.cli.preflight.replies import PREFLIGHT, START, reply, repository, step
+from antemortem_action.cli.preflight.replies import BEGIN, PREFLIGHT, reply, repository, step
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.policy.model import POLICY_FILE
@@ -25,7 +25,7 @@ def init() -> Reply:
     place = install.add_hook(git, tool)
     done = [f"Installed the check in {place}.", install.add_table(git.folder / POLICY_FILE)]
     unset = f"Set `lint` and `test` in {POLICY_FILE}. " * (not chosen.lint or not chosen.test)
-    following = step(START, f"{unset}Commit your work, and start a run.")
+    following = step(BEGIN, f"{unset}Commit your work, and start a run.")
     return reply("INSTALLED", done, following, {"hook": str(place), "notices": done})
 
 

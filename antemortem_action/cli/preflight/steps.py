@@ -1,4 +1,4 @@
-"""The verbs of a run."""
+"""The verbs that take a run one step at a time, and what they share with `run`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,35 +6,39 @@ from pathlib import Path
 
 import click
 
-from antemortem_action import limits
 from antemortem_action.cli.options import json_flag
 from antemortem_action.cli.preflight import judging
 from antemortem_action.cli.preflight.position import CONTEXT, GATE, following, position
-from antemortem_action.cli.preflight.replies import START, STATUS, reply, repository, step
+from antemortem_action.cli.preflight.replies import BEGIN, START, STATUS, reply, repository, step
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.errors import ContentError, Failure, SetupError
+from antemortem_action.errors import Failure, SetupError
+from antemortem_action.masking import mask
 from antemortem_action.preflight.session import NotStarted, NotYet, Session, opened
 from antemortem_action.preflight.stages import commands
-from antemortem_action.preflight.stages import push as publish
+from antemortem_action.preflight.stages import push as pushing
 from antemortem_action.preflight.stages.review import Review, StaleSubmission
 from antemortem_action.preflight.state import State
+from antemortem_action.preflight.worktree import owner_of
 
 _INTENT_LENGTH = 2000
 
 
 @contextmanager
-def _held() -> Iterator[tuple[Project, Session]]:
-    project = Project(repository().folder)
-    with opened(project.tree.git, project.policy) as session:
+def held() -> Iterator[tuple[Project, Session]]:
+    """The project and its locked session, also from inside the reusable worktree."""
+    root = owner_of(repository().folder)
+    project = Project(root)
+    with opened(project.tree.git, lambda: Project(root).policy) as session:
         yield project, session
 
 
 @contextmanager
 def _at(*states: State) -> Iterator[tuple[Project, Session]]:
     """The run, which has to be in one of these states. A failure goes out with the command that is legal instead."""
-    with _held() as (project, session):
+    with held() as (project, session):
         try:
+            session.merge_back()
             session.resume()
             session.require(*states)
             yield project, session
@@ -47,12 +51,26 @@ def _at(*states: State) -> Iterator[tuple[Project, Session]]:
 
 
 @contextmanager
-def _then(command: str | None, kind: type[Failure] = Failure) -> Iterator[None]:
+def then_run(command: str | None, kind: type[Failure] = Failure) -> Iterator[None]:
+    """Give this next command to a failure that has none."""
     try:
         yield
     except kind as failure:
         failure.command = failure.command or command
         raise
+
+
+def checked_intent(intent: str) -> str:
+    if not 0 < len(intent.strip()) <= _INTENT_LENGTH or intent.startswith("<"):
+        fix = f"Say what the change is for, in at most {_INTENT_LENGTH:,} characters."
+        raise SetupError("The intent is empty, a placeholder or too long.", fix)
+    return mask(intent.strip())
+
+
+def command_failed(session: Session, failed: commands.Failed) -> Reply:
+    blocker = {"reason": f"{session.stage}_failed", "message": failed.cause, "fix": failed.fix}
+    then = step(session.run.command or STATUS, failed.fix)
+    return position(session, [failed.output], {"output": failed.output}, [blocker], then)
 
 
 @click.command()
@@ -61,11 +79,10 @@ def _then(command: str | None, kind: type[Failure] = Failure) -> Iterator[None]:
 @json_flag
 def start(intent: str, base: str | None) -> Reply:
     """Fetch, and begin with recon on the changed plans. What an earlier run established and still holds is kept."""
-    if not 0 < len(intent.strip()) <= _INTENT_LENGTH or intent.startswith("<"):
-        fix = f"Say what the change is for, in at most {_INTENT_LENGTH:,} characters."
-        raise SetupError("The intent is empty, a placeholder or too long.", fix, command=START)
-    with _then(START), _held() as (project, session):
-        session.start(intent.strip(), base)
+    with then_run(START), held() as (project, session):
+        session.start(checked_intent(intent), base)
+        session.run.command = None
+        session.save()
         if held_up := judging.settle_recon(project, session):
             return held_up
         judging.open_review(session)
@@ -96,22 +113,10 @@ def submit(file: Path | None) -> Reply:
         if session.run.state == "RECON":
             return judging.settle_recon(project, session) or position(session)
         review = Review(session)
-        with _then(judging.SUBMIT), _then(CONTEXT, StaleSubmission):
-            blocking = review.submit(_read(file or judging.submission_file(project)))
+        with then_run(judging.SUBMIT), then_run(CONTEXT, StaleSubmission):
+            blocking = review.submit(judging.read_submission(file or judging.submission_file(project)))
         then = step(CONTEXT, "Deal with each blocker as its fix says.") if blocking else None
         return position(session, blocking=blocking, then=then)
-
-
-def _read(file: Path) -> bytes:
-    try:
-        with click.open_file(file, "rb") as opened_file:
-            data: bytes = opened_file.read(limits.DOCUMENT_BYTES + 1)
-    except OSError as error:
-        cause = f"{file} cannot be read: {error.strerror}."
-        raise ContentError(cause, "Fetch the context, and write your review there.", command=CONTEXT) from error
-    if len(data) > limits.DOCUMENT_BYTES:
-        raise ContentError("The submission is over the limit of 1 MB.", "Shorten it.")
-    return data
 
 
 @click.command()
@@ -121,13 +126,11 @@ def _read(file: Path) -> bytes:
 @json_flag
 def stage(action: str, name: str, reason: str) -> Reply:
     """Run the lint or test command, or skip a stage that has none."""
-    with _at("LINT" if name == "lint" else "TEST") as (_, session), _then(following(session).command):
+    with _at("LINT" if name == "lint" else "TEST") as (_, session), then_run(following(session).command):
         if action == "skip":
             commands.skip_stage(session, reason[:_INTENT_LENGTH])
         elif failed := commands.run_stage(session):
-            blocker = {"reason": f"{name}_failed", "message": failed.cause, "fix": failed.fix}
-            output = click.unstyle(failed.output)
-            return position(session, [output], {"output": output}, [blocker], step(STATUS, failed.fix))
+            return command_failed(session, failed)
         commands.skip_needless_tests(session)
         return position(session)
 
@@ -136,8 +139,8 @@ def stage(action: str, name: str, reason: str) -> Reply:
 @json_flag
 def gate() -> Reply:
     """Write the attestation, and show the remote, the branch and the commits, with the token for the push."""
-    with _at("GATE", "CONFIRM") as (_, session), _then(GATE):
-        publish.gate(session)
+    with _at("GATE", "CONFIRM") as (_, session), then_run(GATE):
+        pushing.gate(session)
         return position(session)
 
 
@@ -146,8 +149,9 @@ def gate() -> Reply:
 @json_flag
 def push(confirm: str | None) -> Reply:
     """Push the branch and the attestations together, or neither."""
-    with _at("CONFIRM") as (_, session), _then(GATE):
-        publish.push(session, confirm)
+    with _at("CONFIRM") as (_, session), then_run(GATE):
+        pushing.push(session, confirm)
+        pushing.open_pull_request(session)
         return position(session)
 
 
@@ -155,10 +159,19 @@ def push(confirm: str | None) -> Reply:
 @json_flag
 def status() -> Reply:
     """Show where the run stands, and the next command."""
-    with _held() as (_, session):
+    with held() as (_, session):
         try:
             session.resume()
         except NotStarted as failure:
-            return reply("NOT_STARTED", [failure.cause], step(START, "Commit your work, and start a run."), {})
-        publish.notice_arrival(session)
+            return reply("NOT_STARTED", [failure.cause], step(BEGIN, "Commit your work, and start a run."), {})
+        pushing.notice_arrival(session)
         return position(session)
+
+
+@click.command()
+@json_flag
+def clean() -> Reply:
+    """Merge back and remove the reusable worktree, and forget the runs of deleted branches."""
+    with held() as (_, session):
+        done = session.clean()
+        return reply("CLEANED", done, None, {"notices": done})

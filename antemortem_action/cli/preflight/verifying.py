@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from antemortem_action.cli.options import json_flag
-from antemortem_action.cli.preflight.replies import PREFLIGHT, START, STATUS, listed, reply, step
+from antemortem_action.cli.preflight.replies import BEGIN, PREFLIGHT, STATUS, listed, reply, step
 from antemortem_action.cli.reply import Reply
 from antemortem_action.committed.attestation import NOTES_REF
 from antemortem_action.errors import Exit, Failure
 from antemortem_action.local.git import Git
-from antemortem_action.preflight import attestation as notes
+from antemortem_action.preflight import notes
 from antemortem_action.render.text import printable
 
 
@@ -57,7 +57,7 @@ def hook() -> Reply:
         return Reply("VERIFIED")
     lines = [
         *listed("antemortem: push blocked", faults),
-        f"  fix:    have your agent use the antemortem skill, or run {START}",
+        f"  fix:    have your agent use the antemortem skill, or run {BEGIN}",
         "  bypass: git push --no-verify",
     ]
     click.echo(printable("\n".join(lines)), err=True)

@@ -2,22 +2,23 @@
 
 import hashlib
 import os
+import re
 import signal
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from threading import Thread
 
 from antemortem_action.errors import SetupError
-from antemortem_action.local.files import write_atomic
 from antemortem_action.local.git import Git
+from antemortem_action.masking import mask
 from antemortem_action.plan.discover import touched
 from antemortem_action.policy.model import POLICY_FILE
 from antemortem_action.policy.patterns import matcher
-from antemortem_action.preflight.session import Session, uncommitted
+from antemortem_action.preflight.rebase import throwaway
+from antemortem_action.preflight.session import Session
+from antemortem_action.preflight.worktree import uncommitted
 from antemortem_action.risks.model import is_placeholder
 
 # Markdown elsewhere may be a prompt, a template or a fixture, and so counts as code.
@@ -27,23 +28,48 @@ DOCS = (
     *("README.md", "CHANGELOG.md", "/LICENSE", "/NOTICE"),
 )
 _CI = ("/.github/workflows/*.yml", "/.github/workflows/*.yaml", "/.gitlab-ci.yml", "/.circleci/config.yml")
+_COLOR = re.compile(r"\x1b\[[;?0-9]*[a-zA-Z]")
 _SHOWN_BYTES = 8000
+# More is kept than shown, since a secret that is cut in two could not be masked.
+_KEPT_BYTES = 100_000
 
 
 @dataclass(frozen=True)
 class Failed:
+    """Why a command is not green, and the end of its output."""
+
     cause: str
     fix: str
     output: str
 
 
-def configured(session: Session) -> str | None:
+def configured(session: Session, stage: str) -> str | None:
     settings = session.policy.preflight
-    return ((settings.lint if session.run.state == "LINT" else settings.test) or "").strip() or None
+    return ((settings.lint if stage == "lint" else settings.test) or "").strip() or None
+
+
+def undecided(session: Session) -> list[str]:
+    """The stages that are needed, and have neither a command nor a reason to be skipped."""
+    needed = ["lint"] if _only_docs(session) else ["lint", "test"]
+    return [stage for stage in needed if not configured(session, stage) and stage not in session.run.skips]
+
+
+def run_all(session: Session) -> Failed | None:
+    """Run or skip the stages that are due, up to one that fails or is undecided."""
+    while session.run.state in ("LINT", "TEST") and session.stage not in undecided(session):
+        if session.stage == "test" and _only_docs(session):
+            skip_needless_tests(session)
+        elif not configured(session, session.stage):
+            skip_stage(session, session.run.skips[session.stage])
+        elif failed := run_stage(session):
+            return failed
+    return None
 
 
 def run_stage(session: Session) -> Failed | None:
-    stage, command, timeout = session.run.state.lower(), configured(session), session.policy.preflight.timeout
+    """Run the command of the stage that is due."""
+    stage, timeout = session.stage, session.policy.preflight.timeout
+    command = configured(session, stage)
     if command is None:
         raise SetupError(
             f"No {stage} command is set.",
@@ -52,6 +78,7 @@ def run_stage(session: Session) -> Failed | None:
     with _interruptible(), _checkout(session) as git:
         code, output = _execute(command, git, timeout)
         left = uncommitted(git) or ("HEAD" if git.commit("HEAD") != session.head else "")
+    command = mask(command)
     if code is None:
         return Failed(f"`{command}` did not end in {timeout} s.", "Raise `timeout` under [preflight].", output.tail)
     if code:
@@ -64,23 +91,27 @@ def run_stage(session: Session) -> Failed | None:
 
 
 def skip_stage(session: Session, reason: str) -> None:
-    if command := configured(session):
-        raise SetupError(f"This stage has a command, `{command}`, and so cannot be skipped.", "Run it.")
+    if command := configured(session, session.stage):
+        raise SetupError(f"This stage has a command, `{mask(command)}`, and so cannot be skipped.", "Run it.")
     if is_placeholder(reason):
         raise SetupError("A skip takes a reason.", "Say why this repository has no such command.")
-    session.finish("skipped", reason=reason)
+    session.run.skips[session.stage] = mask(reason)
+    session.finish("skipped", reason=mask(reason))
 
 
 def skip_needless_tests(session: Session) -> None:
-    if session.run.state == "TEST" and (paths := touched(session.changes())):
-        is_inert, is_plan = matcher(DOCS + _CI), matcher(session.policy.documents)
-        if all(is_inert(path) or (path.endswith(".md") and is_plan(path)) for path in paths):
-            session.finish("skipped", reason="Only docs or CI files changed.")
+    if session.run.state == "TEST" and _only_docs(session):
+        session.finish("skipped", reason="Only docs or CI files changed.")
+
+
+def _only_docs(session: Session) -> bool:
+    paths, is_inert, is_plan = touched(session.changes()), matcher(DOCS + _CI), matcher(session.policy.documents)
+    return bool(paths) and all(is_inert(path) or (path.endswith(".md") and is_plan(path)) for path in paths)
 
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """The command has a process group of its own, so it ends with us only if we get to clean up."""
+    """Treat termination like Ctrl-C, so that we get to end the command, which has a process group of its own."""
     before = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGTERM, signal.SIGHUP)}
     try:
         yield
@@ -90,7 +121,7 @@ def _interruptible() -> Iterator[None]:
 
 
 class _Output:
-    """The digest of all of it, and only its end."""
+    """A command's output: the digest of all of it, and its end."""
 
     def __init__(self) -> None:
         self.hash, self._end, self._size = hashlib.sha256(), b"", 0
@@ -98,13 +129,15 @@ class _Output:
     def drain(self, pipe: int) -> None:
         while chunk := os.read(pipe, 65536):
             self.hash.update(chunk)
-            self._end, self._size = (self._end + chunk)[-_SHOWN_BYTES:], self._size + len(chunk)
+            self._end, self._size = (self._end + chunk)[-_KEPT_BYTES:], self._size + len(chunk)
         os.close(pipe)
 
     @property
     def tail(self) -> str:
-        cut = self._size - len(self._end)
-        return f"(the first {cut:,} bytes are not shown)\n" * bool(cut) + self._end.decode(errors="replace")
+        masked = mask(_COLOR.sub("", self._end.decode(errors="replace"))).encode()
+        shown = masked[-_SHOWN_BYTES:].decode(errors="ignore")
+        whole = self._size <= _KEPT_BYTES and len(masked) <= _SHOWN_BYTES
+        return shown if whole else f"(only the end of {self._size:,} bytes is shown)\n{shown}"
 
 
 def _execute(command: str, git: Git, timeout: int) -> tuple[int | None, _Output]:
@@ -136,19 +169,12 @@ def _execute(command: str, git: Git, timeout: int) -> tuple[int | None, _Output]
 
 @contextmanager
 def _checkout(session: Session) -> Iterator[Git]:
-    git = session.git
-    if session.policy.preflight.worktree == "in_place":
-        yield git
-        return
-    # The marker lets the next run clear away a worktree that a kill left behind.
-    marker = session.folder / "throwaway"
-    if marker.is_file():
-        git.maybe("worktree", "remove", "--force", marker.read_text(encoding="utf-8"))
-    folder = tempfile.mkdtemp(prefix="antemortem-")
-    write_atomic(marker, folder)
-    try:
-        git.raw("worktree", "add", "--quiet", "--detach", folder, session.head)
-        yield Git(Path(folder), git.env)
-    finally:
-        git.maybe("worktree", "remove", "--force", folder)
-        marker.unlink()
+    """Where the policy wants the commands to run."""
+    if session.worktree:
+        session.worktree.check_out(session.branch, session.head)
+        yield session.worktree.git
+    elif session.policy.preflight.worktree == "throwaway":
+        with throwaway(session.git, session.folder, session.head) as git:
+            yield git
+    else:
+        yield session.git

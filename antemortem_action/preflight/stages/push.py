@@ -8,9 +8,11 @@ from antemortem_action.committed.attestation import NOTES_REF
 from antemortem_action.digest import digest
 from antemortem_action.errors import Exit, Failure, SetupError
 from antemortem_action.local.git import GitError
-from antemortem_action.preflight import attestation as notes
+from antemortem_action.masking import mask
+from antemortem_action.preflight import notes, pull_request
 from antemortem_action.preflight.session import Session
 from antemortem_action.preflight.state import Offer
+from antemortem_action.render.text import one_line
 
 _COMMITS_SHOWN = 100
 _ATTEMPTS = 3
@@ -27,7 +29,7 @@ def note(session: Session) -> bytes:
 
 
 def gate(session: Session) -> Offer:
-    """A push that would replace commits is for a person too, whatever the mode."""
+    """Write the attestation, and offer the push. One that would replace commits is always for a person."""
     git, settings, ref = session.git, session.policy.preflight, f"refs/heads/{session.branch}"
     notes.write(git, session.head, note(session))
     url = _url(session)
@@ -35,16 +37,21 @@ def gate(session: Session) -> Offer:
     replaces = tip if tip and git.maybe("merge-base", "--is-ancestor", tip, session.head) is None else None
     since = [f"^{tip}"] if tip and not replaces else ["--not", f"--remotes={settings.remote}"]
     log = git.text("rev-list", "--oneline", session.head, *since, "--").splitlines()
-    more = [f"and {len(log) - _COMMITS_SHOWN:,} more"] * (len(log) > _COMMITS_SHOWN)
+    if len(log) > _COMMITS_SHOWN:
+        log[_COMMITS_SHOWN:] = [f"and {len(log) - _COMMITS_SHOWN:,} more"]
+    target = _target(session)
     offer = Offer(
         remote=settings.remote,
         url=re.sub(r"(?<=://)[^/]*@", "", url),
         branch=session.branch,
-        commits=log[:_COMMITS_SHOWN] + more,
+        commits=log,
         replaces=replaces,
+        compare_url=target.compare_url if target else None,
+        opens_pull_request=_wants_pull_request(session),
     )
     if replaces or settings.push == "manual":
-        offer.by_hand = shlex.join(["git", *_push(session, *[f"--force-with-lease={ref}:{tip}"] * bool(replaces))])
+        options = [f"--force-with-lease={ref}:{tip}"] if replaces else []
+        offer.by_hand = shlex.join(["git", *_push(session, *options)])
     else:
         offer.token = _token(session, url)
     session.run.offer = offer
@@ -55,6 +62,7 @@ def gate(session: Session) -> Offer:
 
 
 def push(session: Session, token: str | None) -> None:
+    """Push the branch and the notes together, if the token is the one that `gate` offered."""
     offer, url = session.run.offer, _url(session)
     if offer and offer.by_hand:
         raise Unconfirmed("Only a person may make this push.", f"Ask the user to run: {offer.by_hand}")
@@ -77,7 +85,7 @@ def push(session: Session, token: str | None) -> None:
 
 
 def notice_arrival(session: Session) -> None:
-    """A person may have pushed, or we were killed just after. The remote is asked only if our copy of it says so."""
+    """Record a push that a person made, or that we made just before a kill."""
     git, remote = session.git, session.policy.preflight.remote
     tracked = git.commit(f"refs/remotes/{remote}/{session.branch}")
     if session.run.state == "CONFIRM" and tracked == session.head:
@@ -88,6 +96,37 @@ def notice_arrival(session: Session) -> None:
             and notes.is_on_remote(git, session.head)
         ):
             session.fire("green")
+
+
+def open_pull_request(session: Session) -> None:
+    """Open the pull request of a pushed branch, if one is wanted. If that fails, a notice says why."""
+    run, offer = session.run, session.run.offer
+    if run.state != "PUSHED" or not offer or offer.pull_request or not _wants_pull_request(session):
+        return
+    target = _target(session)
+    if target is None:
+        session.notices.append(
+            "No pull request was opened: that takes a remote on github.com or GH_HOST, and another branch as the base."
+        )
+        return
+    subjects = session.git.text("log", "--no-show-signature", "--format=%s", f"{run.fork}..{session.head}", "--")
+    gaps = attestation.check(note(session), session.head, session.tree).gaps
+    body = [run.intent, "", f"Preflight attested {session.head}. What that does not show:", "", "```text"]
+    body += [*(f"- {one_line(gap)}" for gap in gaps), "```"]
+    try:
+        title = mask(subjects.split("\n")[-1]) or session.branch
+        offer.pull_request = pull_request.open_or_find(session.git, target, title, "\n".join(body))
+    except SetupError as failure:
+        session.notices.append(f"No pull request was opened. {failure}")
+    session.save()
+
+
+def _wants_pull_request(session: Session) -> bool:
+    return session.run.pull_request or session.policy.preflight.pull_request
+
+
+def _target(session: Session) -> pull_request.Target | None:
+    return pull_request.target(session.git, session.policy.preflight.remote, session.branch, session.run.base)
 
 
 def _url(session: Session) -> str:
@@ -101,7 +140,7 @@ def _url(session: Session) -> str:
 
 
 def _meet_remote(session: Session, url: str) -> dict[str, str]:
-    """Its branch and notes. Its notes are merged into ours, so that ours can be pushed."""
+    """The remote's tips of the branch and the notes. Its notes are merged into ours, so that ours can be pushed."""
     refs = notes.remote_refs(session.git, url, f"refs/heads/{session.branch}")
     if NOTES_REF in refs:
         notes.merge_from(session.git, url)

@@ -1,5 +1,6 @@
 """The review and docs stages. The agent reports; code verifies the quotes and derives what was covered."""
 
+import codecs
 import posixpath
 import re
 from collections.abc import Iterator
@@ -9,9 +10,10 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from antemortem_action.data import Data
 from antemortem_action.digest import digest
-from antemortem_action.errors import ContentError
+from antemortem_action.errors import ContentError, named
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.quotes import Locator
+from antemortem_action.masking import mask
 from antemortem_action.policy.patterns import matcher, report_path
 from antemortem_action.preflight.diff import Diff
 from antemortem_action.preflight.session import Session
@@ -22,8 +24,16 @@ _AGAIN = "Correct the submission, and submit it again."
 _DIFF_MARK = re.compile(r"^[+-]", re.MULTILINE)
 
 
+# The agent's words end in the attestation, which is pushed.
+_Words = Annotated[str, Field(max_length=1000), AfterValidator(mask)]
+
+
 class StaleSubmission(ContentError):
-    pass
+    """The submission cannot be corrected without a look at the change as it is now."""
+
+
+class OtherChange(StaleSubmission):
+    """The submission was written for another diff or stage."""
 
 
 class _Strict(Data):
@@ -38,86 +48,107 @@ class _Quoted(_Strict):
 
 class _Finding(_Quoted):
     severity: Level
-    message: str = Field(min_length=3, max_length=1000)
+    message: _Words = Field(min_length=3)
     unit: str = ""
 
 
 class _GuardAnswer(_Quoted):
     id: str
     status: Literal["present", "missing", "deferred"]
-    reason: str = Field(default="", max_length=1000)
+    reason: _Words = ""
 
 
 class _Resolution(_Strict):
     id: str
     status: Literal["fixed", "accepted"]
-    reason: str = Field(max_length=1000)
+    reason: _Words
 
 
 class _Submission(_Strict):
+    """With `docs`, a submission for the review stage also answers the docs stage."""
+
     manifest: str
     examined: Literal["all"]
     findings: list[_Finding] = Field(max_length=100)
+    docs: list[_Finding] | None = Field(default=None, max_length=100)
+    skips: dict[Literal["lint", "test"], _Words] = {}
     guards: list[_GuardAnswer] = []
     resolutions: list[_Resolution] = []
 
 
 class Review:
-    """The stage at hand, which is REVIEW or DOCS."""
+    """The agent's review of the change. A `manifest` is a digest of all that a stage has to examine."""
 
-    def __init__(self, session: Session, diff: Diff | None = None) -> None:
+    def __init__(self, session: Session) -> None:
         run = session.run
-        self._session, self._run, self.stage = session, run, run.state.lower()
-        self.diff = diff or Diff(session.git, run.fork, run.head, session.policy.exclude)
-        self.guards = run.guards if run.state == "REVIEW" else []
+        self._session, self._run = session, run
+        self.diff = Diff(session.git, run.fork, run.head, session.policy.exclude)
         self._digests = [unit.digest for unit in self.diff.units.values()]
-        promised = [(guard.plan, guard.guard, guard.recon) for guard in self.guards]
-        self.manifest = digest(self.stage, self._digests, promised)[:16]
         for raised in run.raised:
             # A reset or a revert has taken the fix away.
-            if raised.status == "fixed" and raised.manifest == self.manifest:
+            if raised.status == "fixed" and raised.manifest == self.manifest(raised.stage):
                 raised.status = "open"
 
-    def carry(self) -> bool:
-        """Pass the stage on its earlier receipt, if that was for these very units and guards."""
-        receipt = self._run.receipts.get(self.stage, {})
-        if receipt.get("manifest") != self.manifest or self._run.unresolved():
-            return False
-        self._session.notices.append(f"The {self.stage} stage still holds: no unit has changed.")
-        self._pass(receipt)
-        return True
+    def promises(self, stage: str) -> list[Promise]:
+        return self._run.guards if stage == "review" else []
+
+    def manifest(self, stage: str) -> str:
+        return digest(stage, self._digests, [(each.plan, each.guard, each.recon) for each in self.promises(stage)])[:16]
+
+    def carry(self) -> list[str]:
+        """Pass each stage that is due and has a receipt for these very units and guards, and name those."""
+        passed = []
+        while (stage := self._session.stage) in ("review", "docs"):
+            receipt = self._run.receipts.get(stage, {})
+            if receipt.get("manifest") != self.manifest(stage) or self._run.unresolved(stage):
+                break
+            self._session.finish("green", **receipt, gaps=list(self._gaps(stage, receipt["guards"])))
+            passed.append(stage)
+        return passed
 
     def submit(self, data: bytes) -> list[dict[str, str]]:
-        """What blocks the stage. Nothing is recorded unless the whole submission is sound."""
-        given = _parse(data)
-        if given.manifest != self.manifest:
-            raise StaleSubmission(
-                f"The submission is not for the {self.stage} stage of this change: its manifest is another.",
-                "Fetch the context, and judge that.",
+        """Record a submission, and return what blocks. Nothing is recorded unless all of it is sound."""
+        given, due = _parse(data), self._session.stage
+        if given.manifest != self.manifest(due):
+            raise OtherChange(
+                f"The submission was written for another diff or stage: the {due} stage of this change has the "
+                f"manifest {self.manifest(due)}, and the submission has {given.manifest[:16]!r}.",
+                "Read the change as it is now, and fill in its template.",
             )
-        placed = [self._place(finding) for finding in given.findings]
-        guards = [self._guard(promise, given) for promise in self.guards]
+        findings = {due: given.findings}
+        if given.docs is not None:
+            findings["docs"] = findings.get("docs", []) + given.docs
+        receipts = {stage: self._receipt(stage, found, given) for stage, found in findings.items()}
         for resolution in given.resolutions:
-            self._resolve(resolution)
-        for finding, (place, _) in zip(given.findings, placed, strict=True):
-            self._raise(finding, place)
+            self._resolve(resolution, list(findings))
+        blocking = []
+        for stage, receipt in receipts.items():
+            for finding in receipt["findings"]:
+                self._raise(stage, finding)
+            if blockers := list(self._blocking(stage, receipt["guards"])):
+                self._run.receipts.pop(stage, None)
+                blocking += blockers
+            else:
+                self._run.receipts[stage] = receipt
         self._run.seen = self._digests
-        if blocking := list(self._blocking(guards)):
-            self._run.receipts.pop(self.stage, None)
-            self._session.save()
-            return blocking
-        cited = {unit for _, units in placed for unit in units}
-        findings = [
-            {"severity": each.severity, "place": place, "message": each.message}
-            for each, (place, _) in zip(given.findings, placed, strict=True)
-        ]
-        units = {"cited": len(cited), "clean": len(self._digests) - len(cited)}
-        self._pass({"manifest": self.manifest, "units": units, "findings": findings, "guards": guards})
-        return []
+        self._run.skips |= {stage: reason for stage, reason in given.skips.items() if not is_placeholder(reason)}
+        self._session.save()
+        self.carry()
+        return blocking
 
-    def _pass(self, receipt: dict[str, Any]) -> None:
-        self._run.receipts[self.stage] = receipt
-        self._session.finish("green", **receipt, gaps=list(self._gaps(receipt["guards"])))
+    def _receipt(self, stage: str, findings: list[_Finding], given: _Submission) -> dict[str, Any]:
+        """What the attestation says of a stage, once its quotes are verified."""
+        placed = [self._place(finding) for finding in findings]
+        cited = {unit for _, units in placed for unit in units}
+        return {
+            "manifest": self.manifest(stage),
+            "units": {"cited": len(cited), "clean": len(self._digests) - len(cited)},
+            "findings": [
+                {"severity": each.severity, "place": place, "message": each.message}
+                for each, (place, _) in zip(findings, placed, strict=True)
+            ],
+            "guards": [self._guard(promise, given) for promise in self.promises(stage)],
+        }
 
     def _locate(self, claim: _Quoted, *, deleted: bool) -> tuple[Citation, bool]:
         """The quote's place, and whether that is in the base. It may have been copied with the diff's marks."""
@@ -156,7 +187,7 @@ class Review:
         result = {"plan": promise.plan, "guard": promise.guard, "status": answer.status}
         if answer.status == "present":
             is_plan = matcher(self._session.policy.documents)
-            if is_plan(answer.path) or answer.path in [report_path(each.plan) for each in self.guards]:
+            if is_plan(answer.path) or answer.path in [report_path(each.plan) for each in self._run.guards]:
                 cause = f"A plan or its report is no evidence that the code has the guard {promise.id}."
                 raise ContentError(cause, _AGAIN)
             result["place"] = str(self._locate(answer, deleted=False)[0])
@@ -168,28 +199,26 @@ class Review:
             result["reason"] = answer.reason
         return result
 
-    def _resolve(self, resolution: _Resolution) -> None:
+    def _resolve(self, resolution: _Resolution, stages: list[str]) -> None:
         raised = next((each for each in self._run.raised if each.id == resolution.id), None)
-        if raised is None or raised.stage != self.stage or is_placeholder(resolution.reason):
-            cause = f"Resolving {resolution.id} takes a finding of the {self.stage} stage with that id, and a reason."
+        if raised is None or raised.stage not in stages or is_placeholder(resolution.reason):
+            cause = f"Resolving {resolution.id} takes a finding with that id from this stage, and a reason."
             raise ContentError(cause, _AGAIN)
-        if resolution.status == "fixed" and raised.manifest == self.manifest:
+        if resolution.status == "fixed" and raised.manifest == self.manifest(raised.stage):
             raise StaleSubmission(
                 f"{raised.id} cannot be fixed: the change is the same as when it was found.", "Commit the fix first."
             )
         raised.status, raised.reason = resolution.status, resolution.reason
 
-    def _raise(self, finding: _Finding, place: str) -> None:
-        raised = self._run.raised
-        known = any(each.message == finding.message and each.status != "fixed" for each in raised)
-        if finding.severity == "high" and not known:
+    def _raise(self, stage: str, finding: dict[str, str]) -> None:
+        raised, place, message = self._run.raised, finding["place"], finding["message"]
+        known = any(each.message == message and each.status != "fixed" for each in raised)
+        if finding["severity"] == "high" and not known:
             name = f"f{len(raised) + 1}"
-            raised.append(
-                Raised(id=name, stage=self.stage, place=place, message=finding.message, manifest=self.manifest)
-            )
+            raised.append(Raised(id=name, stage=stage, place=place, message=message, manifest=self.manifest(stage)))
 
-    def _blocking(self, guards: list[dict[str, str]]) -> Iterator[dict[str, str]]:
-        for raised in self._run.unresolved():
+    def _blocking(self, stage: str, guards: list[dict[str, str]]) -> Iterator[dict[str, str]]:
+        for raised in self._run.unresolved(stage):
             yield {
                 "reason": "high_finding",
                 "item": raised.id,
@@ -197,7 +226,7 @@ class Review:
                 "fix": f'Fix it and commit. In the next submission, add to `resolutions` {{"id": "{raised.id}", '
                 '"status": "fixed", "reason": "..."}, or "accepted" if the user accepts the risk.',
             }
-        for promise, guard in zip(self.guards, guards, strict=True):
+        for promise, guard in zip(self.promises(stage), guards, strict=True):
             if guard["status"] == "missing":
                 yield {
                     "reason": "guard_not_kept",
@@ -206,17 +235,17 @@ class Review:
                     "fix": "Implement it, or with the user's consent move it to Accepted risks in the plan. Commit.",
                 }
 
-    def _gaps(self, guards: list[dict[str, str]]) -> Iterator[str]:
+    def _gaps(self, stage: str, guards: list[dict[str, str]]) -> Iterator[str]:
         for raised in self._run.raised:
-            if raised.status == "accepted" and raised.stage == self.stage:
+            if raised.status == "accepted" and raised.stage == stage:
                 yield f"Accepted a high-severity finding at {raised.place}: {raised.message} Reason: {raised.reason}"
         for guard in guards:
             if guard["status"] == "deferred":
                 yield f"Deferred a guard of {guard['plan']}: {guard['guard']} Reason: {guard['reason']}"
-        if self.stage == "review":
+        if stage == "review":
             units = self.diff.units.values()
             if unseen := [unit.path for unit in units if unit.withheld]:
-                yield f"Content not reviewed: {', '.join(unseen[:50])}{' and more' * bool(unseen[50:])}."
+                yield f"Content not reviewed: {named(unseen)}."
             if below := self._session.unreviewed():
                 yield f"Not reviewed: {below:,} of the commits of the base, {self._run.base}, which the remote lacks."
             if not units:
@@ -225,7 +254,7 @@ class Review:
 
 def _parse(data: bytes) -> _Submission:
     try:
-        return _Submission.model_validate_json(data)
+        return _Submission.model_validate_json(data.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         faults = [f"`{'.'.join(map(str, each['loc'])) or 'JSON'}`: {each['msg']}" for each in error.errors()[:5]]
         raise ContentError(f"The submission is not valid. {'; '.join(faults)}.", _AGAIN) from error
