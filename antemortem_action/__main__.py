@@ -1,3 +1,18 @@
-from antemortem_action.cli import script
+"""The `antemortem` program."""
 
-raise SystemExit(script())
+import sys
+
+
+def script() -> int:
+    """The pre-push hook runs on every push, so it does not wait for the command line's imports."""
+    if sys.argv[1:] == ["preflight", "hook"]:
+        from antemortem_action.preflight.hook import check_push
+
+        return check_push()
+    from antemortem_action import cli
+
+    return cli.script()
+
+
+if __name__ == "__main__":
+    raise SystemExit(script())

@@ -51,20 +51,17 @@ class _Repository:
 
 
 def _attest_ours(repo: _Repository) -> None:
-    def do(*arguments: str, stdin: str = "") -> dict:
-        return json.loads(repo.run(repo.tool, "preflight", *arguments, "--json", stdin=stdin))["data"]
+    def do(*arguments: str) -> dict:
+        return json.loads(repo.run(repo.tool, "preflight", *arguments, "--json"))["data"]
 
     repo.commit(".antemortem.toml", '[preflight]\nlint = "true"\ntest = "true"\n')
     repo.run("git", "init", "-q", "--bare", "../remote.git")
     repo.run("git", "remote", "add", "origin", "../remote.git")
     repo.branch()
     do("init")
-    do("start", "--intent", "Measure the hook")
-    for _ in ("review", "docs"):
-        do("submit", "--file", "-", stdin=json.dumps(do("context")["template"]))
-    for stage in ("lint", "test"):
-        do("stage", "run", stage)
-    do("gate")
+    asked = do("run", "--intent", "Measure the hook")
+    Path(asked["submission_file"]).write_text(json.dumps(asked["template"]))
+    do("run")
 
 
 def _attest_peer(repo: _Repository) -> None:
@@ -98,4 +95,4 @@ def measure(bench: Workbench) -> Iterator[Row]:
         ours, theirs = medians(partial(mine.timed, own), partial(peer.timed, other), repeats=21)
         faster = theirs.seconds / ours.seconds
         figure = f"{ours.seconds:.3f} s against {theirs.seconds:.3f} s: {faster:.1f}x faster"
-        yield Row(name, figure, "2x faster", faster >= 2)
+        yield Row(name, figure, "4x faster", faster >= 4)

@@ -1,4 +1,4 @@
-"""Attestations in git. Reading is on the hook's path: two git processes, and no network."""
+"""Reading, writing and fetching attestations as git notes. The hook imports this, so it stays light."""
 
 from collections.abc import Sequence
 
@@ -25,16 +25,6 @@ def verify(git: Git, names: Sequence[str]) -> list[tuple[str, Checked]]:
     return [(commit, check(held.get(commit), commit, tree)) for commit, tree in commits]
 
 
-def pushed_branches(listing: str) -> dict[str, str]:
-    """From what git feeds a pre-push hook, each branch that is set and its commit. Tags, notes and deletions pass."""
-    updates = [line.split()[-3:] for line in listing.split("\n") if len(line.split()) >= 4]
-    return {
-        ref.removeprefix("refs/heads/"): commit
-        for commit, ref, _ in updates
-        if ref.startswith("refs/heads/") and commit.strip("0")
-    }
-
-
 def write(git: Git, commit: str, note: bytes) -> None:
     if git.maybe("notes", "--ref", NOTES_REF, "show", commit) != note.decode().rstrip("\n"):
         git.raw("notes", "--ref", NOTES_REF, "add", "--force", "--file", "-", commit, stdin=note)
@@ -52,5 +42,5 @@ def merge_from(git: Git, remote: str) -> None:
 
 
 def is_on_remote(git: Git, commit: str) -> bool:
-    """As of the last `merge_from`."""
+    """Whether the remote had a note for this commit at the last `merge_from`."""
     return git.maybe("notes", "--ref", _THEIRS, "list", commit) is not None

@@ -1,5 +1,6 @@
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -95,7 +96,15 @@ def test_a_note_is_found_once_git_has_spread_the_notes_over_folders(clone):
     assert clone.do("verify").code == 0
 
 
-def test_verify_and_the_hook_share_a_module_that_imports_nothing_heavy(clone):
+def test_the_hook_blocks_with_the_standard_library_alone(clone):
+    refs = f"refs/heads/work {clone.git('rev-parse', 'HEAD')} refs/heads/work {'0' * 40}\n"
+    without_packages = [sys.executable, "-S", "-m", "antemortem_action", "preflight", "hook"]
+    env = clone.env | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run(without_packages, cwd=clone.root, env=env, input=refs, capture_output=True, text=True)
+    assert done.returncode == 10 and "no attestation" in done.stderr
+
+
+def test_verify_imports_nothing_heavy(clone):
     imported = clone.spawn("preflight", "verify", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert "preflight.notes" in imported
     assert not re.search("pydantic|markdown|yaml|pipeline|rich|jinja|httpx|pathspec", imported)

@@ -2,19 +2,17 @@
 
 import os
 import shlex
-import sys
 from pathlib import Path
 
 import click
 
 from antemortem_action.cli.options import json_flag
-from antemortem_action.cli.preflight.replies import BEGIN, PREFLIGHT, STATUS, listed, reply, step
+from antemortem_action.cli.preflight.replies import PREFLIGHT, STATUS, listed, reply, step
 from antemortem_action.cli.reply import Reply
 from antemortem_action.committed.attestation import NOTES_REF
-from antemortem_action.errors import Exit, Failure
 from antemortem_action.local.git import Git
 from antemortem_action.preflight import notes
-from antemortem_action.render.text import printable
+from antemortem_action.preflight.hook import check_push
 
 
 @click.command()
@@ -43,22 +41,5 @@ def verify(name: str, fetch: bool, remote: str) -> Reply:
 @click.command(hidden=True)
 def hook() -> Reply:
     """What the pre-push hook runs, with git's list of refs on stdin."""
-    branches = notes.pushed_branches(os.fsdecode(sys.stdin.buffer.read()))
-    try:
-        results = notes.verify(Git(Path.cwd(), os.environ), list(branches.values()))
-        faults = [
-            f"{branch} at {commit[:12]}: {checked.fault}"
-            for branch, (commit, checked) in zip(branches, results, strict=True)
-            if checked.fault
-        ]
-    except Failure as failure:
-        faults = [failure.cause]
-    if not faults:
-        return Reply("VERIFIED")
-    lines = [
-        *listed("antemortem: push blocked", faults),
-        f"  fix:    have your agent use the antemortem skill, or run {BEGIN}",
-        "  bypass: git push --no-verify",
-    ]
-    click.echo(printable("\n".join(lines)), err=True)
-    return Reply("BLOCKED", exit_code=Exit.HOOK)
+    code = check_push()
+    return Reply("BLOCKED" if code else "VERIFIED", exit_code=code)
