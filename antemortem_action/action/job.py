@@ -6,23 +6,28 @@ import json
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from antemortem_action.action.inputs import read_inputs
 from antemortem_action.errors import Failure, SetupError
 from antemortem_action.gate.report import Blocker
-from antemortem_action.github.event import Target, target
+from antemortem_action.github.event import Pull, Target, target
+from antemortem_action.github.failures import Denied
 from antemortem_action.github.runner import Log
 
 if TYPE_CHECKING:
+    from antemortem_action.action.scene import Scene
     from antemortem_action.github.answer_store import CheckStore
     from antemortem_action.github.client import Client
-    from antemortem_action.github.comment import Comment
+    from antemortem_action.github.conversation import Conversation
 
 
 class Job:
-    """The evaluation fills in `client`, `target`, `store` and `plans`. A failure is published with what is there."""
+    """The evaluation fills in `client`, `target`, `store`, `scene` and `plans`. A failure is published all the same."""
 
     def __init__(self, env: Mapping[str, str], log: Log) -> None:
         self.env = env
@@ -35,27 +40,50 @@ class Job:
         self.client: Client | None = None
         self.target: Target | None = None
         self.store: CheckStore | None = None
+        self.scene: Scene | None = None
         self.plans: list[str] = []
+        self._now: Pull | None = None
+        self._conversations: dict[int, Conversation] = {}
+
+    @cached_property
+    def payload(self) -> Any:
+        try:
+            return json.loads(Path(self._variable("GITHUB_EVENT_PATH")).read_bytes())
+        except (OSError, ValueError) as error:
+            raise SetupError(f"The event's payload cannot be read: {error}.", "Check GITHUB_EVENT_PATH.") from error
 
     def connect(self) -> tuple[Client, Target]:
         from antemortem_action.github.client import Client
 
-        event = self._variable("GITHUB_EVENT_NAME")
-        try:
-            payload = json.loads(Path(self._variable("GITHUB_EVENT_PATH")).read_bytes())
-        except (OSError, ValueError) as error:
-            raise SetupError(f"The event's payload cannot be read: {error}.", "Check GITHUB_EVENT_PATH.") from error
+        event, payload = self._variable("GITHUB_EVENT_NAME"), self.payload
         if not re.fullmatch(r"[!-~]+", self.inputs.github_token):
             raise SetupError("The input `github-token` is empty or is no token.", "Set it to `${{ github.token }}`.")
         api_url, repository = self._variable("GITHUB_API_URL"), self._variable("GITHUB_REPOSITORY")
         self.client = Client(api_url.rstrip("/"), repository, self.inputs.github_token, self.log.text)
         try:
-            self.target = target(event, payload, self.env.get("GITHUB_SHA", ""), self.inputs.pull_request, self.client)
+            self.target = target(event, payload, self.env, self.inputs.pull_request, self.client)
         except (KeyError, TypeError, AttributeError) as error:
             raise SetupError(
                 f"The payload is not that of a {event} event ({error!r}).", "Check GITHUB_EVENT_PATH."
             ) from error
+        self._now = None if "pull_request" in payload else self.target.pull
+        if (pull := self.target.pull) and self._event_may_be_stale(pull):
+            now = self.as_it_is_now(self.client, pull)
+            self.target = replace(self.target, pull=replace(pull, trunk=now.trunk, description=now.description))
         return self.client, self.target
+
+    def as_it_is_now(self, client: Client, pull: Pull) -> Pull:
+        """The target's pull request, read anew once. Without the permission for that, it is as the event shows it."""
+        if not self._now:
+            self._now = pull
+            with suppress(Denied):
+                self._now = Pull.read(client, pull.number)
+        return self._now
+
+    def _event_may_be_stale(self, pull: Pull) -> bool:
+        """A re-run replays its old event, and a layer joins its stack only after it was opened."""
+        may_be_a_layer = pull.base_branch != self.payload["repository"].get("default_branch")
+        return self.is_rerun or (may_be_a_layer and self.payload.get("action") != "synchronize")
 
     @property
     def check_name(self) -> str:
@@ -70,10 +98,10 @@ class Job:
     def is_rerun(self) -> bool:
         return self.env.get("GITHUB_RUN_ATTEMPT", "1") != "1"
 
-    def comment(self, client: Client, number: int) -> Comment:
-        from antemortem_action.github.comment import Comment
+    def conversation(self, client: Client, number: int) -> Conversation:
+        from antemortem_action.github.conversation import Conversation
 
-        return Comment(client, number, self.inputs.check_name, self.apps)
+        return self._conversations.setdefault(number, Conversation(client, number, self.inputs.check_name, self.apps))
 
     def _variable(self, name: str) -> str:
         if not self.env.get(name):

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from antemortem_action.action.job import Job
 from antemortem_action.errors import SetupError
+from antemortem_action.github.event import DEPENDABOT
 from antemortem_action.keyless import Keyless
 from antemortem_action.ports import Model
 
@@ -18,6 +19,8 @@ _NOT_STORED = Keyless(
 
 
 def model_for(job: Job) -> Model:
+    if excused := _not_worth_asking(job):
+        return excused
     stored_only = job.inputs.mode == "merge"
     if not (advice := restricted_advice(job)):
         return _NOT_STORED if stored_only else _connect(job)
@@ -31,10 +34,29 @@ def model_for(job: Job) -> Model:
 def restricted_advice(job: Job) -> str | None:
     if not (job.target and job.target.restricted and job.target.pull):
         return None
+    cause = "A fork's run gets none of the repository's secrets."
+    if job.env.get("GITHUB_ACTOR") == DEPENDABOT:
+        cause = "Dependabot's runs get only Dependabot secrets, so store the key as one too, under the same name."
     return (
-        "Runs for forks and Dependabot get none of the repository's secrets. A maintainer starts this Action by hand "
-        f"(workflow_dispatch) with `pull-request: {job.target.pull.number}`, and then re-runs this job."
+        f"{cause} To evaluate this head, a maintainer comments `/antemortem run`; or dispatches the workflow with "
+        f"`pull-request: {job.target.pull.number}`, and then re-runs this job or closes and reopens the pull request."
     )
+
+
+def _not_worth_asking(job: Job) -> Keyless | None:
+    """Stored answers are still used in these cases."""
+    if not (job.client and job.target and job.target.pull and job.scene):
+        return None
+    pull = job.as_it_is_now(job.client, job.target.pull)
+    if pull.closed:
+        return Keyless("The pull request is closed, so no model is asked.", "Reopen it to have it evaluated.")
+    asked_for = "pull_request" not in job.payload
+    if pull.draft and not job.scene.policy.drafts and not asked_for:
+        return Keyless(
+            "The pull request is a draft, and policy has `drafts = false`.",
+            "Mark it ready for review (the workflow needs the type `ready_for_review`), or comment `/antemortem run`.",
+        )
+    return None
 
 
 def _connect(job: Job) -> Model:

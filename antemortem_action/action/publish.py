@@ -12,7 +12,7 @@ from antemortem_action.gate.report import Report
 from antemortem_action.github import checks
 from antemortem_action.github.answer_store import Part, answers_name
 from antemortem_action.github.client import Client
-from antemortem_action.github.comment import BODY_BYTES
+from antemortem_action.github.conversation import BODY_BYTES
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied, Missing
 from antemortem_action.github.runner import Level
@@ -89,15 +89,17 @@ class Publisher:
             checks.create_check(self._client, head, name, part.external_id, "neutral", output, holds_answers=True)
 
     def _comment(self, pull: Pull) -> None:
-        comment, report = self._job.comment(self._client, pull.number), self._report
-        posted = comment.find()
-        if not posted and report.passed and not report.documents:
+        conversation, report = self._job.conversation(self._client, pull.number), self._report
+        if report.passed and not report.documents and not conversation.summary():
             return
-        if why := pull.superseded(self._client):
+        now = Pull.read(self._client, pull.number)
+        if now.closed:
+            return
+        if why := pull.superseded_by(now):
             self._job.log.text(f"The comment is left to a newer run. {why.cause}")
             return
         text = markdown.comment(report, links(self._job), limit=BODY_BYTES)
-        comment.write(posted, text, pull.head if self._stored else None)
+        conversation.write_summary(text, pull.head if self._stored else None)
 
     def _log_annotations(self, notes: Sequence[Annotation]) -> None:
         for level, name in _LOG_LEVELS.items():

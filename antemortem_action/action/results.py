@@ -66,7 +66,10 @@ def _files(job: Job, report: Report) -> dict[str, str]:
     """
     if not job.env.get("GITHUB_WORKSPACE"):
         return {}
-    files = {"report-path": ("report.json", report.model_dump_json()), "sarif-path": ("report.sarif", sarif(report))}
+    files = {"report-path": ("report.json", report.model_dump_json())}
+    # Code scanning takes an unfinished run for a broken upload, and what it lacks for fixed.
+    if all(blocker.reason != "not_evaluated" for blocker in report.blocking):
+        files["sarif-path"] = ("report.sarif", sarif(report))
     try:
         folder = Path(tempfile.mkdtemp(prefix="antemortem-results-", dir=job.workspace))
         folder.chmod(0o755)

@@ -8,11 +8,11 @@ from functools import partial
 from antemortem_action.action.job import Job
 from antemortem_action.digest import digest
 from antemortem_action.github.answer_store import CheckStore, Owner, Trail
-from antemortem_action.github.changes import Comparison, compare, of_pull
+from antemortem_action.github.changes import Comparison, compare, of_pull, tip_of
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied
-from antemortem_action.github.queue import queued_pulls
+from antemortem_action.github.queue import AheadIsGone, queued_pulls
 from antemortem_action.github.snapshot import CommitSnapshot
 from antemortem_action.github.trees import Trees
 from antemortem_action.plan.discover import touched
@@ -23,7 +23,10 @@ from antemortem_action.ports import Change
 
 @dataclass(frozen=True)
 class Scene:
-    """`base` is the base branch's tip. `pulls` has several in a merge group, and none on a branch."""
+    """A change and its surroundings. `pulls` has several in a merge group, and none on a branch.
+
+    `base` is the base branch's tip. `trunk`, which has the policy, is the same, except for an upper layer of a stack.
+    """
 
     client: Client
     target: Target
@@ -31,6 +34,7 @@ class Scene:
     comparison: Comparison
     head: CommitSnapshot
     base: CommitSnapshot
+    trunk: CommitSnapshot
     pulls: Sequence[Pull]
     store: CheckStore
     policy: Policy
@@ -45,29 +49,37 @@ class Scene:
 def set_scene(job: Job) -> Scene:
     client, target = job.connect()
     trees = Trees(client)
-    comparison = _compare(client, trees, target)
-    pulls = queued_pulls(client, target, comparison) if target.kind == "group" else [*filter(None, [target.pull])]
+    try:
+        comparison, pulls = _change(client, trees, target)
+    except AheadIsGone:
+        comparison, pulls = _change(client, trees, target)  # It may have merged between two of our requests.
     owner = Owner(target.repository_id, job.apps, job.check_name, matrix=job.inputs.mode in ("shard", "merge"))
     job.store = store = CheckStore(client, owner, _trails(job, client, target, comparison, pulls))
     head, base = (CommitSnapshot(client, trees, commit, job.workspace) for commit in (target.head, comparison.tip))
+    trunk = base
+    if target.pull and target.pull.trunk != target.base_branch:
+        trunk = CommitSnapshot(client, trees, tip_of(client, target.pull.trunk), job.workspace)
     if pulls:
         edited = head.file(POLICY_FILE) if POLICY_FILE in touched(comparison.changes) else None
-        policy, notices = policy_for_change(base.file(POLICY_FILE), edited, comparison.changes)
+        policy, notices = policy_for_change(trunk.file(POLICY_FILE), edited, comparison.changes)
     else:
         policy, notices = parse_policy(base.file(POLICY_FILE), f"{POLICY_FILE} on {target.base_branch}"), []
-    return Scene(client, target, trees, comparison, head, base, pulls, store, job.inputs.over(policy), notices)
+    policy = job.inputs.over(policy)
+    job.scene = Scene(client, target, trees, comparison, head, base, trunk, pulls, store, policy, notices)
+    return job.scene
 
 
-def _compare(client: Client, trees: Trees, target: Target) -> Comparison:
+def _change(client: Client, trees: Trees, target: Target) -> tuple[Comparison, list[Pull]]:
     if target.pull:
-        return of_pull(client, trees, target.pull)
-    return compare(client, trees, f"refs/heads/{target.base_branch}", target.head)
+        return of_pull(client, trees, target.pull), [target.pull]
+    comparison = compare(client, trees, f"refs/heads/{target.base_branch}", target.head)
+    return comparison, queued_pulls(client, target, comparison) if target.kind == "group" else []
 
 
 def _trails(job: Job, client: Client, target: Target, comparison: Comparison, pulls: Sequence[Pull]) -> list[Trail]:
     def pointer(pull: Pull) -> str | None:
         with suppress(Denied):
-            if posted := job.comment(client, pull.number).find():
+            if posted := job.conversation(client, pull.number).summary():
                 return posted.answers
         return None
 

@@ -9,8 +9,17 @@ from antemortem_action.github.failures import Denied, Missing
 
 _DECISIVE = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 # An author can make another commit with the same seven digits in seconds.
-_ID_DIGITS = 12
-_COMMIT_ID = re.compile(rf"\b[0-9a-f]{{{_ID_DIGITS},40}}\b")
+ID_DIGITS = 12
+_COMMIT_ID = re.compile(rf"\b[0-9a-f]{{{ID_DIGITS},40}}\b")
+
+
+def may_write(client: Client, login: str) -> bool:
+    """Whether somebody has write access. `author_association` would not say."""
+    try:
+        reply = client.call("repos.get_collaborator_permission_level", username=login)
+    except Missing:
+        return False
+    return reply["permission"] in ("write", "admin")
 
 
 class PullApprovals:
@@ -42,7 +51,8 @@ class PullApprovals:
     def how_to_approve(self) -> str:
         return (
             "Somebody with write access, not the author, approves the pull request with "
-            f"`{self._pull.head[:_ID_DIGITS]}` in the review's text; then re-run this check."
+            f"`{self._pull.head[:ID_DIGITS]}` in the review's text; then re-run this check, or close and reopen the "
+            "pull request."
         )
 
     @cached_property
@@ -58,16 +68,9 @@ class PullApprovals:
             and login != self._pull.author
             and review.get("commit_id") == self._pull.head
             and any(map(self._pull.head.startswith, _COMMIT_ID.findall((review.get("body") or "").lower())))
-            and self._may_write(login)
+            and may_write(self._client, login)
             for login, review in latest.items()
         )
-
-    def _may_write(self, login: str) -> bool:
-        try:
-            reply = self._client.call("repos.get_collaborator_permission_level", username=login)
-        except Missing:
-            return False
-        return reply["permission"] in ("write", "admin")
 
     def _decision(self, run_id: int, name: str) -> bool | None:
         """The reviews have no documented order, so one rejection outweighs any approval in its run."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from antemortem_action.github.client import Client
@@ -18,13 +18,19 @@ _PULL_FILES = 3000
 
 @dataclass(frozen=True)
 class Comparison:
-    """`tip` is where the branch stands. `commits` are the newest that it lacks, oldest first, at most 250."""
+    """A commit against a branch.
+
+    `tip` is where the branch stands. `commits` are the newest that it lacks, oldest first, at most 250, and `messages`
+    are theirs. `patches` has the hunks of those files for which GitHub sent any.
+    """
 
     tip: str
     merge_base: str
     commits: Sequence[str]
     ahead_by: int
     changes: Sequence[Change]
+    messages: Sequence[str] = ()
+    patches: Mapping[str, str] = field(default_factory=dict)
 
 
 def compare(client: Client, trees: Trees, base: str, head: str, expected_files: int = 0) -> Comparison:
@@ -35,7 +41,13 @@ def compare(client: Client, trees: Trees, base: str, head: str, expected_files: 
     if not max(expected_files, 1) <= len(changes) < _LISTED_FILES and reply["ahead_by"]:
         changes = _difference(trees.listing(merge_base), trees.listing(head), changes)
     commits = [commit["sha"] for commit in reply["commits"]]
-    return Comparison(reply["base_commit"]["sha"], merge_base, commits, reply["ahead_by"], changes)
+    messages = [commit["commit"]["message"] for commit in reply["commits"]]
+    patches = {file["filename"]: file["patch"] for file in reply.get("files", []) if file.get("patch")}
+    return Comparison(reply["base_commit"]["sha"], merge_base, commits, reply["ahead_by"], changes, messages, patches)
+
+
+def tip_of(client: Client, branch: str) -> str:
+    return str(client.call("git.get_ref", ref=f"heads/{branch}")["object"]["sha"])
 
 
 def of_pull(client: Client, trees: Trees, pull: Pull) -> Comparison:
@@ -54,7 +66,7 @@ def _uncompared(client: Client, trees: Trees, pull: Pull) -> Comparison:
     """GitHub refuses a comparison if the base branch is gone, or if the diff takes it too long."""
     tip = pull.base_sha
     with suppress(Missing):
-        tip = client.call("git.get_ref", ref=f"heads/{pull.base_branch}")["object"]["sha"]
+        tip = tip_of(client, pull.base_branch)
     with suppress(Missing, Unanswered):
         return replace(compare(client, trees, pull.base_sha, pull.head, pull.changed_files), tip=tip)
     changes = [_change(file) for file in client.pages("pulls.list_files", pull_number=pull.number)]

@@ -12,32 +12,46 @@ if TYPE_CHECKING:
     from antemortem_action.github.client import Client
 
 EVENTS = ("pull_request", "pull_request_review", "merge_group", "workflow_dispatch")
+DEPENDABOT = "dependabot[bot]"
 
 
 @dataclass(frozen=True)
 class Pull:
-    """`repository` holds the head's branch, and is None for a deleted fork."""
+    """A pull request. `repository` holds its `branch`, and is None for a deleted fork.
+
+    `trunk` is the branch whose rules apply: the base branch, or in one of GitHub's stacks the one below all layers.
+    """
 
     number: int
     head: str
+    branch: str
     base_branch: str
+    trunk: str
     base_sha: str
     author: str
     repository: str | None
     auto_merge: bool
     changed_files: int
+    description: str
+    draft: bool
+    closed: bool
 
     @classmethod
     def of(cls, data: Mapping[str, Any]) -> Pull:
         return cls(
             number=data["number"],
             head=data["head"]["sha"],
+            branch=data["head"]["ref"],
             base_branch=data["base"]["ref"],
+            trunk=(data.get("stack") or data)["base"]["ref"],
             base_sha=data["base"]["sha"],
             author=(data.get("user") or {}).get("login", ""),
             repository=(data["head"].get("repo") or {}).get("full_name"),
             auto_merge=bool(data.get("auto_merge")),
             changed_files=data.get("changed_files", 0),
+            description=data.get("body") or "",
+            draft=bool(data.get("draft")),
+            closed=data.get("state") == "closed",
         )
 
     @classmethod
@@ -45,8 +59,10 @@ class Pull:
         return cls.of(client.call("pulls.get", pull_number=number))
 
     def superseded(self, client: Client) -> SetupError | None:
+        return self.superseded_by(self.read(client, self.number))
+
+    def superseded_by(self, now: Pull) -> SetupError | None:
         """Why a result for this head and base no longer speaks for the pull request."""
-        now = self.read(client, self.number)
         if now.head != self.head:
             return SetupError(
                 f"The pull request has moved from {self.head[:12]} to {now.head[:12]}.", "See the run for the new head."
@@ -64,7 +80,7 @@ class Target:
     """A commit, and the branch whose policy it answers to.
 
     `ref` names the branch or the queue entry. `before` is a pull request's previous head, or a queue entry's parent.
-    `restricted` marks the runs to which GitHub gives no secrets and no write token.
+    `restricted` marks the runs to which GitHub gives none of the repository's secrets: a fork's, and Dependabot's.
     """
 
     kind: Literal["pull", "group", "branch"]
@@ -77,8 +93,8 @@ class Target:
     restricted: bool = False
 
 
-def target(name: str, payload: Mapping[str, Any], sha: str, number: int | None, client: Client) -> Target:
-    """`number` is the `pull-request` input, and `sha` the commit that the workflow runs on."""
+def target(name: str, payload: Mapping[str, Any], env: Mapping[str, str], number: int | None, client: Client) -> Target:
+    """What the event is about. `env` is the job's environment, and `number` the `pull-request` input."""
     if name not in EVENTS:
         raise SetupError(
             f"The Action does not run on the event {name!r}.",
@@ -89,6 +105,7 @@ def target(name: str, payload: Mapping[str, Any], sha: str, number: int | None, 
         if number:
             pull = Pull.read(client, number)
             return Target("pull", repository["id"], pull.head, pull.base_branch, pull)
+        sha = env.get("GITHUB_SHA", "")
         return Target("branch", repository["id"], sha, repository["default_branch"], ref=payload["ref"])
     own = payload.get("pull_request", {}).get("number")
     if number not in (None, own):
@@ -103,6 +120,6 @@ def target(name: str, payload: Mapping[str, Any], sha: str, number: int | None, 
             "group", repository["id"], group["head_sha"], branch, ref=group["head_ref"], before=group["base_sha"]
         )
     pull = Pull.of(payload["pull_request"])
-    restricted = pull.repository != repository["full_name"] or pull.author == "dependabot[bot]"
+    restricted = pull.repository != repository["full_name"] or env.get("GITHUB_ACTOR") == DEPENDABOT
     before = payload.get("before")
     return Target("pull", repository["id"], pull.head, pull.base_branch, pull, before=before, restricted=restricted)

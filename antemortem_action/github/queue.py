@@ -8,6 +8,14 @@ from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import GitHubFailure
 
 
+class AheadIsGone(GitHubFailure):
+    """The entry ahead has no branch any more: it was removed, or it has just merged."""
+
+    def __init__(self) -> None:
+        unknown = _unknown("the entry ahead of it has left the queue")
+        super().__init__(unknown.cause, unknown.fix)
+
+
 def queued_pulls(client: Client, group: Target, comparison: Comparison) -> list[Pull]:
     """The group's own pull request, then those ahead of it, by the names of the queue's read-only branches."""
     prefix = f"heads/gh-readonly-queue/{group.base_branch}/"
@@ -28,10 +36,10 @@ def queued_pulls(client: Client, group: Target, comparison: Comparison) -> list[
             if ref["object"]["sha"] in commits and (match := entry.fullmatch(ref["ref"]))
         }
         if group.before not in ahead:
-            raise _unknown("the entry ahead of it has left the queue")
+            raise AheadIsGone
         numbers += ahead.values()
     pulls = [Pull.read(client, number) for number in dict.fromkeys(numbers)]
-    if any(pull.base_branch != group.base_branch for pull in pulls):
+    if any(pull.trunk != group.base_branch for pull in pulls):
         raise _unknown("one of them has another base")
     return pulls
 

@@ -61,10 +61,9 @@ def test_workflow_dispatch_with_nothing_to_analyse_fails(rig, inputs):
     assert (result.code, result.reasons, result.calls) == (2, {"not_evaluated"}, [])
 
 
-@pytest.mark.parametrize("origin", [{"fork": True}, {"author": "dependabot[bot]"}])
-def test_run_without_secrets_gets_the_real_verdict_after_a_maintainers_dispatch(rig, origin):
+def test_fork_gets_the_real_verdict_after_a_maintainers_dispatch(rig):
     rig.script(classification=NEEDS_GUARD)
-    pull = rig.hub.open_pull({PLAN: plan()}, **origin)
+    pull = rig.hub.open_pull({PLAN: plan()}, fork=True)
     event = pull.event()
     waiting = rig.run(event)
     assert (waiting.code, waiting.reasons, rig.hub.checks, pull.comments) == (4, {"not_evaluated"}, [], [])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from antemortem_action import __version__
 from tests.support.answers import NEEDS_GUARD, plan
 from tests.support.fake_github.action import PLAN
 from tests.support.fake_github.routes import ROUTES, Reply
@@ -64,8 +65,35 @@ def test_comparison_that_always_overloads_github_gives_way_to_the_pull_requests_
 def test_redirect_to_another_origin_does_not_get_the_token(rig, tmp_path):
     with GitHub(tmp_path / "other") as other:
         seen = []
-        other.answer = lambda method, target, authorization, data: seen.append(authorization) or Reply(404, {})
+        other.answer = lambda method, target, headers, data: seen.append(headers["Authorization"]) or Reply(404, {})
         rig.hub.fail("git/get-tree", 307, headers={"Location": f"{other.origin}/elsewhere"})
         result = rig.run(rig.hub.open_pull({PLAN: plan()}).event())
 
-    assert (seen, result.reasons) == ([""], {"not_evaluated"})
+    assert (seen, result.reasons) == ([None], {"not_evaluated"})
+
+
+def test_requests_name_the_api_version_and_a_refusal_keeps_its_reason(rig):
+    errors = [{"field": "body", "code": "custom", "message": "is not allowed here"}, "and a plain one"]
+    rig.hub.fail("issues/create-comment", 422, "Validation Failed", errors=errors)
+    result = rig.run(rig.hub.open_pull({PLAN: plan()}).event())
+
+    assert "body is not allowed here; and a plain one" in result.log
+    sent = {(each.headers["X-GitHub-Api-Version"], each.headers["User-Agent"]) for each in rig.hub.requests}
+    assert sent == {("2022-11-28", f"antemortem/{__version__}")}
+
+
+def test_write_that_holds_paid_answers_outlasts_a_run_of_server_errors(rig):
+    event = rig.hub.open_pull({PLAN: plan()}).event()
+    rig.hub.fail("checks/create", 502, times=4)
+
+    assert rig.run(event).calls and rig.run(event).calls == []
+
+
+def test_two_runs_that_post_at_once_leave_one_comment_with_the_later_result(rig):
+    pull = rig.hub.open_pull({PLAN: plan()})
+    rig.run(pull.event(), {"api-key": ""})
+    red = pull.comments.pop()
+    rig.hub.on("issues/create-comment", lambda: pull.comments.append(red))
+
+    assert rig.run(pull.event()).code == 0
+    assert pull.comments == [red] and "passed" in red["body"].splitlines()[0]

@@ -19,8 +19,8 @@ class Rig:
         self.model.answer = answers.script(**by_kind)
 
     def step(self, event, inputs=None, *, env=None, **options):
-        """As on GitHub, a read-only run gets no secret."""
-        key = {"api-key": "" if event.read_only else KEY}
+        """As on GitHub, a fork's run and Dependabot's get no secret."""
+        key = {"api-key": "" if event.read_only or event.actor == "dependabot[bot]" else KEY}
         env = {"ANTHROPIC_BASE_URL": self.model.url, "RUNNER_DEBUG": "1", **(env or {})}
         return Step(self.hub, event, {**key, **(inputs or {})}, env=env, **options)
 
@@ -30,6 +30,11 @@ class Rig:
         result = self.step(event, inputs, **options).run()
         result.calls = self.model.prompts[before:]
         return result
+
+    def reruns(self, inputs=None):
+        """Runs what the Action has asked GitHub to run again."""
+        events, self.hub.reruns = self.hub.reruns, []
+        return [self.run(event, inputs) for event in events]
 
 
 @pytest.fixture

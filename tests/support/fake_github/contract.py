@@ -41,7 +41,8 @@ def request_errors(name, query, body):
         errors += _errors(int(query[key]) if schema.get("type") == "integer" else query[key], schema)
     if operation["body"]:
         errors += _errors(body, operation["body"])
-        errors += [f"unknown field {key}" for key in body or {} if key not in operation["body"]["properties"]]
+        known = operation["body"].get("anyOf", [operation["body"]])[-1]["properties"]
+        errors += [f"unknown field {key}" for key in body or {} if key not in known]
     return errors
 
 

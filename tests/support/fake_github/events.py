@@ -1,12 +1,18 @@
 """Pull requests on the loopback GitHub, and the events that they raise. Payloads are edits of real ones."""
 
 import copy
+import re
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from markdown_it import MarkdownIt
 
 from tests.support.fake_github.contract import example_event, shaped
 from tests.support.fake_github.routes import account
 
 FORK = "contributor/shop"
+WORKFLOW = ".github/workflows/antemortem.yml"
+_CREATED = dict.fromkeys(("created_at", "updated_at"), "2027-01-01T00:00:00Z")
 
 
 @dataclass
@@ -20,6 +26,21 @@ class Event:
     run_id: int
     read_only: bool = False
     attempt: int = 1
+    status: str = "completed"
+    conclusion: str | None = "skipped"
+    expired: bool = False
+    workflow: str = WORKFLOW
+
+    @property
+    def actor(self):
+        return self.payload["sender"]["login"]
+
+    def describe(self):
+        head = self.payload.get("pull_request", {}).get("head", {"ref": "main", "repo": self.payload["repository"]})
+        origin = shaped("minimal-repository", full_name=head["repo"]["full_name"])
+        place = {"head_sha": self.head, "head_branch": head["ref"], "head_repository": origin, "path": self.workflow}
+        state = {"status": self.status, "conclusion": self.conclusion, "run_attempt": self.attempt}
+        return shaped("workflow-run", id=self.run_id, event=self.name, **place, **state)
 
 
 def raise_event(hub, name, payload, head, ref, read_only=False):
@@ -29,20 +50,25 @@ def raise_event(hub, name, payload, head, ref, read_only=False):
 
 
 class Pull:
-    def __init__(self, hub, files, *, fork=False, author="author", base="main"):
+    """With `trunk`, it is a layer of one of GitHub's stacks."""
+
+    def __init__(self, hub, files, *, fork=False, author="author", base="main", trunk=None, body=None, draft=False):
         self.hub, self.fork, self.author, self.base = hub, fork, author, base
         self.number = len(hub.pulls) + 1
-        self.comments, self.reviews, self.files = [], [], {}
+        self.trunk, self.body, self.draft, self.branch = trunk, body, draft, f"topic-{self.number}"
+        self.comments, self.reviews, self.review_comments, self.files = [], [], [], {}
         self.auto_merge, self.state = False, "open"
         self.head = self.base_sha = hub.tip(base)
         self.push(files)
         self.before = None
 
-    def push(self, files, *, onto=None):
+    def push(self, files, *, onto=None, message="Change"):
         """Adds a commit. Returns self, so that `pull.push(...).event()` is the `synchronize` event."""
         self.files.update(files)
         self.before = self.head
-        self.head = self.hub.git.commit(f"refs/pull/{self.number}/head", onto or self.head, files)
+        self.head = self.hub.git.commit(f"refs/pull/{self.number}/head", onto or self.head, files, message)
+        for comment in self.review_comments:
+            self._follow(comment)
         return self
 
     def rebase(self, files=None):
@@ -51,8 +77,47 @@ class Pull:
         return self.push({**self.files, **(files or {})}, onto=self.base_sha)
 
     def comment(self, login, body):
-        self.comments.append(shaped("issue-comment", id=self.hub.next_id(), user=account(login), body=body))
+        self.comments.append(shaped("issue-comment", id=self.hub.next_id(), user=account(login), body=body, **_CREATED))
         return self.comments[-1]
+
+    def comment_event(self, login, body):
+        """Somebody writes a comment. Its workflow runs on the default branch."""
+        payload = example_event("issue_comment", "created")
+        payload["issue"].update(number=self.number, state=self.state, pull_request={"url": ""})
+        payload.update(comment=dict(self.comment(login, body)), sender=account(login))
+        return raise_event(self.hub, "issue_comment", payload, self.hub.tip(), "refs/heads/main")
+
+    def hunks(self, commit, path):
+        """The ranges of the file's lines that the diff shows."""
+        git = self.hub.git
+        base = git.merge_base(self.hub.tip(self.base), commit)
+        patch = "".join(git.patch(base, commit, file) for file in git.changes(base, commit) if file["filename"] == path)
+        heads = re.findall(r"^@@ \S+ \+(\d+),?(\d*) @@", patch, re.MULTILINE)
+        return [range(int(start), int(start) + int(length or 1)) for start, length in heads]
+
+    def review_comment(self, login, body, **place):
+        fields = {"id": self.hub.next_id(), "user": account(login), "body": body, **place}
+        self.review_comments.append(shaped("pull-request-review-comment", **fields))
+        return self.review_comments[-1]
+
+    def apply(self, comment):
+        """Presses "Commit suggestion". Returns self, like `push`."""
+        assert "line" in comment, "An outdated suggestion cannot be applied."
+        (block,) = [each for each in MarkdownIt().parse(comment["body"]) if each.info == "suggestion"]
+        lines = self.hub.git.read(self.head, comment["path"]).splitlines(keepends=True)
+        lines[(comment["start_line"] or comment["line"]) - 1 : comment["line"]] = [block.content]
+        return self.push({comment["path"]: "".join(lines)})
+
+    def _follow(self, comment):
+        """A comment moves with its lines, and is outdated once they change."""
+        if "line" not in comment:
+            return
+        start, end = comment["start_line"] or comment["line"], comment.pop("line")
+        if self.files.get(comment["path"]) is not None:
+            old, new = (self.hub.git.read(each, comment["path"]).splitlines() for each in (self.before, self.head))
+            for was, now, size in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
+                if was < start and end <= was + size:
+                    comment.update(line=end + now - was, start_line=comment["start_line"] and start + now - was)
 
     def review(self, login, state="APPROVED", body="", *, commit=None):
         fields = {"user": account(login), "state": state, "body": body, "commit_id": commit or self.head}
@@ -63,6 +128,9 @@ class Pull:
         pull, git = copy.deepcopy(template), self.hub.git
         auto_merge = shaped("simple-user"), "merge", "", ""
         pull.update(number=self.number, state=self.state, user=account(self.author), auto_merge=None)
+        pull.update(body=self.body, draft=self.draft)
+        if self.trunk:
+            pull["stack"] = {"base": {"ref": self.trunk, "sha": self.hub.tip(self.trunk)}}
         if self.auto_merge:
             pull["auto_merge"] = dict(
                 zip(("enabled_by", "merge_method", "commit_title", "commit_message"), auto_merge, strict=True)
@@ -72,31 +140,32 @@ class Pull:
         home = {"id": self.hub.repository_id, "full_name": self.hub.repository}
         origin = {"id": self.hub.repository_id + 1, "full_name": FORK} if self.fork else home
         pull["base"].update(ref=self.base, sha=self.base_sha, repo={**pull["base"]["repo"], **home})
-        pull["head"].update(ref=f"topic-{self.number}", sha=self.head, repo={**pull["head"]["repo"], **origin})
+        pull["head"].update(ref=self.branch, sha=self.head, repo={**pull["head"]["repo"], **origin})
         return pull
 
-    def event(self):
-        """`opened`, or after a push `synchronize`."""
-        payload = example_event("pull_request", "synchronize" if self.before else "opened")
-        payload["number"] = self.number
-        if self.before:
+    def event(self, action=None, *, actor=None):
+        """By default `opened`, or after a push `synchronize`."""
+        action = action or ("synchronize" if self.before else "opened")
+        payload = example_event("pull_request", "synchronize" if action == "synchronize" else "opened")
+        payload.update(number=self.number, action=action)
+        if action == "synchronize":
             payload.update(before=self.before, after=self.head)
-        return self._raise("pull_request", payload)
+        return self._raise("pull_request", payload, actor)
 
     def review_event(self):
         return self._raise("pull_request_review", example_event("pull_request_review", "submitted"))
 
-    def _raise(self, name, payload):
+    def _raise(self, name, payload, actor=None):
         payload["pull_request"] = self.describe(payload["pull_request"])
-        payload["sender"] = account(self.author)
-        read_only = self.fork or self.author == "dependabot[bot]"
-        return raise_event(self.hub, name, payload, self.head, f"refs/pull/{self.number}/merge", read_only)
+        payload["sender"] = account(actor or self.author)
+        return raise_event(self.hub, name, payload, self.head, f"refs/pull/{self.number}/merge", self.fork)
 
     def enqueue(self, *, behind=None):
         """The `merge_group` event of this pull request, on the base's tip or behind another entry's event."""
-        parent = behind.head if behind else self.hub.tip(self.base)
-        ref = f"refs/heads/gh-readonly-queue/{self.base}/pr-{self.number}-{parent}"
+        trunk = self.trunk or self.base
+        parent = behind.head if behind else self.hub.tip(trunk)
+        ref = f"refs/heads/gh-readonly-queue/{trunk}/pr-{self.number}-{parent}"
         head = self.hub.git.commit(ref, parent, self.files)
         payload = example_event("merge_group", "checks_requested")
-        payload["merge_group"].update(head_sha=head, head_ref=ref, base_sha=parent, base_ref=f"refs/heads/{self.base}")
+        payload["merge_group"].update(head_sha=head, head_ref=ref, base_sha=parent, base_ref=f"refs/heads/{trunk}")
         return raise_event(self.hub, "merge_group", payload, head, ref)

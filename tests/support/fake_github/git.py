@@ -31,10 +31,11 @@ class Repository:
         command = ["git", "--git-dir", str(self.folder), *arguments]
         return subprocess.run(command, input=stdin, env=_ENVIRONMENT, capture_output=True, check=True).stdout
 
-    def commit(self, ref, parent, files):
+    def commit(self, ref, parent, files, message="Change"):
         """`files` maps a path to text, bytes, a Symlink, a Submodule, or None to delete it."""
         script = [b"commit %s\nmark :1\n" % ref.encode()]
-        script.append(b"committer A <a@example.invalid> %d +0000\ndata 6\nChange\n" % next(self._clock))
+        script.append(b"committer A <a@example.invalid> %d +0000\n" % next(self._clock))
+        script.append(b"data %d\n%s\n" % (len(message.encode()), message.encode()))
         if parent:
             script.append(b"from %s\n" % parent.encode())
         script += [_operation(path, content) for path, content in files.items()]
@@ -69,7 +70,19 @@ class Repository:
         return self.git("merge-base", one, other).decode().strip()
 
     def commits(self, base, head):
-        return self.git("rev-list", "--reverse", f"{base}..{head}").decode().split()
+        """Each commit's id and message, oldest first."""
+        log = self.git("log", "--reverse", "-z", "--format=%H %B", f"{base}..{head}").decode()
+        return [entry.split(" ", 1) for entry in log.split("\0") if entry]
+
+    def read(self, commit, path):
+        return self.git("cat-file", "blob", f"{commit}:{path}").decode()
+
+    def patch(self, old, new, file):
+        """The hunks of one entry of `changes`. As on GitHub, a pure rename and a large change have none."""
+        paths = [file["filename"], *filter(None, [file.get("previous_filename")])]
+        text = self.git("--literal-pathspecs", "diff-tree", "-r", "-p", "-M", old, new, "--", *paths)
+        hunks = text.decode(errors="replace").partition("\n@@")[2]
+        return f"@@{hunks.rstrip()}" if 0 < hunks.count("\n") < 2000 else ""
 
     def refs(self, prefix):
         lines = self.git("for-each-ref", "--format=%(refname) %(objectname)").decode().splitlines()

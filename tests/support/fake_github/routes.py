@@ -21,8 +21,9 @@ class Reply:
 
 
 class Refusal(Exception):
-    def __init__(self, status, message, headers=None):
-        self.reply = Reply(status, {"message": message, "status": str(status)}, headers or {})
+    def __init__(self, status, message, headers=None, errors=None):
+        body = {"message": message, "status": str(status), **({"errors": errors} if errors else {})}
+        self.reply = Reply(status, body, headers or {})
 
 
 def operation(name, needs=None):
@@ -58,6 +59,10 @@ def compare(hub, request):
     commits = hub.git.commits(base, head)
     first_page = request.query.get("page", "1") == "1"
     files = hub.git.changes(merge_base, head)[:COMPARED_FILES] if first_page else []
+    for file in files:
+        # Only Markdown's patches are ever read, and each costs a process.
+        if file["filename"].endswith(".md") and len(files) < 20 and (patch := hub.git.patch(merge_base, head, file)):
+            file["patch"] = patch
 
     def comparison(listed):
         return shaped(
@@ -66,13 +71,17 @@ def compare(hub, request):
             merge_base_commit=shaped("commit", sha=merge_base),
             ahead_by=len(commits),
             total_commits=len(commits),
-            commits=[shaped("commit", sha=sha) for sha in listed],
+            commits=[_commit(sha, message) for sha, message in listed],
             files=[shaped("diff-entry", **file) for file in files],
         )
 
     if request.query:
         return page(hub, request, commits, comparison)
     return Reply(200, comparison(commits[-COMPARED_COMMITS:]))
+
+
+def _commit(sha, message):
+    return shaped("commit", sha=sha, commit={**shaped("commit")["commit"], "message": message})
 
 
 @operation("pulls/list-files", "pull-requests: read")
@@ -170,12 +179,65 @@ def create_comment(hub, request):
     return Reply(201, _pull(hub, request).comment(request.token.login, _comment_body(request)))
 
 
+def _comment(hub, request, kind="comments"):
+    """The list that holds the comment, and the comment."""
+    lists = [getattr(pull, kind) for pull in hub.pulls.values()]
+    every = {comment["id"]: (listed, comment) for listed in lists for comment in listed}
+    return found(every.get(int(request.route["comment_id"])))
+
+
 @operation("issues/update-comment", "pull-requests: write")
-def update_comment(hub, request):
-    every = {comment["id"]: comment for pull in hub.pulls.values() for comment in pull.comments}
-    comment = found(every.get(int(request.route["comment_id"])))
-    comment["body"] = _comment_body(request)
-    return Reply(200, comment)
+def update_comment(hub, request, kind="comments"):
+    return Reply(200, edit(_comment(hub, request, kind)[1], _comment_body(request)))
+
+
+def edit(comment, body):
+    comment.update(body=body, updated_at="2027-01-01T00:01:00Z")
+    return comment
+
+
+@operation("issues/delete-comment", "pull-requests: write")
+def delete_comment(hub, request, kind="comments"):
+    listed, comment = _comment(hub, request, kind)
+    listed.remove(comment)
+    return Reply(204, b"")
+
+
+@operation("reactions/create-for-issue-comment", "pull-requests: write")
+def react(hub, request):
+    given, content = hub.reactions[_comment(hub, request)[1]["id"]], request.body["content"]
+    status = 200 if content in given else 201
+    given.add(content)
+    return Reply(status, shaped("reaction", content=content))
+
+
+@operation("pulls/list-review-comments", "pull-requests: read")
+def review_comments(hub, request):
+    return page(hub, request, _pull(hub, request).review_comments)
+
+
+@operation("pulls/create-review-comment", "pull-requests: write")
+def create_review_comment(hub, request):
+    """Only lines within one hunk of the pull request's diff take a comment."""
+    pull, body = _pull(hub, request), request.body
+    start, end = body.get("start_line"), body["line"]
+    if start is not None and (start >= end or "start_side" not in body):
+        raise Refusal(422, "Validation Failed", errors=["start_line must precede line, and needs start_side"])
+    if not any((start or end) in hunk and end in hunk for hunk in pull.hunks(body["commit_id"], body["path"])):
+        error = {"code": "custom", "field": "pull_request_review_thread.line", "message": "could not be resolved"}
+        raise Refusal(422, "Validation Failed", errors=[error])
+    place = {"path": body["path"], "commit_id": body["commit_id"], "start_line": start, "line": end}
+    return Reply(201, pull.review_comment(request.token.login, _comment_body(request), **place))
+
+
+@operation("pulls/update-review-comment", "pull-requests: write")
+def update_review_comment(hub, request):
+    return update_comment(hub, request, "review_comments")
+
+
+@operation("pulls/delete-review-comment", "pull-requests: write")
+def delete_review_comment(hub, request):
+    return delete_comment(hub, request, "review_comments")
 
 
 def _checked_output(request):
@@ -241,8 +303,27 @@ def environment_reviews(hub, request):
 @operation("actions/list-workflow-runs-for-repo", "actions: read")
 def workflow_runs(hub, request):
     runs = [
-        shaped("workflow-run", id=event.run_id, event=event.name, head_sha=event.head)
+        event.describe()
         for event in hub.events
         if request.query.get("head_sha") in (None, event.head) and request.query.get("event") in (None, event.name)
     ]
     return page(hub, request, runs[::-1], lambda listed: {"total_count": len(runs), "workflow_runs": listed})
+
+
+@operation("actions/re-run-workflow", "actions: write")
+def rerun(hub, request, conclusions=("success", "failure", "cancelled", "action_required")):
+    event = found(next((each for each in hub.events if each.run_id == int(request.route["run_id"])), None))
+    if event.status != "completed":
+        raise Refusal(403, "This workflow is already running")
+    if event.expired:
+        raise Refusal(403, "Unable to retry this workflow run because it was created over a month ago")
+    if event.conclusion not in conclusions:
+        raise Refusal(403, "This workflow run cannot be retried")
+    event.attempt, event.status, event.conclusion = event.attempt + 1, "queued", None
+    hub.reruns.append(event)
+    return Reply(201, {})
+
+
+@operation("actions/re-run-workflow-failed-jobs", "actions: write")
+def rerun_failed(hub, request):
+    return rerun(hub, request, ("failure", "cancelled", "action_required"))

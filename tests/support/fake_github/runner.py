@@ -8,6 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.fake_github.events import WORKFLOW
 from tests.support.fake_github.server import READ, WRITE
 
 ENTRYPOINT = Path(__file__).parents[3] / "entrypoint.py"
@@ -23,9 +24,14 @@ class Step:
         (self.folder / "event.json").write_text(json.dumps(event.payload))
         (self.folder / "output").touch()
         (self.folder / "summary").touch()
-        token = hub.token(permissions or (READ if event.read_only else WRITE))
+        self.event = event
+        granted = {**WRITE, "actions": "write"} if event.name == "issue_comment" else WRITE
+        token = hub.token(permissions or (READ if event.read_only else granted))
         self.env = {
             "GITHUB_ACTIONS": "true",
+            "GITHUB_ACTOR": event.actor,
+            "GITHUB_WORKFLOW_REF": f"{hub.repository}/{WORKFLOW}@{event.ref}",
+            "GITHUB_RETENTION_DAYS": "90",
             "GITHUB_API_URL": hub.url,
             "GITHUB_SERVER_URL": hub.origin,
             "GITHUB_REPOSITORY": hub.repository,
@@ -66,6 +72,7 @@ class Step:
         return self.finish(self.start(*python_options))
 
     def result(self, code, log):
+        self.event.status, self.event.conclusion = "completed", "failure" if code else "success"
         return Result(
             code, log, _outputs(self.folder / "output"), (self.folder / "summary").read_text(), self.workspace
         )

@@ -47,6 +47,7 @@ class Request:
     query: dict
     body: object
     token: Token | None
+    headers: dict
 
     @property
     def repository(self):
@@ -69,6 +70,7 @@ class GitHub:
         self.git.commit("refs/heads/main", None, {"README.md": "# Shop\n", **(files or {})})
         self.pulls, self.checks, self.events, self.requests, self.violations = {}, [], [], [], []
         self.collaborators, self.environment_reviews, self.annotations = {}, {}, defaultdict(list)
+        self.reactions, self.reruns = defaultdict(set), []
         self.next_id = count(1000).__next__
         self._tokens, self._hooks, self._creations = {}, defaultdict(list), []
         self._lock = threading.RLock()
@@ -127,16 +129,16 @@ class GitHub:
         """Calls `hook()` for the next requests of an operation, before or `after` they take effect."""
         self._hooks[operation, after] += [hook] * times
 
-    def fail(self, operation, status, message="Server Error", *, headers=None, **when):
+    def fail(self, operation, status, message="Server Error", *, headers=None, errors=None, **when):
         def refuse():
-            raise Refusal(status, message, headers)
+            raise Refusal(status, message, headers, errors)
 
         self.on(operation, refuse, **when)
 
     def count(self, operation):
         return sum(request.operation == operation for request in self.requests)
 
-    def answer(self, method, target, authorization, data):
+    def answer(self, method, target, headers, data):
         url = urlsplit(target)
         if url.path.startswith("/codeload/"):
             commit = url.path.rpartition("/")[2]
@@ -145,8 +147,8 @@ class GitHub:
         if not name or not url.path.startswith(self.prefix):
             self.violations.append(f"{method} {url.path} is no operation")
             return Refusal(404, "Not Found").reply
-        token = self._tokens.get(authorization.rpartition(" ")[2])
-        request = Request(name, url.path, route, dict(parse_qsl(url.query)), json.loads(data or "null"), token)
+        token = self._tokens.get(headers.get("Authorization", "").rpartition(" ")[2])
+        request = Request(name, url.path, route, dict(parse_qsl(url.query)), json.loads(data or "null"), token, headers)
         with self._lock:
             self.requests.append(request)
             try:
@@ -193,7 +195,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        reply = self.server.hub.answer(self.command, self.path, self.headers.get("Authorization", ""), data)
+        reply = self.server.hub.answer(self.command, self.path, self.headers, data)
         raw = isinstance(reply.body, bytes)
         body = reply.body if raw else json.dumps(reply.body).encode()
         kind = "application/x-gzip" if raw else "application/json; charset=utf-8"
@@ -206,7 +208,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             self.close_connection = True
 
-    do_POST = do_PATCH = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass
