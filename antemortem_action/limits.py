@@ -1,6 +1,9 @@
 """The stated limits. Input past one is refused, never cut."""
 
 DOCUMENT_BYTES = 1_000_000
+PLAN_FILES = 100
+PLAN_TEXT = 200_000
+MERGED_PLANS = 30
 TRAPS = 200
 EVIDENCE_FILES = 500
 EVIDENCE_BYTES = 2_000_000

@@ -18,7 +18,7 @@ from antemortem_action.errors import Failure
 from antemortem_action.gate.blockers import conclude
 from antemortem_action.gate.report import DocumentReport, Report, ReturnedGhost, gap
 from antemortem_action.keyless import Keyless
-from antemortem_action.plan.discover import PlanFile, discover, read_plans, refuse_too_many, touched
+from antemortem_action.plan.discover import PlanFile, changed_plans, read_plans, refuse_too_many, touched
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import AnswerStore, Change, Model, Progress, Snapshot
 from antemortem_action.threads import together
@@ -62,7 +62,7 @@ def check(
     """The gate, on these plans or else on those that the change holds. With `verify`, on their committed reports."""
     notices: list[str] = []
     if plans is None:
-        changed, notices = discover(run.changes, run.policy.documents)
+        changed, notices = changed_plans(run.changes, run.policy)
         plans = read_plans(run.snapshot, changed)
     if verify:
         from antemortem_action.committed.audit import verified_report
@@ -94,9 +94,7 @@ def analyse(plan: PlanFile, run: Run) -> DocumentReport:
 
     options = run.options
     try:
-        reading = read(
-            plan, run.snapshot, run.policy, run.changes, gate=options.gate, register_only=options.register_only
-        )
+        reading = read(plan, run.snapshot, run.policy, run.changes, gate=options.gate)
         if reading.valid or (reading.only_lacks_files and not options.gate):
             return _answered(plan, reading, run)
     except Failure as failure:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.quotes import Locator
 from antemortem_action.evidence.source import SourceFile
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 from benchmarks import action, scripts
 from benchmarks.timing import Row, Sample, medians, timed
@@ -54,8 +55,8 @@ def _linear(name: str, prepare: Callable[[int], Callable[[], object]]) -> Row:
 
 def _parsing(scale: int) -> Callable[[], object]:
     text = plan([f"src/{number}.py" for number in range(50 * scale)], traps=20 * scale, paragraphs=740 * scale).encode()
-    assert parse_plan("p.md", text).valid
-    return lambda: parse_plan("p.md", text)
+    assert parse_plan(PlanFile("p.md", text)).valid
+    return lambda: parse_plan(PlanFile("p.md", text))
 
 
 def _verifying(scale: int) -> Callable[[], object]:

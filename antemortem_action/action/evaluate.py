@@ -12,7 +12,7 @@ from antemortem_action.errors import SetupError
 from antemortem_action.gate.blockers import conclude
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.github.failures import Denied
-from antemortem_action.plan.discover import PlanFile, discover, read_plans, refuse_too_many
+from antemortem_action.plan.discover import PlanFile, changed_plans, read_plans, refuse_too_many
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.ports import Change
 
@@ -45,7 +45,7 @@ def evaluate(job: Job) -> Report:
 
 def _wanted(job: Job, scene: Scene) -> tuple[list[Change], list[str]]:
     if scene.pulls:
-        return discover(scene.changes, scene.policy.documents)
+        return changed_plans(scene.changes, scene.policy)
     if named := job.inputs.documents:
         paths = scene.head.paths()
         if unknown := [name for name in named if not name.startswith("!") and not any(map(matcher([name]), paths))]:
@@ -54,7 +54,7 @@ def _wanted(job: Job, scene: Scene) -> tuple[list[Change], list[str]]:
             )
         wanted = [Change(path, "modified") for path in filter(matcher(named), paths)]
     else:
-        wanted, _ = discover(scene.comparison.changes, scene.policy.documents)
+        wanted, _ = changed_plans(scene.comparison.changes, scene.policy)
     if not wanted:
         raise SetupError(
             f"No plan is named, and this branch changes none against {scene.target.base_branch}.",

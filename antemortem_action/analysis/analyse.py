@@ -41,7 +41,7 @@ class Analysis:
         self._changed = changed
         self._guards_bind = guards_bind
         self._earlier = history.rekeyed(session.record.inherited or History(), reading.document)
-        self._with_panel = options.premortem or reading.document.register_only
+        self._with_panel = options.premortem
 
     def run(self) -> DocumentReport:
         recon, panel = self._ask()
@@ -72,13 +72,13 @@ class Analysis:
         session, options, reading = self._session, self._options, self._reading
         recon = Recon(session, reading.gatherer, self._earlier, self._paths if options.follow else None)
         panel = Panel(session, reading.settings, self._earlier) if self._with_panel else None
-        classify = not reading.document.register_only or bool(self._earlier.raised_on)
+        classify = (bool(reading.document.traps) and not options.register_only) or bool(self._earlier.raised_on)
         session.expect([recon.first_task] * classify, more=options.critic)
         if panel is None:
             return recon.run(critic=options.critic), PanelResult()
         session.expect([*[recon.first_task] * classify, *panel.first_tasks.values()])
         labelled = start(lambda: recon.run(critic=options.critic) if classify else ReconResult())
-        debated = panel.run(dict if reading.document.register_only else recon.new_traps)
+        debated = panel.run(dict if not classify else recon.new_traps)
         return labelled.result(), debated
 
     def _assemble(

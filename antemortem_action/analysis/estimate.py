@@ -27,8 +27,8 @@ def _usage(shared: int, *, cached: bool, first: bool) -> Usage:
 
 def estimate(reading: PreparedPlan, model: Model, *, premortem: bool, critic: bool) -> Estimate:
     document, settings = reading.document, reading.settings
-    calls = 0 if document.register_only else 1 + critic
-    if premortem or document.register_only:
+    calls = 1 + critic
+    if premortem:
         calls += len(settings.judges) * (1 + settings.rounds)
     files, plan = prompts.files_block(reading.evidence.files), prompts.plan_block(document)
     shared = estimate_tokens(json.dumps(schema()), prompts.system(), files, plan)

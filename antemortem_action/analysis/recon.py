@@ -90,8 +90,6 @@ class Recon:
 
     def _take(self, labels: Labels, answer: Classification) -> None:
         result = self._result
-        if self._session.document.register_only:
-            return
         findings = {finding.id: finding for finding in result.findings} | labels.traps
         result.findings = result.first_pass = list((labels.new | findings).values())
         result.spec_mutations = list(dict.fromkeys(result.spec_mutations + answer.spec_mutations))

@@ -72,7 +72,7 @@ def blocking(problem: Problem) -> dict[str, object]:
 def _lint(file: Path, project: Project) -> _Linted:
     policy, reading = project.policy, None
     try:
-        reading = read(project.tree.plan(file), project.tree, policy)
+        reading = read(project.plan(file), project.tree, policy)
         beside = ReportFile(file)
         data = beside.read()
     except ContentError as error:

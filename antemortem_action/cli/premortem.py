@@ -18,7 +18,7 @@ from antemortem_action.pipeline import Options, analyse
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.policy.load import overridden
-from antemortem_action.policy.patterns import REGISTER_ONLY
+from antemortem_action.policy.patterns import PREMORTEM_FILES
 from antemortem_action.render.text import printable
 
 _EXAMPLE = """\
@@ -64,11 +64,11 @@ def command(plan_file: Path | None, repo: Path | None, **flags: Unpack[AskFlags]
 
 def _find(named: Path | None, root: Path) -> Path:
     found = next(
-        (file for file in ([named] if named else [root / name for name in REGISTER_ONLY]) if file.exists()), None
+        (file for file in ([named] if named else [root / name for name in PREMORTEM_FILES]) if file.exists()), None
     )
     if found is None:
         raise ContentError(
-            f"{named} does not exist." if named else f"None of {', '.join(REGISTER_ONLY)} exists.", _EXAMPLE
+            f"{named} does not exist." if named else f"None of {', '.join(PREMORTEM_FILES)} exists.", _EXAMPLE
         )
     if not named and found.resolve() != found:
         raise ContentError(f"{found} is reached through a symlink.", "If it leads to your plan, name it.")
@@ -77,7 +77,7 @@ def _find(named: Path | None, root: Path) -> Path:
 
 def _output_folder(plan: PlanFile, project: Project) -> Path:
     """Settled before any call is paid for. Symlinks are followed, so that none leads out of the repository."""
-    overrides = parse_plan(plan.path, plan.data, register_only=True).premortem
+    overrides = parse_plan(plan).premortem
     named = overridden(project.policy.premortem, overrides).output_dir
     root = project.tree.root
     folder = Path(os.path.realpath(root / named))

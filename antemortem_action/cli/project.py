@@ -7,6 +7,7 @@ from pathlib import Path
 from antemortem_action.errors import SetupError
 from antemortem_action.local.git import top_level
 from antemortem_action.local.worktree import WorkTree
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.policy.load import Preferences, parse_policy, parse_toml
 from antemortem_action.policy.model import POLICY_FILE, Policy
 from antemortem_action.ports import Change
@@ -21,6 +22,9 @@ class Project:
     @cached_property
     def policy(self) -> Policy:
         return parse_policy(_content(self.tree.root / POLICY_FILE))
+
+    def plan(self, file: Path) -> PlanFile:
+        return self.tree.plan(file, self.policy)
 
     def state_folder(self, chosen: Path | None) -> Path:
         """Answers that came with the repository could be anybody's, so they are used only on request."""

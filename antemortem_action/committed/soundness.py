@@ -57,7 +57,7 @@ def unsupported(report: DocumentReport) -> Iterator[str]:
 
 def lighter(report: DocumentReport, reading: PreparedPlan, policy: Policy, unseen: Sequence[str]) -> Iterator[str]:
     """How the run did less than the gate does. `unseen` are the files that only the gate would send."""
-    if policy.premortem.enabled or reading.document.register_only:
+    if policy.premortem.enabled:
         yield from _lighter_premortem(report, reading)
     if policy.critic and not report.run_metadata.critic:
         yield "It was made without the critic, which policy asks for."

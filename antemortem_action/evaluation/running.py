@@ -36,7 +36,7 @@ def evaluate(runs: Sequence[tuple[Case, Run]]) -> list[Outcome]:
 
 
 def _refuse_other_traps(case: Case) -> None:
-    document = parse_plan(_PLAN_PATH, case.plan)
+    document = parse_plan(PlanFile(_PLAN_PATH, case.plan))
     planned, labelled = ([trap.id for trap in each.traps] for each in (document, case.expected))
     if document.valid and sorted(planned) != sorted(labelled):
         raise ContentError(

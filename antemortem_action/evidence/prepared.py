@@ -8,9 +8,9 @@ from antemortem_action.evidence.gather import Gatherer, Sources
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.paths import rooted
 from antemortem_action.policy.load import overridden, premortem_fault, tightened
 from antemortem_action.policy.model import Policy, PremortemPolicy
-from antemortem_action.policy.patterns import REGISTER_ONLY
 from antemortem_action.ports import Change, Snapshot
 
 
@@ -40,7 +40,6 @@ class PreparedPlan:
             "name": document.name,
             "title": document.title,
             "enhanced": document.enhanced,
-            "register_only": document.register_only,
             "spec": document.spec,
             "traps": list(document.traps),
             "files": list(dict.fromkeys(ref.path for ref in document.files)),
@@ -57,14 +56,9 @@ def read(
     changes: Sequence[Change] = (),
     *,
     gate: bool = True,
-    register_only: bool = False,
 ) -> PreparedPlan:
     """In the `gate`, frontmatter can only tighten the policy."""
-    if plan.unreadable:
-        fix = "Make it a Markdown file within the limit, or split it."
-        document = Plan(plan.path, problems=(Problem("error", plan.path, None, plan.unreadable, fix),))
-    else:
-        document = parse_plan(plan.path, plan.data, register_only=register_only or plan.path in REGISTER_ONLY)
+    document = rooted(parse_plan(plan), snapshot.paths())
     settings = (tightened if gate else overridden)(policy.premortem, document.premortem)
     removed = [change.previous_path or change.path for change in changes if change.status in ("removed", "renamed")]
     gatherer = Gatherer(document, snapshot, policy, removed)

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.local.git import Git, GitError, top_level
-from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.discover import PlanFile, plan_at
+from antemortem_action.plan.places import Places
+from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Entry
 
 if TYPE_CHECKING:
@@ -56,12 +58,17 @@ class WorkTree:
         located = Path(os.path.realpath(file.absolute().parent), file.name)
         return (located.relative_to(self.root) if located.is_relative_to(self.root) else located).as_posix()
 
-    def plan(self, file: Path) -> PlanFile:
-        """A plan that the user names, wherever it lies."""
+    def plan(self, file: Path, policy: Policy | None = None) -> PlanFile:
+        """A plan that the user names, wherever it lies. A file of a plan's folder gives the folder."""
         if not _is_unicode(self.name_of(file)):
             raise ContentError("The plan's file name is not UTF-8.", "Rename it.")
         if file.suffix == ".json":
             raise ContentError(f"{file} is no plan.", f"Name the Markdown file, such as {file.with_suffix('.md')}.")
+        name, policy = self.name_of(file), policy or Policy()
+        if file.is_dir() or (
+            self.entry(name).kind == "file" and Places(self, policy).plan_of(name) not in (name, None)
+        ):
+            return plan_at(self, name, policy)
         try:
             with file.open("rb") as opened:
                 return PlanFile(self.name_of(file), opened.read(limits.DOCUMENT_BYTES + 1))

@@ -1,22 +1,43 @@
-"""Which plans a change holds."""
+"""Which plans a change is linked to. The parser is imported only for a plan whose bytes leave a doubt."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 
 from antemortem_action import limits
-from antemortem_action.errors import ContentError
-from antemortem_action.policy.patterns import matcher
+from antemortem_action.errors import ContentError, named
+from antemortem_action.plan.merged import History, MergedPlans, slug
+from antemortem_action.plan.places import Places, PlanFile, is_markdown, is_plan_path, plan_at
+from antemortem_action.policy.model import POLICY_FILE, Policy
 from antemortem_action.ports import Change, Snapshot
+
+__all__ = ["DESCRIPTION", "Discovery", "History", "PlanFile", "discover", "is_plan_path", "plan_at"]
+
+DESCRIPTION = "pull-request-description"
+
+# What a plan's folder holds besides Markdown. Source code there is still code.
+_ATTACHMENTS = (".json", ".yaml", ".yml", ".txt", ".png", ".jpg", ".svg", ".gitkeep", ".kiro")
+_NEAR_NAME = re.compile(r"(?:^|/)\.?(?:ante[-_ ]?mortem|anti-?mortem)s?/|[.-]ante-?mortems?\.\w+$", re.IGNORECASE)
+_FENCED = re.compile(rb"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_OUR_HEADINGS = [
+    re.compile(rb"^#+ *[\d.]* *(?:%s)\b" % title, re.MULTILINE | re.IGNORECASE)
+    for title in (b"traps", b"(?:the )?change|files|recon protocol")
+]
+_NEAR_MISSES_READ = 10
+_PROGRESS = re.compile(rb"\[[xX]\]|\xe2\x9c\x85|^\W*[Ss]tatus\b.*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class PlanFile:
-    """A document's bytes, or in `unreadable` why there are none. `path` lies outside the repository only locally."""
+class Discovery:
+    """`code` are the changes that are not plans, files of their folders, reports or failure markers."""
 
-    path: str
-    data: bytes = b""
-    previous_path: str | None = None
-    unreadable: str = ""
+    plans: list[PlanFile] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    code: list[Change] = field(default_factory=list)
 
 
 def touched(changes: Sequence[Change]) -> list[str]:
@@ -24,9 +45,184 @@ def touched(changes: Sequence[Change]) -> list[str]:
     return [path for change in changes for path in (change.path, change.previous_path) if path]
 
 
-def discover(changes: Sequence[Change], patterns: Sequence[str]) -> tuple[list[Change], list[str]]:
+def refuse_too_many(count: int) -> None:
+    if count > limits.DOCUMENTS:
+        raise ContentError(
+            f"There are {count} plans; the limit is {limits.DOCUMENTS} documents a run.",
+            "Split the change, or narrow `documents`.",
+        )
+
+
+def discover(
+    head: Snapshot,
+    base: Snapshot,
+    changes: Sequence[Change],
+    policy: Policy,
+    mentions: Mapping[str, str] = MappingProxyType({}),
+    description: str = "",
+    history: History | None = None,
+) -> Discovery:
+    """The plans of a change that leads from `base`, the merge base, to `head`.
+
+    `mentions` are texts that may name a merged plan, by what they are called: "the branch name", for example.
+    Without `history`, guards that were merged ahead of their code are not looked for.
+    """
+    now, before = Places(head, policy), Places(base, policy)
+    code = [change for change in changes if not _is_of_a_plan(change, now, before)]
+    origins, deleted = _origins(changes, now, before)
+    notices = [f"The plan `{plan}` is deleted by this change." for plan in deleted]
+    notices += [
+        f"The plan `{origin}` moves to `{plan}`, where later edits go unchecked."
+        for plan, origin in origins.items()
+        if origin not in (None, plan) and not now.is_plan(plan) and plan not in now.all
+    ]
+    notices += _near_misses(code, head)
+    plans = list(_changed(origins, now, before, with_code=bool(code)))
+    if code:
+        # A merged plan is known by its path at the base, and read where the change leaves it.
+        moved = {origin: plan for plan, origin in origins.items() if origin}
+        taken = {*deleted, *(plan.merged.path for plan in plans if plan.merged)}
+        merged = MergedPlans(base, before, taken, history)
+        linked = [*merged.mentioned(mentions), *merged.with_waiting_guards(touched(code))]
+        at_head = now.read([moved[plan.path] for plan in linked if plan.path in moved])
+        for plan in linked:
+            current = at_head[moved[plan.path]] if plan.path in moved else plan
+            plans.append(replace(_linked(current, plan, plan.link), guards_only=plan.guards_only))
+        if all(plan.guards_only for plan in plans):
+            if policy.description and re.sub(r"<!--.*?(?:-->|\Z)", "", description, flags=re.DOTALL).strip():
+                link = "The change has no other plan."
+                plans.append(
+                    PlanFile(DESCRIPTION, description.encode(errors="replace"), link=link, is_description=True)
+                )
+            elif policy.description:
+                notices.append("The change has no plan, and no description to take for one.")
+    refuse_too_many(len(plans))
+    return Discovery(sorted(plans, key=lambda plan: plan.path), notices, code)
+
+
+def _is_of_a_plan(change: Change, now: Places, before: Places) -> bool:
+    """A file that is renamed into a plan's place is still gone from the code, so the old path decides."""
+    if change.status == "added":
+        return _belongs(change.path, now)
+    old = change.previous_path or change.path
+    if change.status == "renamed" and not (is_markdown(change.path) or _belongs(change.path, now)):
+        return False
+    return _belongs(old, before) or ((old == change.path or is_markdown(old)) and _belongs(change.path, now))
+
+
+def _belongs(path: str, places: Places) -> bool:
+    if places.plan_of(path) or ((is_markdown(path) or path.endswith(_ATTACHMENTS)) and places.in_folder(path)):
+        return True
+    stem = path.removesuffix(".failed").removesuffix(".json")
+    if stem == path:
+        return False
+    is_file = any(places.plan_of(plan) and places.exists(plan) for plan in (f"{stem}.md", stem))
+    return is_file or (places.in_folder(f"{stem}/_") and stem in places.all)
+
+
+def _origins(changes: Sequence[Change], now: Places, before: Places) -> tuple[dict[str, str | None], list[str]]:
+    """Each plan that the change touches, with its path at the base if it had one; and the plans that are gone."""
+    current: set[str] = set()
+    earlier: set[str] = set()
+    renamed: dict[str, str] = {}
+    for change in changes:
+        old = None if change.status == "added" else before.plan_of(change.previous_path or change.path)
+        new = None if change.status == "removed" else now.plan_of(change.path)
+        if old and old == change.previous_path and not new:
+            new = change.path
+        if old and new and old != new:
+            renamed[new] = old
+        current.update(filter(None, [new]))
+        earlier.update(filter(None, [old]))
+    gone = {plan for plan in earlier if not now.exists(plan)}
+    by_slug = {slug(plan): plan for plan in sorted(gone)}
+    origins: dict[str, str | None] = {}
+    for plan in sorted(current | (earlier - gone)):
+        if plan in earlier or (not now.is_plan(plan) and plan in before.all):
+            origins[plan] = plan
+        else:
+            # Git sees no rename where much is rewritten, and sees one between files that came from one template.
+            origins[plan] = next((old for old in (by_slug.get(slug(plan)), renamed.get(plan)) if old in gone), None)
+    return origins, sorted(gone - set(origins.values()))
+
+
+def _changed(origins: Mapping[str, str | None], now: Places, before: Places, *, with_code: bool) -> Iterator[PlanFile]:
+    def counts(plan: str, origin: str | None) -> bool:
+        if not now.is_archived(plan):
+            return True
+        return with_code and not (origin and before.is_archived(origin))
+
+    wanted = {plan: origin for plan, origin in origins.items() if counts(plan, origin)}
+    refuse_too_many(sum(origin is None for origin in wanted.values()))
+    files, merged = now.read(list(wanted)), before.read([origin for origin in wanted.values() if origin])
+    for path, origin in wanted.items():
+        plan = files[path]
+        if origin is None:
+            yield replace(plan, link="The change adds it.")
+        elif _is_edited(plan, merged[origin]):
+            yield _linked(plan, merged[origin], "The change edits it.")
+        elif with_code and now.is_archived(path):
+            yield _linked(plan, merged[origin], "The change archives it.")
+        elif with_code and _progress(plan) != _progress(merged[origin]):
+            yield _linked(plan, merged[origin], "The change ticks it.")
+
+
+def _linked(plan: PlanFile, merged: PlanFile, link: str) -> PlanFile:
+    previous = None if merged.path == plan.path else merged.path
+    return replace(plan, link=link, merged=replace(merged, link="", guards_only=False), previous_path=previous)
+
+
+def _is_edited(plan: PlanFile, merged: PlanFile) -> bool:
+    """Whether its words, guards or settings differ, or it can no longer be read."""
+    if plan.unreadable or merged.unreadable:
+        return True
+    if _lines(plan) == _lines(merged):
+        return False
+    from antemortem_action.plan.parse import parse_plan
+
+    def substance(file: PlanFile) -> object:
+        parsed = parse_plan(file)
+        guards = [(guard.id, guard.text, guard.waiver) for guard in parsed.guards]
+        return parsed.words, guards, parsed.premortem, parsed.enhanced, parsed.valid
+
+    return substance(plan) != substance(merged)
+
+
+def _lines(plan: PlanFile) -> list[bytes]:
+    text = re.sub(rb"(?m)^(\s{0,20}[-*+] )\[[xX]\]", rb"\1[ ]", b"\n".join(plan.files.values()))
+    return [line.rstrip() for line in text.splitlines() if line.strip()]
+
+
+def _progress(plan: PlanFile) -> list[list[bytes]]:
+    return [mark.lower().split() for data in plan.files.values() for mark in _PROGRESS.findall(data)]
+
+
+def _near_misses(code: Sequence[Change], head: Snapshot) -> list[str]:
+    """Changed Markdown that seems meant as a plan, by its path or by our headings."""
+    paths = [
+        change.path
+        for change in sorted(code, key=lambda change: change.status != "added")
+        if change.status != "removed"
+        and is_markdown(change.path)
+        and not re.search(r"readme|changelog|template", posixpath.basename(change.path), re.IGNORECASE)
+    ]
+    misses = [path for path in paths if _NEAR_NAME.search(path)]
+    entries = {path: head.entry(path) for path in paths[:_NEAR_MISSES_READ] if path not in misses}
+    small = [path for path, entry in entries.items() if entry.real == path and entry.size <= limits.DOCUMENT_BYTES]
+    for path, data in head.read(small).items() if small else ():
+        if all(heading.search(_FENCED.sub(b"", data)) for heading in _OUR_HEADINGS):
+            misses.append(path)
+    if not misses:
+        return []
+    return [
+        f"Not checked, since plans are not looked for there: {named(f'`{path}`' for path in sorted(misses))}. "
+        f"Move a plan to `antemortem/`, or add its folder to `documents` in {POLICY_FILE}."
+    ]
+
+
+def changed_plans(changes: Sequence[Change], policy: Policy) -> tuple[list[Change], list[str]]:
     """The changed plans, and a notice for each that left. A plan that moves out of scope is checked all the same."""
-    is_plan = matcher(patterns)
+    is_plan = is_plan_path(policy)
     plans, notices = [], []
     for change in sorted(changes, key=lambda change: change.path):
         if not any(map(is_plan, touched([change]))):
@@ -42,27 +238,7 @@ def discover(changes: Sequence[Change], patterns: Sequence[str]) -> tuple[list[C
     return plans, notices
 
 
-def refuse_too_many(count: int) -> None:
-    if count > limits.DOCUMENTS:
-        raise ContentError(
-            f"There are {count} plans; the limit is {limits.DOCUMENTS} documents a run.",
-            "Split the change, or narrow `documents`.",
-        )
-
-
 def read_plans(snapshot: Snapshot, wanted: Sequence[Change]) -> list[PlanFile]:
     refuse_too_many(len(wanted))
-    entries = {change.path: snapshot.entry(change.path) for change in wanted}
-    own = {path: entry.size for path, entry in entries.items() if entry.kind == "file" and entry.real == path}
-    content = snapshot.read(sorted(path for path, size in own.items() if size <= limits.DOCUMENT_BYTES))
-
-    def plan(change: Change) -> PlanFile:
-        path, kind = change.path, entries[change.path].kind
-        if path in content:
-            return PlanFile(path, content[path], change.previous_path)
-        if path in own:
-            return PlanFile(path, unreadable=f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a document.")
-        # What a link leads to could be a secret, and can change without the link changing.
-        return PlanFile(path, unreadable=f"It is not a file of its own ({'a symlink' if kind == 'file' else kind}).")
-
-    return [plan(change) for change in wanted]
+    files = Places(snapshot, Policy()).read([change.path for change in wanted])
+    return [replace(files[change.path], previous_path=change.previous_path) for change in wanted]

@@ -1,11 +1,16 @@
-"""The YAML block at the top of a plan."""
+"""The YAML block at the top of a plan, and the settings in it."""
 
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from dataclasses import fields as dataclass_fields
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
+from antemortem_action import limits
 from antemortem_action.plan.problems import Problems, excerpt
+from antemortem_action.policy.model import Analyst, PremortemOverrides
 
 if TYPE_CHECKING:
     from yaml import Node
@@ -14,6 +19,9 @@ FRONTMATTER_CHARACTERS = 32_000
 _DEPTH = 3  # The deepest values that mean anything are a judge's fields.
 _ITEMS = 50
 _KEY = re.compile(r"\s*[\w-]+:(?:\s|$)")
+_KEYS = [*(field.name for field in dataclass_fields(PremortemOverrides)), "template"]
+_SHORT_FORMS = {"threshold": "verdict_threshold", "debate_rounds": "rounds", "personas": "judges"}
+_JUDGE_FIX = "Write each judge as `- name: ...` with `perspective: ...` below it."
 _FIX = "Write `key: value` lines between two `---` lines, and put quotes around a value that has `: ` in it."
 
 
@@ -35,12 +43,12 @@ def read_frontmatter(lines: Sequence[str], problems: Problems) -> tuple[dict[str
     end = next((index for index in range(start + 1, len(lines)) if lines[index].rstrip() in closings), None)
     if end is None:
         if any(_KEY.match(line) for line in lines[start + 1 : start + 2]):
-            problems.error(start + 1, "The frontmatter is never closed.", "Add a `---` line after its last key.")
+            problems.slip(start + 1, "The frontmatter is never closed.", "Add a `---` line after its last key.")
         return {}, 0
     text = "\n".join(lines[start + 1 : end]).replace("\xa0", " ")
     if len(text) > FRONTMATTER_CHARACTERS:
         cause = f"The frontmatter is longer than the limit of {FRONTMATTER_CHARACTERS:,} characters."
-        problems.error(start + 1, cause, "Close it with a `---` line, and keep prose in the body.")
+        problems.slip(start + 1, cause, "Close it with a `---` line, and keep prose in the body.")
         return {}, end + 1
     return _fields(text, start + 2, problems), end + 1
 
@@ -55,19 +63,19 @@ def _fields(text: str, first: int, problems: Problems) -> dict[str, Value]:
         unfinished = (error.context or "").startswith(("while scanning", "while parsing a flow"))
         mark = (error.context_mark if unfinished else None) or error.problem_mark
         line = first + text.count("\n", 0, mark.index if mark else 0)
-        problems.error(line, f"The frontmatter is not valid YAML: {error.problem}.", _FIX)
+        problems.slip(line, f"The frontmatter is not valid YAML: {error.problem}.", _FIX)
         return {}
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         line = first + text.count("\n", 0, getattr(error, "position", 0))
-        problems.error(line, "The frontmatter holds a character that YAML does not allow.", "Delete it.")
+        problems.slip(line, "The frontmatter holds a character that YAML does not allow.", "Delete it.")
         return {}
     except RecursionError:
-        problems.error(first, "The frontmatter is nested too deeply.", _FIX)
+        problems.slip(first, "The frontmatter is nested too deeply.", _FIX)
         return {}
     if root is None:
         return {}
     if not isinstance(root, yaml.MappingNode):
-        problems.error(first + root.start_mark.line, "The frontmatter is not a set of keys and values.", _FIX)
+        problems.slip(first + root.start_mark.line, "The frontmatter is not a set of keys and values.", _FIX)
         return {}
     return _by_key(root, first, problems)
 
@@ -77,7 +85,7 @@ def _by_key(root: "Node", first: int, problems: Problems) -> dict[str, Value]:
     for key, node in root.value:
         name, line = _scalar(key), first + key.start_mark.line
         if name in fields:
-            problems.error(line, f"The frontmatter sets {excerpt(name)} twice.", "Keep one.")
+            problems.slip(line, f"The frontmatter sets {excerpt(name)} twice.", "Keep one.")
         elif name:
             # Only `judges` has structure, and leaving the rest unopened keeps aliases from multiplying.
             fields[name] = Value(line, _value(node, first, 1 if name == "judges" else _DEPTH).data)
@@ -101,3 +109,79 @@ def _scalar(node: "Node") -> str:
         return ""
     # YAML leaves the two halves of a JSON-style escape such as "\ud83d\ude80" apart.
     return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+
+
+def read_overrides(fields: Mapping[str, Value], problems: Problems) -> PremortemOverrides:
+    _warn_of_near_misses(fields, problems)
+    judges = _judges(fields.get("judges"), problems)
+    return PremortemOverrides(
+        judges=judges,
+        rounds=_number(fields, "rounds", 0, limits.DEBATE_ROUNDS, problems),
+        verdict_threshold=_number(fields, "verdict_threshold", 1, len(judges) if judges else limits.JUDGES, problems),
+        output_dir=_folder(fields.get("output_dir"), problems),
+        context_budget_kb=_number(fields, "context_budget_kb", 0, limits.EVIDENCE_BYTES // 1000, problems),
+    )
+
+
+def is_enhanced(fields: Mapping[str, Value], problems: Problems) -> bool:
+    value = fields.get("template")
+    template = str(value.data).lower() if value else "basic"
+    if value and template not in ("basic", "enhanced"):
+        problems.warn(value.line, "`template` is unknown, so the plan is read as basic.", "Use `basic` or `enhanced`.")
+    return template == "enhanced"
+
+
+def _warn_of_near_misses(fields: Mapping[str, Value], problems: Problems) -> None:
+    for key, value in fields.items():
+        if key in _KEYS:
+            continue
+        meant = _SHORT_FORMS.get(key) or next(iter(get_close_matches(key[:40].lower(), _KEYS, 1, 0.8)), None)
+        if meant:
+            problems.warn(value.line, f"The frontmatter key {excerpt(key)} has no effect.", f"Did you mean `{meant}`?")
+
+
+def _number(fields: Mapping[str, Value], key: str, least: int, most: int, problems: Problems) -> int | None:
+    value = fields.get(key)
+    if value is None:
+        return None
+    if isinstance(value.data, str) and re.fullmatch(r"[0-9]{1,9}", value.data) and least <= int(value.data) <= most:
+        return int(value.data)
+    problems.error(value.line, f"`{key}` is not a whole number from {least} to {most}.", "Change it or delete it.")
+    return None
+
+
+def _folder(value: Value | None, problems: Problems) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value.data, str) and value.data.isprintable():
+        typed = value.data.replace("\\", "/")
+        folder = posixpath.normpath(typed)
+        # Windows and macOS open `.GIT`, `.git.` and `git~1` as `.git`.
+        enters_git = any(part.lower().rstrip(". ") in (".git", "git~1") for part in typed.split("/"))
+        if not (enters_git or ":" in folder or folder.startswith(("/", "~")) or folder.split("/")[0] == ".."):
+            return folder
+    problems.error(
+        value.line,
+        "`output_dir` is not a folder inside the repository and outside `.git`.",
+        "Give a path from the repository's root, such as `docs/pre-mortems`.",
+    )
+    return None
+
+
+def _judges(value: Value | None, problems: Problems) -> tuple[Analyst, ...] | None:
+    if value is None:
+        return None
+    if not isinstance(value.data, list) or not 1 <= len(value.data) <= limits.JUDGES:
+        problems.error(value.line, f"`judges` is not a list of 1 to {limits.JUDGES} judges.", _JUDGE_FIX)
+        return None
+    judges: dict[str, Analyst] = {}
+    for item in value.data:
+        entry = item.data if isinstance(item.data, dict) else {}
+        name, perspective = (entry[key].data if key in entry else None for key in ("name", "perspective"))
+        if not (name and perspective and isinstance(name, str) and isinstance(perspective, str)):
+            problems.error(item.line, "This judge lacks a `name` or a `perspective`.", _JUDGE_FIX)
+        elif name.casefold() in judges:
+            problems.error(item.line, f"Two judges are named {excerpt(name)}.", "Rename one.")
+        else:
+            judges[name.casefold()] = Analyst(name, perspective)
+    return tuple(judges.values()) if len(judges) == len(value.data) else None

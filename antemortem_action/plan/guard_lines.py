@@ -6,15 +6,18 @@ They are hidden from the analysis, so each ends as early as it can, and what is 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from antemortem_action.plan.blocks import Block
 from antemortem_action.plan.ids import clean_id, leading_ids
 from antemortem_action.plan.inline import one_line, split_label, without_checkbox, words
+from antemortem_action.plan.markdown import Block
 from antemortem_action.plan.model import GuardLine, Trap
-from antemortem_action.plan.problems import Problems
-from antemortem_action.plan.roles import role_of
+from antemortem_action.plan.problems import Problems, excerpt
+from antemortem_action.plan.sections import role_of
 from antemortem_action.plan.tables import read_table
 
+_HEADINGS = ("Guards", "Accepted risks")
+_ANSWER = re.compile(r"[-* \t`]{0,9}(t_new_|t|r)\d+[*`]{0,2}:", re.IGNORECASE)
 _TEXT_COLUMN = re.compile(r"guards?|mitigation|remediation|reason|why\b.*|rationale|justification")
 
 
@@ -121,7 +124,9 @@ def read_guards(sections: Sequence[GuardSection], traps: Sequence[Trap], problem
         for entry in _entries(section.blocks, known, problems):
             text = " ".join(filter(None, entry.parts))
             if text or entry.ids:
-                guards += [GuardLine(name, text, entry.line, section.waiver) for name in entry.ids or [""]]
+                guards += [
+                    GuardLine(name, text, entry.line, section.waiver, problems.path) for name in entry.ids or [""]
+                ]
     return tuple(guards)
 
 
@@ -178,3 +183,25 @@ def _row(cells: Sequence[str], line: int, wanted: int | None, known: Mapping[str
             texts = [rest, *(text for at, text in others if at != index and not (at == 0 and text.isdigit()))]
             return _Entry(ids, list(cells[wanted : wanted + 1]) if wanted is not None else texts, line)
     return _Entry([], list(cells), line)
+
+
+def check_guard_slips(blocks: Sequence[Block], problems: Problems) -> None:
+    """Finds guards that are written where they are not read."""
+    for heading, below in pairwise(blocks):
+        if heading.kind != "heading":
+            continue
+        answers = role_of(heading.text) in ("guards", "waivers")
+        if answers and below.kind == "comment":
+            for number, line in enumerate(below.text.split("\n"), below.line):
+                if _ANSWER.match(line):
+                    problems.warn(number, "This line is inside a comment, so it is not read.", "Move it below `-->`.")
+        elif not answers and _ANSWER.match(below.text) and (meant := _meant(heading.text)):
+            problems.slip(heading.line, f"{excerpt(heading.text)} is no known heading.", f"Did you mean `## {meant}`?")
+
+
+def _meant(title: str) -> str | None:
+    from difflib import SequenceMatcher
+
+    return next(
+        (each for each in _HEADINGS if SequenceMatcher(None, words(title[:99]), each.lower()).ratio() > 0.8), None
+    )

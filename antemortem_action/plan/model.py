@@ -1,10 +1,9 @@
 """A plan, as its author wrote it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from antemortem_action.digest import digest, squeeze
 from antemortem_action.policy.model import PremortemOverrides
 
 
@@ -32,60 +31,86 @@ def errors_in(problems: Iterable[Problem]) -> list[Problem]:
 
 @dataclass(frozen=True)
 class Trap:
+    """A risk that the author raises. `path` is the file that it stands in."""
+
     id: str
     hypothesis: str
     line: int
     type: str = "trap"
     notes: str = ""
+    path: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
 class FileRef:
-    """A file, folder or glob, with `/` between its parts. `lines` is an inclusive range. `new` is the `(new)` mark."""
+    """A file, folder or glob that a plan names, on `line` of its file `part`.
+
+    `lines` is an inclusive range. `new` is the `(new)` mark.
+    """
 
     path: str
     line: int
     lines: tuple[int, int] | None = None
     new: bool = False
+    part: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
 class GuardLine:
-    """An item under Guards, or with `waiver` under Accepted risks. `id` is empty where the line names none."""
+    """An item under Guards, or with `waiver` under Accepted risks. `id` is empty where the line names none.
+
+    `path` is the file that it stands in. One that was given in a comment has its author in `by`.
+    """
 
     id: str
     text: str
     line: int
     waiver: bool = False
+    path: str = field(default="", compare=False)
+    by: str = ""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`text` is what analysis prompts show: the body less its HTML comments, Guards and Accepted risks.
-
-    `files` is the recon list, and `mentions` the `@file` references in order of first mention.
-    A `register_only` plan needs no traps and gets the pre-mortem alone.
-    """
+    """A description of a change, in one Markdown file or in a folder of them. Secrets in it are masked."""
 
     path: str
     name: str = ""
     title: str = ""
     enhanced: bool = False
-    register_only: bool = False
     premortem: PremortemOverrides = field(default_factory=PremortemOverrides)
+    is_description: bool = False
+    # Its files, the most important first, and the one in which guards belong.
+    parts: tuple[str, ...] = ()
+    guards_path: str = ""
+    # Each file with its lines in place, but frontmatter, comments, Guards and Accepted risks blanked.
+    texts: Mapping[str, str] = field(default_factory=dict)
+    # What prompts show: as many whole files as `limits.PLAN_TEXT` allows. `steps` lacks the traps' own words.
     text: str = ""
+    steps: str = ""
+    # The words of `text`, which ticks, a status line, formatting and moves leave as they are.
+    words: tuple[str, ...] = ()
+    # What committed reports know the plan by. Any edit of `text` but whitespace changes it.
+    digest: str = ""
+    # The section that describes the change, or else the first paragraph.
     spec: str = ""
+    # How many tasks it has, and how many of them are ticked.
+    tasks: int = 0
+    ticked: int = 0
     traps: tuple[Trap, ...] = ()
+    guards: tuple[GuardLine, ...] = ()
+    # An explicit list in our own format, the `@file` mentions, and all that may be a path.
     files: tuple[FileRef, ...] = ()
     mentions: tuple[FileRef, ...] = ()
-    guards: tuple[GuardLine, ...] = ()
+    named: tuple[FileRef, ...] = ()
     problems: tuple[Problem, ...] = ()
+    # What looks like traps and was left as prose. That is no fault, so only `lint` and `doctor` tell.
+    passed_over: tuple[Problem, ...] = ()
 
     @property
     def valid(self) -> bool:
         return not errors_in(self.problems)
 
     @property
-    def digest(self) -> str:
-        """Changes when anything that an analysis reads changes, whitespace aside."""
-        return digest(squeeze(self.text), self.enhanced, self.register_only)
+    def finished(self) -> bool:
+        return 0 < self.tasks == self.ticked

@@ -1,128 +1,198 @@
-"""Puts a `Document` together."""
+"""Puts a `Plan` together from its files.
 
-from collections.abc import Container, Iterable, Sequence
+Any Markdown is a plan. One in our own format is held to that format; of any other, what is plain is read and the
+rest stays prose.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from antemortem_action.plan.blocks import Block, dedent, read_blocks
-from antemortem_action.plan.comments import check_comments, check_fence, without_comments
+from antemortem_action import limits
+from antemortem_action.digest import digest, squeeze
+from antemortem_action.masking import mask
 from antemortem_action.plan.files import read_files
-from antemortem_action.plan.frontmatter import read_frontmatter
-from antemortem_action.plan.grammar import LIST_ITEMS, TooManyBlocks
-from antemortem_action.plan.guard_lines import read_guards, take_guards
-from antemortem_action.plan.inline import is_unfilled, one_line, split_label
-from antemortem_action.plan.mentions import read_mentions
-from antemortem_action.plan.model import Plan
-from antemortem_action.plan.overrides import is_enhanced, read_overrides
-from antemortem_action.plan.problems import Problems
-from antemortem_action.plan.sections import Section, read_sections
-from antemortem_action.plan.slips import check_guard_slips
-from antemortem_action.plan.source import check_conflicts, read_lines
-from antemortem_action.plan.traps import read_traps
-
-# For each part: the heading to add, the cause when its section is unfilled, and what to write there.
-_PARTS = {
-    "spec": ("## The change", "The change is not described yet.", "say what you will add, remove or alter, and why"),
-    "traps": ("## Traps", "No trap is filled in yet.", "write what could go wrong, one table row or list item each"),
-    "files": ("## Files", "No file is listed yet.", "list the files to read, one path in backticks an item"),
-}
+from antemortem_action.plan.frontmatter import is_enhanced, read_overrides
+from antemortem_action.plan.guard_lines import read_guards
+from antemortem_action.plan.inline import one_line, words
+from antemortem_action.plan.model import FileRef, GuardLine, Plan, Problem, Trap, errors_in
+from antemortem_action.plan.part import Part, says_something
+from antemortem_action.plan.paths import read_mentions, read_named
+from antemortem_action.plan.places import MAIN_PARTS, PlanFile, in_order
+from antemortem_action.plan.problems import Problems, excerpt, listed, read_text
+from antemortem_action.plan.traps import Written, find_traps, with_ids
+from antemortem_action.policy.patterns import OTHER_TOOLS, OUR_PLACES, PREMORTEM_FILES, matcher
 
 
-def parse_plan(path: str, data: bytes, *, register_only: bool = False) -> Plan:
-    """`path` is the plan's path in the repository. A `register_only` plan needs nothing but some text."""
-    problems = Problems(path)
-    document = Plan(path, name=PurePosixPath(path).stem.removesuffix(".antemortem"), register_only=register_only)
-    lines = read_lines(data, problems)
-    if lines is not None:
-        fields, skipped = read_frontmatter(lines, problems)
-        scalars = {key: value.data for key, value in fields.items() if isinstance(value.data, str)}
-        document = replace(
-            document,
-            name=one_line(scalars.get("name", document.name)),
-            enhanced=is_enhanced(fields, problems),
-            premortem=read_overrides(fields, problems),
-        )
-        try:
-            document = _with_body(document, lines, skipped, problems)
-        except TooManyBlocks:
-            cause = f"The plan has more than the limit of about {LIST_ITEMS:,} list items and paragraphs."
-            problems.error(None, cause, "Split it, or put long listings in a code block.")
-    return replace(document, problems=problems.listed())
+def parse_plan(file: PlanFile) -> Plan:
+    """Never raises: what is wrong is in the plan's `problems`."""
+    if file.unreadable:
+        problem = Problem("error", file.path, None, file.unreadable, "Make it Markdown within the limit, or split it.")
+        return Plan(file.path, parts=(file.path,), guards_path=file.path, problems=(problem,))
+    problems = [Problems(path) for path in in_order(file.files, file.path)]
+    typed = [read_text(file.files[each.path], each) for each in problems]
+    masked = list(map(_masked, typed, problems))
+    plan = _plan(file, list(map(Part, masked, problems)))
+    if masked != typed:
+        # Committed reports know a plan by the digest of what was typed.
+        unmasked = [Part(text, Problems(each.path)) for text, each in zip(typed, problems, strict=True)]
+        plan = replace(plan, digest=_plan(file, unmasked).digest)
+    return plan
 
 
-def _with_body(document: Plan, source: Sequence[str], skipped: int, problems: Problems) -> Plan:
-    lines = [""] * skipped + dedent(source[skipped:])
-    blocks = read_blocks(lines)
-    check_conflicts(source, _code_lines(blocks), problems)
-    check_comments(lines, blocks, problems)
-    check_guard_slips(blocks, problems)
-    if (visible := without_comments(lines, blocks)) != lines:
-        lines, blocks = visible, read_blocks(visible)
-    for block in blocks:
-        if block.fence:
-            check_fence(block, problems)
-    guard_sections, blocks, hidden = take_guards(blocks)
-    sections = read_sections(blocks, Problems(document.path) if document.register_only else problems)
-    spec, traps, files = ([section for section in sections if section.role == role] for role in _PARTS)
+def _masked(text: str, problems: Problems) -> str:
+    masked = mask(text)
+    if masked != text:
+        pairs = enumerate(zip(text.split("\n"), masked.split("\n"), strict=True), 1)
+        line = next(number for number, (before, after) in pairs if before != after)
+        cause = "The plan holds what looks like a secret, which is masked."
+        problems.warn(line, cause, "Take it out, and replace it if it is real.")
+    return masked
 
-    # A register-only plan is free prose: its "Risks" section follows no rules, and its file list cannot fail it.
-    of_traps, of_files = (
-        (Problems(document.path), Problems(document.path)) if document.register_only else [problems] * 2
+
+def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
+    main, ours = parts[0], _is_ours(file, parts[0])
+    texts = _texts(parts)
+    shown = [part for part in parts if part.path in texts]
+    passed_over: list[Problem] = []
+    written = _traps(file, shown, passed_over, ours=ours)
+    traps = with_ids(written, main.problems if ours else Problems(main.path))
+    instead = {part.path: _without_traps(part, written) for part in shown}
+    name = main.fields["name"].data if "name" in main.fields else None
+    tasks = [task for part in parts if not file.parts or part.path.endswith("/tasks.md") for task in part.tasks()]
+    plan = Plan(
+        file.path,
+        name=one_line(name if isinstance(name, str) else _name(file)),
+        title=next((one_line(block.text) for block in main.blocks if block.kind == "heading"), ""),
+        enhanced=(enhanced := is_enhanced(main.fields, main.problems)),
+        premortem=read_overrides(main.fields, main.problems),
+        is_description=file.is_description,
+        parts=tuple(part.path for part in parts),
+        guards_path=next((part.path for part in parts if part.guard_sections), main.path),
+        texts={part.path: part.in_place for part in parts},
+        text=_together(file, texts),
+        steps=_together(file, {part.path: part.join(part.shown, instead[part.path]) for part in shown}),
+        words=tuple(word for part in shown for word in part.words()),
+        digest=digest(squeeze("".join(texts.values())), enhanced, file.path in PREMORTEM_FILES),
+        spec=main.spec() or next((block.text for block in main.blocks if says_something(block)), ""),
+        tasks=len(tasks),
+        ticked=sum(tasks),
+        traps=traps,
+        guards=_guards(file, parts, traps),
+        files=_files(file, main, ours=ours),
+        mentions=_distinct((part, read_mentions(part.blocks)) for part in shown),
+        named=_distinct((part, read_named(part.blocks)) for part in shown),
+        passed_over=listed(passed_over),
     )
-    code = _code_lines(blocks)
-    document = replace(
-        document,
-        title=next((one_line(block.text) for block in blocks if block.kind == "heading"), ""),
-        text=_join(lines, (number for number in range(1, len(lines) + 1) if number not in hidden), code),
-        spec=_spec(spec, lines, code),
-        traps=read_traps(traps, of_traps),
-        files=read_files(files, of_files),
-        mentions=read_mentions(blocks),
-    )
-    if document.register_only:
-        problems.found += [replace(problem, level="warning") for problem in of_files.found]
-        document = replace(document, spec=document.spec or document.text)
-        if not any(map(_says_something, blocks)):
-            problems.error(None, "The plan has no text.", "Describe what you intend to do.")
-    else:
-        _check_complete(document, sections, problems)
-    return replace(document, guards=read_guards(guard_sections, document.traps, problems))
+    _check_filled(parts, ours=ours)
+    slips = [slip for part in parts for slip in part.problems.slips]
+    if not ours and file.path not in PREMORTEM_FILES:
+        slips = [replace(slip, level="warning") for slip in slips]
+    return replace(plan, problems=listed([*slips, *(each for part in parts for each in part.problems.found)]))
 
 
-def _code_lines(blocks: Sequence[Block]) -> set[int]:
-    return {number for block in blocks if block.kind == "code" for number in block.lines}
+def _name(file: PlanFile) -> str:
+    path = PurePosixPath(file.path)
+    return path.name if file.parts else path.stem.removesuffix(".antemortem")
 
 
-def _join(lines: Sequence[str], numbers: Iterable[int], code: Container[int]) -> str:
-    """Those lines, without the runs of blank ones that removed parts leave behind."""
-    kept: list[str] = []
-    for number in numbers:
-        line = lines[number - 1]
-        if number in code or line.strip() or (kept and kept[-1]):
-            kept.append(line if number in code else line.rstrip())
-    return "\n".join(kept).rstrip()
+def _is_ours(file: PlanFile, part: Part) -> bool:
+    """Whether a plan is in our own format. The further it lies from our places, the plainer that has to be."""
+    if file.parts or file.is_description:
+        return False
+    roles = {section.role for section in part.sections} | part.swallowed
+    if matcher(OUR_PLACES)(file.path.lower()):
+        return len(roles) >= 2
+    if matcher(OTHER_TOOLS)(file.path.lower()):
+        titles = [words(section.title) for section in part.sections]
+        return len(roles) == 3 and "the change" in titles and any(title.startswith("traps") for title in titles)
+    return len(roles) == 3
 
 
-def _spec(sections: Sequence[Section], lines: Sequence[str], code: Container[int]) -> str:
-    blocks = [block for section in sections for block in section.blocks if block.kind != "rule"]
-    if not any(map(_says_something, blocks)):
-        return ""
-    numbers = {number for block in blocks for number in block.lines}
-    numbers |= {block.last + 1 for block in blocks if block.last < len(lines) and not lines[block.last].strip()}
-    return _join(lines, sorted(numbers), code)
-
-
-def _says_something(block: Block) -> bool:
-    return block.kind != "heading" and not is_unfilled(split_label(block.text)[1])
-
-
-def _check_complete(document: Plan, sections: Sequence[Section], problems: Problems) -> None:
-    for (role, (heading, unfilled, write)), found in zip(
-        _PARTS.items(), (document.spec, document.traps, document.files), strict=True
-    ):
-        if found:
-            continue
-        if line := next((section.line for section in sections if section.role == role), None):
-            problems.error(line, unfilled, f"In this section, {write}.")
+def _texts(parts: Sequence[Part]) -> dict[str, str]:
+    """The text of each file that fits. The first always does."""
+    texts: dict[str, str] = {}
+    room = limits.PLAN_TEXT
+    for part in parts:
+        text = part.join(part.shown)
+        if texts and len(text) > room:
+            cause = f"This file is not analysed: with it, the plan is over {limits.PLAN_TEXT:,} characters."
+            part.problems.warn(None, cause, "Shorten the plan, or split it.")
         else:
-            problems.error(None, f"The plan has no `{heading}` section.", f"Add one, and {write}.")
+            texts[part.path] = text
+            room -= len(text)
+    return texts
+
+
+def _together(file: PlanFile, texts: dict[str, str]) -> str:
+    if not file.parts:
+        return texts[file.path]
+    return "\n\n".join(f"===== {path.removeprefix(f'{file.path}/')} =====\n{text}" for path, text in texts.items())
+
+
+def _traps(file: PlanFile, parts: Sequence[Part], passed_over: list[Problem], *, ours: bool) -> list[Written]:
+    """Outside our format, only a main section counts: one further down may be about an option that was dropped."""
+    found: list[Written] = []
+    for part in parts:
+        problems = part.problems if ours else Problems(part.path, passed_over)
+        is_main = not file.parts or part.path.removeprefix(f"{file.path}/").lower() in MAIN_PARTS
+        for block, role in part.unread:
+            if ours or role == "traps":
+                cause = f"{excerpt(block.text)} is not read for {role}: the plan has a main section of them."
+                problems.warn(block.line, cause, "Move its entries there, or give it another title.")
+        for section in (section for section in part.sections if section.role == "traps"):
+            if ours or (is_main and section.main):
+                found += find_traps(section, problems, plain=not ours)
+            else:
+                cause = f"{excerpt(section.title)} is no main section of the plan, so it stays prose."
+                problems.warn(section.line, cause, "Move it to one, if these are traps.")
+    if len(found) > limits.TRAPS:
+        cause = f"The plan has more than the limit of {limits.TRAPS} traps."
+        parts[0].problems.slip(found[limits.TRAPS].trap.line, cause, "Split it into several plans.")
+    return found[: limits.TRAPS]
+
+
+def _without_traps(part: Part, written: Sequence[Written]) -> dict[int, str]:
+    """What stands in place of the traps' lines: their mitigations, which are steps."""
+    instead: dict[int, str] = {}
+    for each in written:
+        if each.trap.path == part.path:
+            instead |= dict.fromkeys(range(each.trap.line, each.last + 1), "") | {each.trap.line: each.mitigation}
+    return instead
+
+
+def _guards(file: PlanFile, parts: Sequence[Part], traps: Sequence[Trap]) -> tuple[GuardLine, ...]:
+    guards = [guard for part in parts for guard in read_guards(part.guard_sections, traps, part.problems)]
+    if file.is_description and (waivers := [guard for guard in guards if guard.waiver]):
+        cause = "Accepted risks do not count in a description, which can be edited after an approval."
+        parts[0].problems.warn(waivers[0].line, cause, "Comment `/antemortem waive ID REASON`, or commit a plan.")
+        return tuple(guard for guard in guards if not guard.waiver)
+    return tuple(guards)
+
+
+def _files(file: PlanFile, part: Part, *, ours: bool) -> tuple[FileRef, ...]:
+    if not ours and file.path not in PREMORTEM_FILES:
+        return ()
+    return read_files([section for section in part.sections if section.role == "files"], part.problems)
+
+
+def _distinct(found: Iterable[tuple[Part, Iterable[FileRef]]]) -> tuple[FileRef, ...]:
+    refs: dict[tuple[str, tuple[int, int] | None], FileRef] = {}
+    for part, each in found:
+        for ref in each:
+            if (ref.path, ref.lines) not in refs:
+                refs[ref.path, ref.lines] = FileRef(ref.path, ref.line, ref.lines, ref.new, part.path)
+    return tuple(refs.values())
+
+
+def _check_filled(parts: Sequence[Part], *, ours: bool) -> None:
+    main = parts[0]
+    if any(errors_in(part.problems.found) for part in parts):
+        return
+    line = next((section.line for section in main.sections if section.role == "spec"), None)
+    if ours and line and not main.spec():
+        fix = "In this section, say what you will add, remove or alter, and why."
+        main.problems.error(line, "The change is not described yet.", fix)
+    elif not any(re.search(r"\w", block.text) for part in parts for block in part.blocks if block.kind != "heading"):
+        main.problems.error(None, "The plan has no text.", "Describe what you intend to do, or delete the file.")

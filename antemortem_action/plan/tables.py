@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from antemortem_action.plan.blocks import Block
 from antemortem_action.plan.inline import mask_code, one_line
+from antemortem_action.plan.markdown import Block
 
 _PIPE = re.compile(r"(?<!\\)\|")
 _DELIMITER = re.compile(r"[\s|:]*+[-–—=][-–—=\s|:]*+")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from antemortem_action.plan.blocks import Block
 from antemortem_action.plan.ids import clean_id
 from antemortem_action.plan.inline import is_unfilled, words
+from antemortem_action.plan.markdown import Block
 from antemortem_action.plan.model import Trap
 from antemortem_action.plan.problems import Problems, excerpt
 from antemortem_action.plan.tables import Row, read_table
@@ -43,16 +43,16 @@ class TrapTables:
         if not header and not self.columns and rows and any(_names_traps(cell) for cell in rows[0].cells):
             header, rows = rows[0].cells, rows[1:]
         if header or not self.seen:
-            self.columns = self._columns(header, rows, block.line)
+            self.columns = self._columns(header, rows)
         self.seen = True
         if self.columns is None:
-            self.problems.warn(block.line, "This table has no trap column, so it is ignored.", "Name one `trap`.")
+            self.problems.warn(block.line, "This table has no trap column, so it stays prose.", "Name one `trap`.")
             return
         for row in rows:
             if trap := self._trap(row, self.columns):
                 yield trap
 
-    def _columns(self, header: Sequence[str], rows: Sequence[Row], line: int) -> Columns | None:
+    def _columns(self, header: Sequence[str], rows: Sequence[Row]) -> Columns | None:
         header = header or [""] * max((len(row.cells) for row in rows), default=0)
         values: list[list[str]] = [[] for _ in header]
         for row in rows:
@@ -62,11 +62,7 @@ class TrapTables:
         # A column called "Risk" may hold a rating or an id, with the words in "Description".
         hypothesis = next((i for i in named if not all(map(_RATING.fullmatch, values[i]))), named[0] if named else None)
         if hypothesis is None:
-            if self.seen or not header:
-                return None
-            hypothesis = max(range(len(header)), key=lambda index: sum(map(len, values[index])))
-            cause = f"No column is named `trap`, so column {hypothesis + 1} is read as the traps."
-            self.problems.warn(line, cause, "Name the column that holds them `trap`.")
+            return None
         others = [(index, words(name)) for index, name in enumerate(header) if index != hypothesis]
         id_column = next((index for index, name in others if _ID.fullmatch(name) and (name or header[index])), None)
         if id_column is None and hypothesis and all(_is_numbered(cell) for cell in values[0] if cell):

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count
+from typing import NamedTuple
 
-from antemortem_action import limits
-from antemortem_action.plan.blocks import Block
 from antemortem_action.plan.ids import is_reserved, leading_ids
-from antemortem_action.plan.inline import is_unfilled, one_line, split_label, without_checkbox, words
+from antemortem_action.plan.inline import is_unfilled, mask_code, one_line, split_label, without_checkbox, words
+from antemortem_action.plan.markdown import Block
 from antemortem_action.plan.model import Trap
 from antemortem_action.plan.problems import Problems, excerpt
-from antemortem_action.plan.roles import role_of
-from antemortem_action.plan.sections import Section
+from antemortem_action.plan.sections import Section, role_of
 from antemortem_action.plan.trap_tables import TrapTables
 
 _LEGEND = re.compile(
@@ -24,46 +23,61 @@ _TYPE = re.compile(r"[*_]{0,2}(?:[\[(](trap|worry|unknown)[\])]|(trap|worry|unkn
 _STATUS_CODE = re.compile(r"[3-5]\d\d\b")
 _FIELD = re.compile(r"mitigations?|remediation|likelihood|probability|severity|impact|owner")
 _NUMBERED = re.compile(r"(\d{1,6})[.)] ")
+_MITIGATION = re.compile(r"(?:(?:→|-+>|[—–;-]) ?)?[*_(\[]{0,2}\bMitigations?[*_\]]{0,2} ?:[*_]{0,2}", re.IGNORECASE)
 _FIX = "Make it a table row or a list item if it is a trap; otherwise move it, or put it in a comment."
 
 
-def read_traps(sections: Sequence[Section], problems: Problems) -> tuple[Trap, ...]:
-    every = (entry for section in sections for entry in _section(section, problems))
-    found = list(islice(every, limits.TRAPS + 1))
-    if len(found) > limits.TRAPS:
-        cause = f"The plan has more than the limit of {limits.TRAPS} traps."
-        problems.error(found.pop()[0].line, cause, "Split it into several plans.")
-    _check_ids([trap for trap, _ in found], problems)
-    taken = {trap.id.casefold() for trap, _ in found}
+class Written(NamedTuple):
+    """A trap up to its `last` line. Lists may repeat a `number`, so that is only a wish for an id."""
+
+    trap: Trap
+    last: int
+    number: int = 0
+    mitigation: str = ""
+
+
+def find_traps(section: Section, problems: Problems, *, plain: bool) -> list[Written]:
+    found = []
+    for each in _section(section, problems):
+        trap = each.trap
+        if (cut := _MITIGATION.search(mask_code(trap.hypothesis))) and cut.start():
+            notes = [f"Mitigation: {trap.hypothesis[cut.end() :].strip()}", trap.notes]
+            trap = replace(
+                trap, hypothesis=trap.hypothesis[: cut.start()].strip(), notes="; ".join(filter(None, notes))
+            )
+        remedy = _MITIGATION.search(trap.notes)
+        mitigation = trap.notes[remedy.end() :].strip() if remedy else ""
+        found.append(each._replace(trap=replace(trap, path=problems.path), mitigation=mitigation))
+    return found
+
+
+def with_ids(found: Sequence[Written], problems: Problems) -> tuple[Trap, ...]:
+    """The traps, each with an id that no other has."""
+    owners: dict[str, Trap] = {}
+    for trap in (each.trap for each in found if each.trap.id):
+        if is_reserved(trap.id):
+            cause = f"The id `{trap.id}` has the form that is kept for the analysis's own findings."
+            problems.slip(trap.line, cause, "Use a plain number, or an id such as `R2`.")
+        elif (other := owners.setdefault(trap.id.casefold(), trap)) is not trap:
+            problems.slip(trap.line, f"The id `{trap.id}` is already used on line {other.line}.", "Renumber one.")
     traps = []
-    for position, (trap, number) in enumerate(found, 1):
-        if not trap.id:
-            first = number if number and f"t{number}" not in taken else position
-            trap = replace(trap, id=next(f"t{n}" for n in count(first) if f"t{n}" not in taken))
-            taken.add(trap.id)
+    for position, (trap, _, number, _) in enumerate(found, 1):
+        if owners.get(trap.id.casefold()) is not trap:
+            first = number if number and f"t{number}" not in owners else position
+            trap = replace(trap, id=next(f"t{n}" for n in count(first) if f"t{n}" not in owners))
+            owners[trap.id] = trap
         traps.append(trap)
     return tuple(traps)
 
 
-def _check_ids(traps: Sequence[Trap], problems: Problems) -> None:
-    first: dict[str, Trap] = {}
-    for trap in traps:
-        if is_reserved(trap.id):
-            cause = f"The id `{trap.id}` has the form that is kept for the analysis's own findings."
-            problems.error(trap.line, cause, "Use a plain number, or an id such as `R2`.")
-        elif trap.id and (other := first.setdefault(trap.id.casefold(), trap)) is not trap:
-            problems.error(trap.line, f"The id `{trap.id}` is already used on line {other.line}.", "Renumber one.")
-
-
-def _section(section: Section, problems: Problems) -> Iterator[tuple[Trap, int]]:
-    """Each trap, with its number in a numbered list. Lists may repeat a number, so it is only a wish for an id."""
+def _section(section: Section, problems: Problems) -> Iterator[Written]:
     tables = TrapTables(problems)
     aside = ""
     for block, below in _outline(section.blocks):
         text = one_line(without_checkbox(block.text))
         if block.kind == "table":
             if aside != "legend" or not tables.seen:
-                yield from ((trap, 0) for trap in tables.read(block))
+                yield from (Written(trap, trap.line) for trap in tables.read(block))
         elif block.kind == "item" and aside:
             if aside != "legend":
                 _ignore(block, problems)
@@ -169,7 +183,7 @@ def _aside(block: Block, *, after_table: bool) -> str:
     return "remarks" if is_remark or (after_table and block.kind == "text") else ""
 
 
-def _listed(block: Block, below: Sequence[Block], problems: Problems) -> Iterator[tuple[Trap, int]]:
+def _listed(block: Block, below: Sequence[Block], problems: Problems) -> Iterator[Written]:
     text, number = one_line(without_checkbox(block.text)), block.number if block.kind == "item" else 0
     if numbered := _NUMBERED.match(text):
         text, number = text[numbered.end() :], int(numbered[1])
@@ -181,7 +195,8 @@ def _listed(block: Block, below: Sequence[Block], problems: Problems) -> Iterato
     if name and not text and notes:
         text = notes.pop(0)
     if not is_unfilled(text):
-        yield Trap(name, text, block.line, (kind[1] or kind[2]).lower() if kind else "trap", "; ".join(notes)), number
+        trap = Trap(name, text, block.line, (kind[1] or kind[2]).lower() if kind else "trap", "; ".join(notes))
+        yield Written(trap, max(each.last for each in (block, *below)), number)
     elif notes:
         _ignore(below[0], problems)
 

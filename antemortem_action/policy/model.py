@@ -100,6 +100,7 @@ class Policy:
     guards: Literal["adopted", "proposed"] = "adopted"
     require_document: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    description: bool = False
     critic: bool = False
     follow: bool = True
     drafts: bool = True

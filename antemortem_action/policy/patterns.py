@@ -7,18 +7,40 @@ from functools import cache
 
 from antemortem_action.errors import ContentError
 
-REGISTER_ONLY = (".claude/pre-mortem.md", ".codex/pre-mortem.md", ".opencode/pre-mortem.md")
+MARKDOWN = (".md", ".markdown", ".mdx")
+PREMORTEM_FILES = (".claude/pre-mortem.md", ".codex/pre-mortem.md", ".opencode/pre-mortem.md")
+
+# A pattern that ends in `/*/` makes each such folder one plan. This one counts only where it holds a `plan.md`.
+SPEC_KIT = "**/specs/*/"
+OUR_PLACES = ("**/antemortem/", "*.antemortem.md")
+OTHER_TOOLS = (
+    "**/docs/plans/",
+    "**/docs/superpowers/plans/",
+    "**/docs/superpowers/specs/",
+    "**/.claude/plans/",
+    "**/.cursor/plans/",
+    "**/.agent/plans/",
+    "**/thoughts/**/plans/",
+)
+DEFAULT_DOCUMENTS = (
+    *OUR_PLACES,
+    *PREMORTEM_FILES,
+    *OTHER_TOOLS,
+    "!templates/",
+    SPEC_KIT,
+    "**/.kiro/specs/*/",
+    "**/openspec/changes/*/",
+    "!README.*",
+    "!AGENTS.md",
+    "!CLAUDE.md",
+    "!template.*",
+    "!_template*",
+    "!*.template.*",
+    "!0*0-template.*",
+    "!plan[-_]template.*",
+)
 
 _MOST_WILDCARDS = 4
-
-DEFAULT_DOCUMENTS = (
-    "antemortem/**/*.md",
-    "docs/antemortem/**/*.md",
-    "!antemortem/**/[Rr][Ee][Aa][Dd][Mm][Ee].md",
-    "!docs/antemortem/**/[Rr][Ee][Aa][Dd][Mm][Ee].md",
-    "**/*.antemortem.md",
-    *REGISTER_ONLY,
-)
 
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:

@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 
 from antemortem_action.evaluation.cases import load_cases
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 
 CASES = {case.name: case for case in load_cases(Path(__file__).parents[2] / "benchmarks" / "cases")}
 
 
 def document(case):
-    return parse_plan("antemortem/plan.md", case.plan)
+    return parse_plan(PlanFile("antemortem/plan.md", case.plan))
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)

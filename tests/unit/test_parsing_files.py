@@ -1,13 +1,14 @@
 import pytest
 
 from antemortem_action import limits
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 
 
 def parse(section):
     """The section's first line is line 2."""
     text = f"## Files\n{section}\n## Change\nAdd a cache.\n## Traps\n- It goes stale.\n"
-    return parse_plan("docs/antemortem/plan.md", text.encode())
+    return parse_plan(PlanFile("docs/antemortem/plan.md", text.encode()))
 
 
 def places(document):

@@ -1,5 +1,6 @@
 import pytest
 
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.plan.parse import parse_plan
 
@@ -7,7 +8,7 @@ BODY = "## Change\nAdd a cache.\n## Traps\n- It goes stale.\n- R2: It grows.\n##
 
 
 def parse(rest):
-    return parse_plan("plan.md", (BODY + rest).encode())
+    return parse_plan(PlanFile("plan.md", (BODY + rest).encode()))
 
 
 @pytest.mark.parametrize(

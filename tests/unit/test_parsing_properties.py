@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 
 PLANS = Path(__file__).parents[1] / "fixtures" / "plans"
@@ -29,8 +30,8 @@ guard_sections = st.builds(
 )
 
 
-def parse(text, **options):
-    return parse_plan("antemortem/plan.md", text.encode(), **options)
+def parse(text):
+    return parse_plan(PlanFile("antemortem/plan.md", text.encode()))
 
 
 def meaning(text):
@@ -40,17 +41,20 @@ def meaning(text):
     return document.digest, document.title, document.spec.split(), traps, refs, document.valid
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=60).map("".join) | st.text(), st.booleans())
-def test_no_text_crashes_the_parser_or_gives_a_line_outside_it(text, register_only):
-    document = parse(text, register_only=register_only)
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=60).map("".join) | st.text(),
+    st.sampled_from(["antemortem/plan.md", "docs/plans/a.md"]),
+)
+def test_no_text_crashes_the_parser_or_gives_a_line_outside_it(text, path):
+    document = parse_plan(PlanFile(path, text.encode()))
     lines = range(1, len(re.split(r"\r\n|\r|\n", text)) + 1)
-    for item in (*document.problems, *document.traps, *document.files, *document.mentions, *document.guards):
+    for item in (*document.problems, *document.traps, *document.files, *document.named, *document.guards):
         assert item.line is None or item.line in lines
 
 
 @given(st.binary())
-def test_random_bytes_are_an_invalid_plan(data):
-    assert not parse_plan("plan.md", data).valid
+def test_binary_data_is_an_invalid_plan(data):
+    assert not parse_plan(PlanFile("plan.md", data + b"\0")).valid
 
 
 @given(plans, guard_sections, st.data())
@@ -98,7 +102,7 @@ def test_repetitive_text_does_not_hang_or_swallow_later_sections(unit):
 
 def test_a_plan_without_frontmatter_loads_no_heavy_library():
     code = (
-        "import sys; from antemortem_action.plan.parse import parse_plan; parse_plan('a.md', b'# a');"
+        "import sys; from antemortem_action.plan.parse import *; parse_plan(PlanFile('a.md', b'# a'));"
         "print(sorted({'yaml', 'pydantic', 'rich'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

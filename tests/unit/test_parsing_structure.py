@@ -6,6 +6,7 @@ from string import Template
 import pytest
 
 from antemortem_action import limits
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import FileRef
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.policy.model import Analyst, PremortemOverrides
@@ -14,8 +15,8 @@ PLANS = Path(__file__).parents[1] / "fixtures" / "plans"
 BODY = "## Change\nAdd a cache.\n## Traps\n- It goes stale.\n## Files\n- `a.py`\n"
 
 
-def parse(text, **options):
-    return parse_plan("antemortem/plan.md", text if isinstance(text, bytes) else text.encode(), **options)
+def parse(text, path="antemortem/plan.md"):
+    return parse_plan(PlanFile(path, text if isinstance(text, bytes) else text.encode()))
 
 
 def places(document):
@@ -103,19 +104,15 @@ def test_comments_leave_the_text_unless_they_are_code():
     assert text.split() == ["a", "`<!--", "two", "-->`", "b", "```", "<!--", "five", "-->", "```"]
 
 
-@pytest.mark.parametrize("missing", ["Add a cache.", "- It goes stale.", "- `a.py`"])
-def test_an_empty_section_is_an_error_on_its_heading(missing):
-    assert places(parse(BODY.replace(missing, "<fill in>"))) == [("error", BODY.split("\n").index(missing))]
-
-
-def test_each_missing_section_is_an_error():
-    assert places(parse("Hello")) == [("error", None)] * 3
+def test_only_the_change_has_to_be_filled_in():
+    assert places(parse(BODY.replace("Add a cache.", "<fill in>"))) == [("error", 1)]
+    assert places(parse(BODY.replace("- It goes stale.", "<fill in>").replace("- `a.py`", "<fill in>"))) == []
 
 
 @pytest.mark.parametrize("kind", ["basic", "enhanced"])
 def test_a_template_is_invalid_until_filled_in_and_then_has_no_warning(kind):
     text = template(kind)
-    assert [level for level, _ in places(parse(text))] == ["error"] * 3
+    assert [level for level, _ in places(parse(text))] == ["error"]
     text = text.replace("## 1. The change\n", "## 1. The change\nAdd a cache.\n")
     document = parse(text.replace("<what could go wrong>", "It goes stale.").replace("<path>", "a.py"))
     assert places(document) == []
@@ -216,11 +213,12 @@ def test_aliases_in_frontmatter_are_not_expanded():
     assert places(parse(f"---\nk0: &k0 x\n{levels}---\n{BODY}")) == []
 
 
-def test_a_register_only_plan_needs_only_text():
-    document = parse("Move billing.\n## Risks\nMany.\n- t1: a\n- t1: b\n## Files\n- a.py", register_only=True)
+def test_a_plan_for_the_premortem_needs_only_text_and_its_list_is_read():
+    document = parse("Move billing.\n## Risks\nMany.\n- t1: a\n- t1: b\n## Files\n- a.py", ".claude/pre-mortem.md")
     assert (places(document), [ref.path for ref in document.files]) == ([], ["a.py"])
-    assert parse("Move billing.", register_only=True).spec == "Move billing."
-    assert not parse("# Title\n<!-- nothing -->", register_only=True).valid
+    assert [trap.id for trap in document.traps] == ["t1", "t2"]
+    assert parse("Move billing.").spec == "Move billing."
+    assert not parse("# Title\n<!-- nothing -->").valid
 
 
 @pytest.mark.parametrize(
@@ -234,10 +232,10 @@ def test_a_register_only_plan_needs_only_text():
     ],
 )
 def test_mentions_are_found_in_prose_only(text, paths):
-    assert [ref.path for ref in parse(text, register_only=True).mentions] == paths
+    assert [ref.path for ref in parse(text).mentions] == paths
 
 
 def test_a_flood_of_warnings_is_counted_and_hides_no_error():
-    document = parse("## Files\n" + "- not a path at all\n" * 500)
+    document = parse("## Change\n## Files\n" + "- not a path at all\n" * 500)
     assert len(document.problems) < 60
     assert not document.valid

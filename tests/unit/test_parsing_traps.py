@@ -1,6 +1,7 @@
 import pytest
 
 from antemortem_action import limits
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 
 HEADER = "| # | trap | label | notes |\n|---|---|---|---|\n"
@@ -8,7 +9,7 @@ HEADER = "| # | trap | label | notes |\n|---|---|---|---|\n"
 
 def parse(section):
     """The section's first line is line 2."""
-    return parse_plan("plan.md", f"## Traps\n{section}\n## Change\nAdd a cache.\n## Files\n- a.py\n".encode())
+    return parse_plan(PlanFile("plan.md", f"## Traps\n{section}\n## Change\nAdd a cache.\n## Files\n- a.py\n".encode()))
 
 
 def places(document):
@@ -86,10 +87,10 @@ def test_types_and_other_columns_are_kept():
         (HEADER + "| 1 | a | | |\n\n| owner | date |\n|---|---|\n| x | y |", 6),
         (HEADER + "| 1 | a | trap | x | y |", 4),
         (HEADER + "| the first | a | | |", 4),
-        ("| Nr | Gefahr |\n|---|---|\n| 1 | Der Cache veraltet |", 2),
+        ("| Nr | Gefahr |\n|---|---|\n| 1 | Der Cache veraltet |\n## More traps\n- a", 2),
     ],
 )
-def test_whatever_is_ignored_or_guessed_is_a_warning_with_its_line(section, line):
+def test_whatever_is_ignored_is_a_warning_with_its_line(section, line):
     document = parse(section)
     assert (places(document), len(document.traps)) == ([("warning", line)], 1)
 

@@ -1,0 +1,109 @@
+"""One file of a plan: its frontmatter, its visible text, its sections and its tasks."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from antemortem_action.plan.frontmatter import read_frontmatter
+from antemortem_action.plan.guard_lines import check_guard_slips, take_guards
+from antemortem_action.plan.inline import is_unfilled, split_label
+from antemortem_action.plan.markdown import LIST_ITEMS, Block, TooManyBlocks, dedent, read_blocks, without_comments
+from antemortem_action.plan.problems import Problems, check_conflicts
+from antemortem_action.plan.sections import check_unclosed, read_sections
+
+_BOX = re.compile(r"\[([ xX~-])\]")
+_MARKERS = re.compile(r"(?:[\s>]*+(?:[-*+•◦▪–—]|\d{1,9}[.)]|#{1,6}|\[[ xX~-]\]\*?)(?=\s|$))*+[\s>]*+")
+_RULE = re.compile(r"[-=_*|:\s]*+|\s*(?:```|~~~).*")
+_STATUS = re.compile(r"[*_]{0,2}status[*_]{0,2}:[*_]{0,2} *[^\d\s`].{0,60}", re.IGNORECASE)
+_EMPHASIS = re.compile(r"(?<![\w*`/])\*(\w[^*`\n]{0,200}(?<=\S))\*(?![\w*])")
+_TICKS = re.compile(r"\[[ xX]\]|[✅✓✔☑☐⬜\ufe0f\u200b\ufeff]")
+# Chinese and Japanese put no space between words, so each character counts as one.
+_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
+_WORD = re.compile(rf"[^\s{_UNSPACED}]+|\S")
+
+
+class Part:
+    """`lines` keep their numbers. Frontmatter and comments are blanked there, and guard sections are `hidden`."""
+
+    def __init__(self, text: str, problems: Problems) -> None:
+        self.path, self.problems = problems.path, problems
+        source = text.split("\n")
+        self.fields, skipped = read_frontmatter(source, problems)
+        self._todos = re.findall(r"^ +status: *(\w+)", "\n".join(source[:skipped]), re.MULTILINE)
+        lines = [""] * skipped + dedent(source[skipped:])
+        try:
+            written = read_blocks(lines)
+            self.lines = without_comments(lines, written)
+            blocks = written if self.lines == lines else read_blocks(self.lines)
+        except TooManyBlocks:
+            cause = f"The plan has more than the limit of about {LIST_ITEMS:,} list items and paragraphs."
+            problems.error(None, cause, "Split it, or put long listings in a code block.")
+            self.lines, written, blocks = [], [], []
+        check_conflicts(source, _code_lines(written), problems)
+        check_guard_slips(written, problems)
+        self.swallowed = check_unclosed(lines, [block for block in written if not block.fence], problems)
+        self.swallowed |= check_unclosed(lines, [block for block in blocks if block.fence], problems)
+        self.guard_sections, self.blocks, self.hidden = take_guards(blocks)
+        self.sections, self.unread = read_sections(self.blocks)
+        self._code = _code_lines(self.blocks)
+        self.shown = [number for number in range(1, len(self.lines) + 1) if number not in self.hidden]
+
+    @property
+    def in_place(self) -> str:
+        return "\n".join("" if number in self.hidden else line for number, line in enumerate(self.lines, 1))
+
+    def join(self, numbers: Iterable[int], instead: dict[int, str] | None = None) -> str:
+        """Those lines or what stands `instead` of them, without the runs of blank ones that gaps leave behind."""
+        kept: list[str] = []
+        for number in numbers:
+            line = instead[number] if instead and number in instead else self.lines[number - 1]
+            if number in self._code or line.strip() or (kept and kept[-1]):
+                kept.append(line if number in self._code else line.rstrip())
+        return "\n".join(kept).rstrip()
+
+    def spec(self) -> str:
+        """The sections that describe the change, if they say anything."""
+        blocks = [
+            block for each in self.sections if each.role == "spec" for block in each.blocks if block.kind != "rule"
+        ]
+        if not any(map(says_something, blocks)):
+            return ""
+        numbers = {number for block in blocks for number in block.lines}
+        numbers |= {each.last + 1 for each in blocks if not "".join(self.lines[each.last : each.last + 1]).strip()}
+        return self.join(sorted(number for number in numbers if number <= len(self.lines)))
+
+    def words(self) -> list[str]:
+        """The words that are shown, whatever their layout and however far the work has come."""
+        return _WORD.findall("\n".join(self._wording()))
+
+    def _wording(self) -> Iterator[str]:
+        tables = {number for block in self.blocks if block.kind == "table" for number in block.lines}
+        prose: list[str] = []
+        for number in self.shown:
+            line = self.lines[number - 1]
+            if _RULE.fullmatch(line):
+                continue
+            if number in self._code:
+                yield _plain(prose)
+                yield line
+                prose = []
+            elif not _STATUS.fullmatch(line := _MARKERS.sub("", line, count=1).rstrip()):
+                prose.append(line.replace("|", " ") if number in tables else line)
+        yield _plain(prose)
+
+    def tasks(self) -> list[bool]:
+        """Whether each task is ticked: the boxes of lists, and the `todos` of Cursor's frontmatter."""
+        boxes = (_BOX.match(block.text) for block in self.blocks if block.kind == "item")
+        todos = [status in ("completed", "cancelled") for status in self._todos]
+        return [*(box[1] in "xX" for box in boxes if box), *todos]
+
+
+def says_something(block: Block) -> bool:
+    return block.kind not in ("heading", "rule") and not is_unfilled(split_label(block.text)[1])
+
+
+def _plain(lines: Sequence[str]) -> str:
+    return _EMPHASIS.sub(r"_\1_", _TICKS.sub("", " ".join(lines)))
+
+
+def _code_lines(blocks: Sequence[Block]) -> set[int]:
+    return {number for block in blocks if block.kind == "code" for number in block.lines}

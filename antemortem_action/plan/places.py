@@ -1,0 +1,169 @@
+"""Where plans lie, and reading their files. Nothing here needs the parser."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from antemortem_action import limits
+from antemortem_action.policy.model import Policy
+from antemortem_action.policy.patterns import MARKDOWN, SPEC_KIT, matcher
+from antemortem_action.ports import Snapshot
+
+_ARCHIVE = re.compile(r"(.*)/[_.]?(?:archived?|archives|done|completed)(?:/\d[\d-]*)?/[^/]+", re.IGNORECASE)
+# The files of a folder that say what is to be done, in the order in which they are shown.
+MAIN_PARTS = ("proposal.md", "plan.md", "design.md", "spec.md", "requirements.md", "bugfix.md", "tasks.md")
+_TOO_LARGE = f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a document."
+
+
+@dataclass(frozen=True)
+class PlanFile:
+    """A plan's bytes: `data` for a file, `parts` for a folder, or in `unreadable` why there are none.
+
+    `link` says why the plan is part of this run, and `merged` is the same plan at the merge base. With `guards_only`,
+    the change has only the plan's guards to keep. `path` lies outside the repository only locally.
+    """
+
+    path: str
+    data: bytes = b""
+    previous_path: str | None = None
+    unreadable: str = ""
+    parts: Mapping[str, bytes] = field(default_factory=dict)
+    link: str = ""
+    merged: PlanFile | None = None
+    is_description: bool = False
+    guards_only: bool = False
+
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        return self.parts or {self.path: self.data}
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith(MARKDOWN)
+
+
+def is_plan_path(policy: Policy) -> Callable[[str], bool]:
+    """A test for the paths at which a plan, or a file of a plan's folder, may lie."""
+    patterns = [pattern.lower() for pattern in policy.documents]
+    matches = matcher(patterns)
+
+    def test(path: str) -> bool:
+        path = path.lower()
+        # A pattern for a folder stands for its Markdown. Any other kind of file has to be asked for.
+        kind = posixpath.splitext(path)[1] or posixpath.basename(path)
+        return (kind in MARKDOWN or any(pattern.endswith(kind) for pattern in patterns)) and matches(path)
+
+    return test
+
+
+def in_order(parts: Iterable[str], folder: str) -> list[str]:
+    """The files of a plan's folder, the most important first."""
+
+    def rank(path: str) -> tuple[int, bool, str]:
+        name = path.removeprefix(f"{folder}/").lower()
+        return MAIN_PARTS.index(name) if name in MAIN_PARTS else len(MAIN_PARTS), name.startswith("checklists/"), name
+
+    return sorted(parts, key=rank)
+
+
+class Places:
+    """The plans of one revision. It is listed only when a question needs that."""
+
+    def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
+        self.is_plan = is_plan_path(policy)
+        self._snapshot = snapshot
+        folders = [pattern.lower() for pattern in policy.documents if pattern.endswith("/*/")]
+        self._is_folder = matcher([pattern for pattern in folders if pattern != SPEC_KIT])
+        self._is_spec = matcher([pattern for pattern in folders if pattern == SPEC_KIT])
+
+    def plan_of(self, path: str) -> str | None:
+        """The plan that a file belongs to: itself, or its folder."""
+        if not self.is_plan(path):
+            return None
+        folder, complete = self._folder_of(path)
+        if complete:
+            return folder
+        # `specs/` is too common a name to count without a `plan.md`, but another pattern may ask for the file.
+        return path if not folder or self.is_plan(re.sub(r"(?i)\bspecs/", "_/", path)) else None
+
+    def in_folder(self, path: str) -> bool:
+        """Whether a file of any kind lies in a plan's folder."""
+        return self._folder_of(path)[1]
+
+    def is_archived(self, plan: str) -> bool:
+        found = _ARCHIVE.fullmatch(plan)
+        return bool(found and (self.is_plan(f"{found[1]}/_.md") or self.is_plan(f"{found[1]}/_/plan.md")))
+
+    @cached_property
+    def all(self) -> Mapping[str, list[str]]:
+        """Each plan that is written in Markdown, with its files."""
+        plans: dict[str, list[str]] = {}
+        for path in filter(is_markdown, self._snapshot.paths()):
+            if plan := self.plan_of(path):
+                plans.setdefault(plan, []).append(path)
+        return plans
+
+    def exists(self, plan: str) -> bool:
+        return self._snapshot.entry(plan).kind not in ("missing", "folder") or plan in self.all
+
+    def read(self, plans: Sequence[str]) -> dict[str, PlanFile]:
+        """Files or folders, in one go."""
+        parts = {plan: self._parts(plan) for plan in plans}
+        faults = {plan: self._fault(plan, paths) for plan, paths in parts.items()}
+        content = self._snapshot.read(sorted({path for plan in plans if not faults[plan] for path in parts[plan]}))
+
+        def one(plan: str) -> PlanFile:
+            if faults[plan]:
+                return PlanFile(plan, unreadable=faults[plan])
+            if parts[plan] == [plan]:
+                return PlanFile(plan, content[plan])
+            return PlanFile(plan, parts={path: content[path] for path in parts[plan]})
+
+        return {plan: one(plan) for plan in plans}
+
+    def _folder_of(self, path: str) -> tuple[str, bool]:
+        """The outermost folder that a pattern ending in `/*/` matches, and whether it is a plan."""
+        if not (self._is_folder(path.lower()) or self._is_spec(path.lower())):
+            return "", False
+        names, spec = path.split("/"), ""
+        for depth in range(1, len(names)):
+            folder, deeper = "/".join(names[:depth]), "/".join(names[: depth + 1])
+            if depth + 1 < len(names) and _ARCHIVE.fullmatch(deeper):
+                continue
+            if self._is_folder(f"{folder}/_".lower()):
+                return folder, True
+            if self._is_spec(f"{folder}/_".lower()):
+                if self._snapshot.entry(f"{folder}/plan.md").kind == "file":
+                    return folder, True
+                spec = folder
+        return spec, False
+
+    def _parts(self, plan: str) -> list[str]:
+        if self._snapshot.entry(plan).kind != "folder":
+            return [plan]
+        inside = (path for path in self._snapshot.paths() if path.startswith(f"{plan}/") and is_markdown(path))
+        return in_order(self.all.get(plan) or inside, plan)
+
+    def _fault(self, plan: str, parts: Sequence[str]) -> str:
+        if not parts:
+            return "The folder holds no Markdown file."
+        if len(parts) > limits.PLAN_FILES:
+            return f"The folder has {len(parts)} Markdown files; the limit is {limits.PLAN_FILES}."
+        entries = {path: self._snapshot.entry(path) for path in parts}
+        for path, entry in entries.items():
+            # What a link leads to could be a secret, and can change without the link changing.
+            if entry.kind != "file" or entry.real != path:
+                kind = "a symlink" if entry.kind == "file" else entry.kind
+                return f"{'It' if path == plan else f'`{path}`'} is not a file of its own ({kind})."
+        return _TOO_LARGE if sum(entry.size for entry in entries.values()) > limits.DOCUMENT_BYTES else ""
+
+
+def plan_at(snapshot: Snapshot, path: str, policy: Policy) -> PlanFile:
+    """The plan that a file or a folder is, wherever it lies. A file of a plan's folder gives the folder."""
+    places = Places(snapshot, policy)
+    plan = places.plan_of(path) or path.rstrip("/")
+    return places.read([plan])[plan]
