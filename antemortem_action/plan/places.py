@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from antemortem_action import limits
+from antemortem_action.errors import ContentError
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import MARKDOWN, SPEC_KIT, matcher
 from antemortem_action.ports import Snapshot
@@ -107,8 +108,19 @@ class Places:
                 plans.setdefault(plan, []).append(path)
         return plans
 
+    def under(self, folder: str) -> list[str]:
+        """The plans that a folder such as `docs/plans` holds, archived ones aside."""
+        inside = [plan for plan in self.all if folder == "." or plan.startswith(f"{folder}/")]
+        return [plan for plan in inside if not self.is_archived(plan)]
+
     def exists(self, plan: str) -> bool:
         return self._snapshot.entry(plan).kind not in ("missing", "folder") or plan in self.all
+
+    def at(self, path: str) -> PlanFile:
+        plan = self.plan_of(path) or path.rstrip("/")
+        if self._snapshot.entry(plan).kind == "folder" and (inside := self.under(plan)):
+            raise ContentError(f"`{plan}` is a folder of plans, not one plan.", f"Name one, such as `{inside[0]}`.")
+        return self.read([plan])[plan]
 
     def read(self, plans: Sequence[str]) -> dict[str, PlanFile]:
         """Files or folders, in one go."""
@@ -164,6 +176,4 @@ class Places:
 
 def plan_at(snapshot: Snapshot, path: str, policy: Policy) -> PlanFile:
     """The plan that a file or a folder is, wherever it lies. A file of a plan's folder gives the folder."""
-    places = Places(snapshot, policy)
-    plan = places.plan_of(path) or path.rstrip("/")
-    return places.read([plan])[plan]
+    return Places(snapshot, policy).at(path)
