@@ -1,10 +1,17 @@
+"""`preflight run`: how few commands it takes, and where it stops."""
+
 import json
-import os
+from pathlib import Path
 
 import pytest
 
-from tests.support import answers
-from tests.support.preflight import CONFIG, NOTES, Clone
+from antemortem_action.committed import attestation
+from tests.support.preflight import CONFIG, Clone
+
+HIGH = {"severity": "high", "path": "feature.py", "quote": "return 'the first feature'", "message": "It is wrong."}
+FIXED = [{"id": "f1", "status": "fixed", "reason": "the value is right now"}]
+TOKEN = "ghp_" + "a1B2" * 9
+RELEASED = Path(__file__).parents[1] / "fixtures/preflight-v1"
 
 
 @pytest.fixture
@@ -12,266 +19,165 @@ def clone(tmp_path):
     return Clone.first(tmp_path)
 
 
-def gaps(outcome):
-    return " ".join(outcome.json["data"]["gaps"])
+def test_a_clean_branch_takes_three_commands_and_stops_before_the_push(clone):
+    waiting = clone.follow(clone.begin())
+    assert waiting.json["state"] == "CONFIRM" and not clone.on_remote("work")
+    assert clone.follow(waiting).json["state"] == "PUSHED" and clone.commands == 3
+    stages = clone.do("verify").json["data"]["attestation"]["stages"]
+    assert [stage["status"] for stage in stages.values()] == ["skipped", "green", "green", "green", "green"]
 
 
-def test_following_next_gets_a_blocked_plan_and_its_code_pushed_and_a_fresh_clone_verifies_it(clone):
-    clone.do("init")
-    clone.plan()
-    head = clone.commit()
-    blocked = clone.git_push("work")
-    assert blocked.returncode and "--no-verify" in blocked.stderr and not clone.on_remote("work")
-
-    assert clone.walk().json["state"] == "PUSHED"
-    assert clone.on_remote("work") == head and "classification" in clone.asked
-
-    fresh = clone.teammate("work")
-    unfetched = fresh.do("verify")
-    assert unfetched.code == 4
-    verified = fresh.run(*unfetched.json["next"]["command"].split()[1:])
-    stages = verified.json["data"]["attestation"]["stages"]
-    assert verified.code == 0 and {stage["status"] for stage in stages.values()} == {"green"}
+@pytest.mark.parametrize("part", ["findings", "docs"])
+def test_a_fix_takes_two_more(clone, part):
+    blocked = clone.follow(clone.begin(), **{part: [HIGH]})
+    assert (blocked.code, blocked.reasons) == (4, {"high_finding"})
+    clone.change("feature.py", "def feature():\n    return 2\n")
+    waiting = clone.follow(clone.follow(blocked), resolutions=FIXED)
+    assert clone.follow(waiting).json["state"] == "PUSHED" and clone.commands == 5
 
 
-@pytest.mark.parametrize("command", ["gate", "push --confirm x", "stage run lint", "stage run test"])
-def test_a_command_out_of_order_names_the_legal_one(clone, command):
-    assert " start " in clone.do(*command.split()).json["next"]["command"]
-    due = clone.start().json["next"]
-    refused = clone.do(*command.split())
-    assert (refused.code, refused.json["next"]) == (3, due)
-    assert "antemortem preflight context" in clone.run("preflight", *command.split()).err
+def test_a_failed_test_and_its_fix_take_two_more(tmp_path):
+    clone = Clone.first(tmp_path, '[preflight]\nlint = "true"\ntest = "grep -q 2 feature.py"\n')
+    failed = clone.walk(outcome=clone.begin())
+    assert failed.reasons == {"test_failed"}
+    clone.change("feature.py", "def feature():\n    return 2\n")
+    assert clone.walk(outcome=clone.follow(failed)).json["state"] == "PUSHED" and clone.commands == 5
 
 
-def test_a_blocked_recon_does_not_advance(clone):
-    clone.answers(classification=answers.NEEDS_GUARD)
-    clone.plan()
-    clone.commit()
-    outcome = clone.walk()
-    assert (outcome.code, outcome.json["state"], outcome.reasons) == (4, "RECON", {"guard_not_adopted"})
+def test_missing_commands_are_skipped_only_with_a_reason_which_is_asked_for_once(tmp_path):
+    clone = Clone.first(tmp_path, "")
+    stopped = clone.follow(clone.begin(), skips={"lint": "has no linter", "test": ""})
+    assert stopped.json["state"] == "TEST" and "stage skip test" in stopped.json["next"]["command"]
+    clone.follow(clone.do("stage", "skip", "test", "--reason", "has no tests"))
+    clone.change("more.py", "x = 1\n")
+    again = clone.do("run", "--provider", "agent")
+    assert "skips" not in again.json["data"]["template"]
+    assert {"Skipped lint: has no linter", "Skipped test: has no tests"} <= set(
+        clone.follow(again).json["data"]["gaps"]
+    )
 
 
-def test_a_required_plan_that_is_absent_is_no_skip(tmp_path):
-    outcome = Clone.first(tmp_path, f'require_document = ["*.py"]\n{CONFIG}').start()
-    assert (outcome.json["state"], outcome.reasons) == ("RECON", {"document_required"})
+def test_a_reason_does_not_skip_a_command_that_is_set(tmp_path):
+    clone = Clone.first(tmp_path, '[preflight]\nlint = "false"\n')
+    assert clone.follow(clone.begin(), skips={"lint": "it is slow"}).reasons == {"lint_failed"}
 
 
-def test_a_dirty_tree_stops_the_run_and_loses_nothing(clone):
-    clone.walk("GATE")
-    stray = clone.write("stray.txt", "x")
-    assert clone.do("gate").code == 3
-    stray.unlink()
-    assert clone.do("gate").json["state"] == "CONFIRM"
-
-
-def test_a_new_commit_takes_back_the_stages_and_the_token(clone):
-    token = clone.walk("CONFIRM").json["data"]["push"]["token"]
+def test_run_alone_passes_no_review_and_a_submission_for_an_earlier_commit_is_not_used(clone):
+    first = clone.begin()
+    assert clone.begin().json["state"] == "REVIEW"
     clone.change("feature.py", "other = 1\n")
-    assert clone.do("push", "--confirm", token).code == 3
-    assert set(clone.do("status").json["data"]["stages"].values()) == {"pending"}
-    assert clone.do("context").json["state"] == "REVIEW"
+    again = clone.follow(first).json
+    assert again["state"] == "REVIEW" and "was not used" in " ".join(again["data"]["notices"])
 
 
-def test_a_rewrite_with_the_same_tree_needs_only_the_gate(clone):
-    clone.walk("CONFIRM")
-    clone.git("commit", "--amend", "-qm", "Reworded")
-    assert clone.start().json["state"] == "GATE"
-    clone.do("gate")
-    assert clone.do("verify").code == 0
+def test_an_unsound_docs_finding_records_nothing_and_the_file_stays_to_be_corrected(clone):
+    first = clone.begin()
+    refused = clone.follow(first, findings=[HIGH], docs=[HIGH | {"quote": "an invented line"}])
+    assert (refused.code, refused.json["next"]["command"]) == (1, first.json["next"]["command"])
+    assert Path(first.json["data"]["submission_file"]).exists()
+    assert clone.do("status").json["data"]["open_findings"] == []
 
 
-def test_a_rebase_over_unrelated_work_keeps_recon_and_review_and_runs_the_commands_again(clone):
-    clone.plan()
-    clone.commit()
-    clone.walk("GATE")
-    other = clone.teammate()
-    other.change("unrelated.py", "x = 1\n")
-    other.git_push("main")
-    head = clone.git("rev-parse", "HEAD")
-    behind = clone.start().json["data"]
-    assert behind["behind"] == 1 and "git rebase origin/main" in behind["notices"][0] and behind["commit"] == head
-    clone.git("rebase", "-q", "origin/main")
-    assert clone.start().json["state"] == "LINT"
+def test_the_shared_flags_are_carried_to_the_next_command_and_to_status(clone):
+    command = clone.begin("--fresh", "--max-tokens", "900").json["next"]["command"]
+    assert command == "antemortem preflight run --provider agent --max-tokens 900 --json"
+    assert clone.do("status").json["next"]["command"] == command
 
 
-@pytest.mark.parametrize(
-    ("command", "shown"),
-    [
-        ("seq 100000; exit 3", "100000"),
-        ("no-such-linter", "no-such-linter"),
-        ("echo done; touch made.txt", "done"),
-        ("echo done; git commit -q --allow-empty -m moved", "done"),
-        ("echo begun; sleep 30", "begun"),
-    ],
-)
-def test_a_command_that_fails_hangs_or_changes_the_tree_is_not_green(tmp_path, command, shown):
-    clone = Clone.first(tmp_path, f'[preflight]\nlint = "{command}"\ntimeout = {1 if "sleep" in command else 60}\n')
-    outcome = clone.walk()
-    assert (outcome.code, outcome.json["state"], outcome.reasons) == (4, "LINT", {"lint_failed"})
-    assert shown in outcome.json["data"]["output"] and len(outcome.json["data"]["output"]) < 9000
+def test_without_a_run_it_asks_for_the_intent(clone):
+    for flags in ([], ["--rebase"], ["--intent", "<what the change is for>"]):
+        assert "run --intent" in clone.do("run", *flags).json["next"]["command"]
 
 
-def test_a_missing_command_is_an_error_or_a_visible_skip_and_a_set_one_cannot_be_skipped(tmp_path):
-    clone = Clone.first(tmp_path, '[preflight]\ntest = "true"\n')
-    clone.walk("LINT")
-    assert clone.do("stage", "run", "lint").code == 2
-    assert clone.do("stage", "skip", "lint", "--reason", "<why there is none>").code == 2
-    assert clone.do("stage", "skip", "lint", "--reason", "has no linter").code == 0
-    assert clone.do("stage", "skip", "test", "--reason", "they are slow").code == 2
-    clone.walk("CONFIRM")
-    assert "has no linter" in gaps(clone.do("verify"))
+def test_secrets_in_output_intent_and_findings_reach_no_reply_state_or_note(tmp_path):
+    clone = Clone.first(tmp_path, '[preflight]\nlint = "cat ../output; test -e ../fine"\ntest = "true"\n')
+    key = ["-----BEGIN PRIVATE KEY-----", *["MIIEv" + "a1B2" * 15] * 200, "-----END PRIVATE KEY-----"]
+    clone.write("../output", "\n".join([*key, f"\x1b[31m{TOKEN}\x1b[0m", "the end"]))
+    first = clone.do("run", "--intent", f"Use {TOKEN}", "--provider", "agent")
+    failed = clone.follow(first, findings=[HIGH | {"severity": "low", "message": f"It sends {TOKEN}."}])
+    clone.write("../fine", "")
+    clone.follow(failed)
+    [state] = clone.root.glob(".git/antemortem-preflight/*.json")
+    seen = first.out + failed.out + state.read_text() + clone.do("verify").out
+    assert "the end" in seen and "It sends" in seen and "a1B2a1B2" not in seen
 
 
-@pytest.mark.parametrize(
-    ("path", "tests"),
-    [("docs/a.md", "skipped"), (".github/workflows/a.yml", "skipped"), ("docs/conf.py", "green"), ("p/a.md", "green")],
-)
-def test_tests_are_skipped_only_for_docs_and_ci(clone, path, tests):
-    clone.git("switch", "-qc", "small", "main")
-    clone.change(path, "text\n")
-    assert clone.walk("GATE").json["data"]["stages"]["test"] == tests
+def test_a_version_1_attestation_still_verifies():
+    data = (RELEASED / "note.json").read_bytes()
+    note = json.loads(data)
+    checked = attestation.check(data, note["commit"], note["tree"])
+    assert checked.fault is None and checked.gaps[0] == "Self-reported by the author or their agent: review, docs."
 
 
-def test_a_throwaway_worktree_holds_only_the_commit_and_is_removed(tmp_path):
-    lint = "test -f feature.py && test ! -d .antemortem"
-    clone = Clone.first(tmp_path, f'[preflight]\nlint = "{lint}"\ntest = "touch made"\nworktree = "throwaway"\n')
-    assert clone.walk().reasons == {"test_failed"}
-    assert not (clone.root / "made").exists() and "\n" not in clone.git("worktree", "list")
-
-
-def test_status_resumes_after_a_kill(tmp_path):
-    clone = Clone.first(tmp_path, '[preflight]\nlint = "kill -9 $PPID"\n')
-    due = clone.walk("LINT").json["next"]
-    assert clone.spawn("preflight", "stage", "run", "lint").code == -9
-    assert clone.do("status").json["next"] == due
-
-
-def test_a_second_command_in_the_same_worktree_is_refused(tmp_path):
-    clone = Clone.first(tmp_path, '[preflight]\nlint = "antemortem preflight status --json"\n')
-    assert json.loads(clone.walk().json["data"]["output"])["error"]["exit_code"] == 3
-
-
-def test_linked_worktrees_have_their_own_runs_and_share_the_hook(clone):
-    clone.do("init")
-    clone.walk("LINT")
-    first, second = clone.root, clone.root.with_name("linked")
-    clone.git("worktree", "add", "-qb", "second", str(second), "main")
-    clone.root = second
-    clone.change("second.py", "x = 2\n")
-    assert clone.git_push("second").returncode
-    assert clone.walk().json["state"] == "PUSHED"
-    clone.root = first
-    assert clone.do("status").json["state"] == "LINT"
-
-
-def test_the_first_push_of_a_trunk_reviews_all_of_it(tmp_path):
-    clone = Clone(tmp_path / "clone", tmp_path / "remote.git")
-    clone.git("init", "-q", "--bare", str(clone.remote))
-    clone.change(".antemortem.toml", CONFIG)
+def test_a_version_1_run_goes_on_with_its_open_finding(clone):
     clone.start()
-    assert [unit["change"] for unit in clone.do("context").json["data"]["units"]] == ["added"]
-    assert clone.walk().json["state"] == "PUSHED"
+    [state] = clone.root.glob(".git/antemortem-preflight/*.json")
+    state.write_bytes((RELEASED / "run.json").read_bytes())
+    resumed = clone.do("run", "--provider", "agent")
+    assert [each["id"] for each in resumed.json["data"]["open_findings"]] == ["f1"]
+    assert clone.follow(resumed, resolutions=FIXED).code == 1
 
 
-def test_a_wrong_token_or_another_remote_pushes_nothing(clone):
-    token = clone.walk("CONFIRM").json["data"]["push"]["token"]
-    assert clone.do("push").code == clone.do("push", "--confirm", "0" * 16).code == 5
-    clone.git("remote", "set-url", "origin", f"{clone.remote}/")
-    assert clone.do("push", "--confirm", token).code == 5
-    assert not clone.on_remote("work")
+class TestPullRequest:
+    """A stand-in `gh` records what it is given. git sends the hosted URLs to the bare repository."""
 
+    URL = "https://github.localhost/acme/shop/pull/7"
 
-def test_a_teammates_notes_are_merged_even_if_they_arrive_after_the_gate(clone):
-    at_gate = clone.walk("CONFIRM")
-    other = clone.teammate()
-    theirs = other.change("theirs.py", "x = 1\n")
-    other.walk()
-    assert clone.walk(outcome=at_gate).json["state"] == "PUSHED"
-    other.git("fetch", "-q")
-    assert other.do("verify", "origin/work", "--fetch").code == other.do("verify", theirs).code == 0
-    assert len(clone.git("-C", str(clone.remote), "notes", "--ref", NOTES, "list").splitlines()) == 2
+    def hosted(self, clone, url="https://github.localhost/acme/shop.git", remote="origin", gh=f"echo {URL}"):
+        clone.env["GH_HOST"] = "github.localhost"
+        clone.git("config", f"remote.{remote}.url", url)
+        clone.git("config", f"remote.{remote}.fetch", f"+refs/heads/*:refs/remotes/{remote}/*")
+        clone.git("config", "--add", f"url.{clone.remote}.insteadOf", url)
+        clone.program("gh", f'echo "$@" >> ../gh-arguments; cat > ../gh-body; {gh}')
+        return clone.root.with_name("gh-arguments")
 
+    @pytest.mark.parametrize(
+        "url",
+        [
+            "https://me:secret@github.localhost/acme/shop.git",
+            "git@github.localhost:acme/shop.git",
+            "ssh://git@github.localhost:22/acme/shop",
+        ],
+    )
+    def test_by_default_the_compare_url_is_given_and_gh_is_not_run(self, clone, url):
+        arguments = self.hosted(clone, url)
+        clone.git("branch", "-m", "fix/a#b")
+        link = clone.walk(outcome=clone.begin()).json["data"]["push"]["compare_url"]
+        assert link == "https://github.localhost/acme/shop/compare/main...fix/a%23b?expand=1"
+        assert link in clone.run("preflight", "status").out and not arguments.exists()
 
-@pytest.mark.parametrize("refused", [NOTES, "refs/heads/work"])
-def test_a_remote_that_refuses_one_ref_gets_neither(clone, refused):
-    hook = clone.remote / "hooks" / "update"
-    hook.write_text(f'#!/bin/sh\ntest "$1" != {refused}\n')
-    hook.chmod(0o755)
-    assert clone.walk().json["error"]
-    assert not clone.on_remote("work") and not clone.on_remote(NOTES)
+    def test_it_is_announced_opened_after_the_push_and_opened_once(self, clone):
+        arguments = self.hosted(clone)
+        waiting = clone.walk("CONFIRM", clone.begin("--pr"))
+        assert waiting.json["data"]["push"]["opens_pull_request"] and not arguments.exists()
+        assert clone.follow(waiting).json["data"]["push"]["pull_request"] == self.URL
+        clone.do("run", "--pr")
+        [given] = arguments.read_text().splitlines()
+        assert "create --repo github.localhost/acme/shop --base main --head work --title Change feature.py" in given
+        body = arguments.with_name("gh-body").read_text()
+        assert "Add a feature" in body and "Self-reported" in body
 
+    def test_one_that_exists_is_found(self, tmp_path):
+        clone = Clone.first(tmp_path, CONFIG + "pull_request = true\n")
+        self.hosted(
+            clone, gh=f"printf 'a pull request for branch \"work\" already exists:\\n{self.URL}\\n' >&2; exit 1"
+        )
+        assert clone.walk().json["data"]["push"]["pull_request"] == self.URL
 
-@pytest.mark.parametrize("why", ["manual", "replaces"])
-def test_in_manual_mode_or_over_other_commits_only_a_person_pushes(tmp_path, why):
-    clone = Clone.first(tmp_path, CONFIG + 'push = "manual"\n' * (why == "manual"))
-    if why == "replaces":
-        clone.git_push("work")
-        clone.git("commit", "--amend", "-qm", "Reworded")
-    offer = clone.walk("CONFIRM").json["data"]["push"]
-    assert offer["token"] is None and clone.do("push").code == 5
-    clone.git(*offer["by_hand"].split()[1:])
-    assert clone.do("status").json["state"] == "PUSHED"
+    def test_a_failure_of_gh_keeps_the_push_says_why_and_can_be_tried_again(self, clone):
+        self.hosted(clone, gh="echo 'not logged in' >&2; exit 4")
+        data = clone.walk(outcome=clone.begin("--pr")).json["data"]
+        assert clone.on_remote("work") and "not logged in" in data["notices"][0] and data["push"]["compare_url"]
+        clone.program("gh", f"echo {self.URL}")
+        assert clone.do("run").json["data"]["push"]["pull_request"] == self.URL
 
+    def test_from_a_fork_it_goes_to_the_repository_of_the_base(self, clone):
+        self.hosted(clone, "https://github.localhost/me/shop.git")
+        arguments = self.hosted(clone, remote="upstream")
+        clone.walk(outcome=clone.begin("--pr", "--base", "upstream/main"))
+        assert "--repo github.localhost/acme/shop --base main --head me:work" in arguments.read_text()
 
-def test_a_branch_pushed_without_its_note_is_not_yet_pushed(clone):
-    clone.do("init")
-    clone.walk("CONFIRM")
-    assert clone.git_push("work").returncode == 0
-    assert clone.do("status").json["state"] == "CONFIRM"
-
-
-def test_a_file_name_that_is_not_unicode_is_reviewed(clone):
-    clone.write(os.fsdecode(b"caf\xe9.png"), b"\0")
-    clone.write(os.fsdecode(b"caf\xe9.py"), "x = 1\n")
-    clone.commit()
-    assert clone.walk().json["state"] == "PUSHED"
-
-
-def test_commits_below_a_base_that_the_remote_lacks_are_a_gap(clone):
-    assert "Not reviewed" not in gaps(clone.walk("GATE"))
-    clone.git("switch", "-qc", "stacked")
-    clone.change("more.py", "MORE = 1\n")
-    stacked = clone.walk("GATE", clone.do("start", "--intent", "Add more", "--base", "work"))
-    assert "Not reviewed: 1 " in gaps(stacked)
-
-
-@pytest.mark.parametrize("remote_has_head", [False, True])
-def test_a_relative_base_means_the_commit_that_it_named_at_the_start(clone, remote_has_head):
-    clone.git("switch", "-q", "main")
-    clone.change("second.py", "SECOND = 2\n")
-    clone.git("push", "-q", "origin", "main")
-    clone.git("rebase", "-q", "main", "work")
-    if remote_has_head:
-        clone.git("remote", "set-head", "origin", "main")
-    clone.do("start", "--intent", "Add a feature", "--base", "HEAD~1")
-    clone.change("more.py", "MORE = 1\n")
-    assert [unit["path"] for unit in clone.do("context").json["data"]["units"]] == ["feature.py", "more.py"]
-
-
-def test_start_reviews_what_a_rewound_base_has_lost(clone):
-    clone.git("push", "-q", "origin", "work:main")
-    clone.change("more.py", "MORE = 1\n")
-    clone.walk("GATE")
-    clone.git("push", "-qf", "origin", "main")
-    assert clone.start().json["state"] == "REVIEW"
-
-
-@pytest.mark.parametrize(("setting", "state"), [("block", "RECON"), ("inform", "REVIEW")])
-def test_a_ghost_that_comes_back_holds_recon_up_as_it_does_the_gate(tmp_path, setting, state):
-    with Clone.first(tmp_path, f'returned_ghosts = "{setting}"\n{CONFIG}') as clone:
-        clone.answers(classification=answers.classification(answers.ghost("t1"), answers.ghost("t2")))
-        assert clone.run("run", clone.plan()).code == 0
-    clone.commit()
-    clone.git("push", "-q", "origin", "work:main")
-    clone.change("app.py", answers.SOURCE.replace("with LOCK:", "if amount:"))
-    started = clone.start()
-    assert started.json["state"] == state and "app.py" in started.out
-
-
-def test_a_command_ends_with_a_preflight_that_is_terminated(tmp_path):
-    clone = Clone.first(tmp_path, '[preflight]\nlint = "echo $$ > ../pid; sleep 0.2; kill $PPID; exec sleep 5"\n')
-    clone.walk("LINT")
-    assert clone.spawn("preflight", "stage", "run", "lint").code
-    with pytest.raises(ProcessLookupError):
-        os.kill(int((tmp_path / "pid").read_text()), 0)
-    assert clone.do("status").json["state"] == "LINT"
+    def test_another_forge_gets_no_link_and_no_gh(self, clone):
+        arguments = self.hosted(clone, "https://forge.localhost/acme/shop.git")
+        data = clone.walk(outcome=clone.begin("--pr")).json["data"]
+        assert "No pull request" in data["notices"][0] and not data["push"]["compare_url"] and not arguments.exists()
