@@ -7,8 +7,7 @@ import click
 
 from antemortem_action.cli.options import json_flag
 from antemortem_action.cli.reply import Reply
-from antemortem_action.committed.compare import DocumentDiff, ItemDiff, Shift, compare
-from antemortem_action.committed.import_antemortem import LegacyReport
+from antemortem_action.committed.compare import DocumentDiff, RiskDiff, Shift, compare
 from antemortem_action.committed.load import load
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.reports import read_report
@@ -28,16 +27,14 @@ def command(before: Path, after: Path) -> Reply:
     lines = [line for diff in moved for line in _lines(diff, str(after))]
     return Reply(
         "DIFFERENT" if moved else "SAME",
-        text=lambda: "\n".join(map(printable, lines)) or "No label, severity, critic status, row or decision moved.",
+        text=lambda: "\n".join(map(printable, lines)) or "No risk and no decision moved.",
         data=lambda: {"documents": diffs},
     )
 
 
 def _documents(file: Path) -> list[DocumentReport]:
     content = load(read_report(file), str(file)).content
-    if isinstance(content, Report):
-        return content.documents
-    return [content.converted("") if isinstance(content, LegacyReport) else content]
+    return content.documents if isinstance(content, Report) else [content]
 
 
 def _lines(diff: DocumentDiff, unnamed: str) -> Iterator[str]:
@@ -49,7 +46,7 @@ def _lines(diff: DocumentDiff, unnamed: str) -> Iterator[str]:
     yield from _section("Risk register", diff.risk_register)
 
 
-def _section(title: str, items: Sequence[ItemDiff]) -> Iterator[str]:
+def _section(title: str, items: Sequence[RiskDiff]) -> Iterator[str]:
     if items:
         yield f"  {title}"
     for item in items:

@@ -1,5 +1,6 @@
 """`antemortem report`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -7,17 +8,15 @@ import click
 from antemortem_action.cli.options import json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.committed import soundness
 from antemortem_action.committed.audit import audit
-from antemortem_action.committed.load import Saved, load
+from antemortem_action.committed.load import load
 from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.evidence.prepared import read
-from antemortem_action.gate.blockers import conclude
+from antemortem_action.gate.conclusion import conclude
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.reports import ReportFile, read_report
-from antemortem_action.plan.discover import PlanFile, read_plans
-from antemortem_action.ports import Change
+from antemortem_action.plan.discover import PlanFile, plan_at
 from antemortem_action.render.text import printable, without_commands
 
 
@@ -39,48 +38,45 @@ def command(file: Path, form: str | None, output: Path | None, repo: Path | None
     saved = load(data, str(file))
     project = Project(repo)
     if isinstance(saved.content, Report):
-        report = _as_recorded(saved.content, file)
+        report = _as_recorded(saved.content, saved.edits, file)
     else:
-        report = _as_of_today(saved, data, file, project)
+        report = _as_of_today(saved.content, data, file, project)
     text = _rendered(report, form)
     summary = {"format": form, "decision": report.decision, "passed": report.passed}
     if output is None:
         return Reply("RENDERED", text=lambda: _for_stdout(text, form), data=lambda: summary | {"content": text})
-    plans = [project.tree.root / document.path for document in report.documents]
+    plans = [project.tree.root / path for document in report.documents for path in (document.path, *document.parts)]
     if output.resolve() in [path.resolve() for path in (file, *plans) if "\0" not in str(path)]:
         raise SetupError(f"{output} is the report or its plan, so it will not be replaced.", "Name another file.")
     write_atomic(output, text)
     return Reply("RENDERED", text=lambda: printable(f"Wrote {output}."), data=lambda: summary | {"output": str(output)})
 
 
-def _as_recorded(report: Report, file: Path) -> Report:
+def _as_recorded(report: Report, edits: Sequence[str], file: Path) -> Report:
     """A whole check had its own revision, inputs and approvals, so it cannot be concluded again."""
-    for document in report.documents:
-        for cause in soundness.edited_conclusions(document):
-            raise ContentError(f"{file} was edited, at {document.path}. {cause}", "Run the check again.")
+    if edits:
+        raise ContentError(f"{file} was edited. {edits[0]}", "Run the check again.")
     at = f" at {report.revision}" if report.revision else ""
     report.notices.append(f"This is the saved result of a check{at}. It was not verified again.")
     return report
 
 
-def _as_of_today(saved: Saved, data: bytes, file: Path, project: Project) -> Report:
-    plan = _plan_of(saved, file, project)
-    reading = read(plan, project.tree, project.policy)
-    failed = ReportFile(file.with_suffix(".md")).failed
-    found = audit(reading, project.tree, project.policy, data, failed=failed)
-    if found.legacy:
+def _as_of_today(saved: DocumentReport, data: bytes, file: Path, project: Project) -> Report:
+    prepared = read(_plan_of(saved, file, project), project.tree, project.policy)
+    found = audit(prepared, project.policy, data, failed=ReportFile(file.with_suffix(".md")).failed)
+    if found.imported:
         found.report.gaps += found.shortfalls
     else:
         found.report.notices += [f"`mode: verify` would refuse this. {each.cause}" for each in found.shortfalls]
     return conclude([found.report], project.policy)
 
 
-def _plan_of(saved: Saved, file: Path, project: Project) -> PlanFile:
+def _plan_of(saved: DocumentReport, file: Path, project: Project) -> PlanFile:
     """The plan beside the report or, for a copy, the one that it names."""
     if (beside := file.with_suffix(".md")).is_file():
-        return project.tree.plan(beside)
-    if isinstance(saved.content, DocumentReport) and project.tree.entry(saved.content.path).kind == "file":
-        return read_plans(project.tree, [Change(saved.content.path, "modified")])[0]
+        return project.plan(beside)
+    if saved.path and project.tree.entry(saved.path).kind in ("file", "folder"):
+        return plan_at(project.tree, saved.path, project.policy)
     raise ContentError(
         f"The plan of {file} was not found, so its quotes and its decision cannot be verified.",
         f"Put the plan at {beside}, or name its repository with --repo.",

@@ -1,40 +1,44 @@
-"""The report beside a plan, against today's plan and files. `lint`, `report` and `mode: verify` all ask here."""
+"""Checking a plan's committed report against today's plan and files, for `lint`, `report` and verify mode."""
 
 import posixpath
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from antemortem_action import limits
-from antemortem_action.committed import soundness
-from antemortem_action.committed.drift import Recheck, recheck, recheck_legacy
-from antemortem_action.committed.import_antemortem import LegacyReport
+from antemortem_action.committed.drift import Checked, Drift
 from antemortem_action.committed.load import Saved, load
+from antemortem_action.committed.guards import with_todays_guards
 from antemortem_action.errors import ContentError, Failure, named
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.gate.decision import decide
-from antemortem_action.gate.report import Decision, DocumentReport, Gap, Report, gap
-from antemortem_action.plan.discover import PlanFile, touched
-from antemortem_action.plan.model import GuardLine, Problem, errors_in
+from antemortem_action.gate.outline import outline
+from antemortem_action.gate.report import Decision, DocumentReport, Gap, gap
+from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.policy.model import Policy, PremortemOverrides
-from antemortem_action.policy.patterns import failure_marker, report_path
+from antemortem_action.policy.patterns import PREMORTEM_FILES, failure_marker, report_path
 from antemortem_action.ports import Change, Snapshot, Usage
-from antemortem_action.risks import guards
-from antemortem_action.risks.model import is_placeholder
+from antemortem_action.risks.model import Risk
+
+_OF_THE_PLAN = ("path", "name", "title", "parts", "guards_path", "enhanced", "spec", "traps", "files", "guard_lines")
 
 
 @dataclass(frozen=True)
 class Audit:
-    """`report` has today's plan, guards and citations, and every problem. With an error it has no decision.
+    """A committed report, checked. `report` has today's plan, guards and citations, and with an error no decision.
 
     `recorded` is the decision in the file. `shortfalls` say why a sound report is still too little for the gate.
     """
 
     report: DocumentReport
-    evidence: Recheck = field(default_factory=Recheck)
-    recorded: Decision | None = None
     shortfalls: Sequence[Gap] = ()
-    legacy: bool = False
+    recorded: Decision | None = None
+    imported: bool = False
+    citations: Sequence[Checked] = ()
+    edited: Sequence[str] = ()
+    unseen: Sequence[str] = ()
 
     @property
     def sound(self) -> bool:
@@ -44,14 +48,13 @@ class Audit:
 def verified_report(
     plan: PlanFile, snapshot: Snapshot, policy: Policy, changes: Sequence[Change] = ()
 ) -> DocumentReport:
-    """`mode: verify`: the plan's committed report, ready for `gate.conclude`. No model is asked."""
+    """Verify mode: the plan's committed report, ready for the gate. No model is asked."""
     try:
-        reading = read(plan, snapshot, policy, changes)
-        found = audit_committed(reading, snapshot, policy)
+        found = audit_committed(read(plan, snapshot, policy, changes), policy)
     except Failure as failure:
         return DocumentReport(path=plan.path, gaps=[gap("read", failure)])
     report = found.report
-    report.gaps = [*found.shortfalls, *_unchecked_guards(report, policy, changes)]
+    report.link, report.gaps = plan.link, list(found.shortfalls)
     if report.gaps:
         report.decision = report.decision_rationale = None
     spent_here = {"calls": 0, "reused": 0, "usage": Usage(), "cost": None}
@@ -59,170 +62,165 @@ def verified_report(
     return report
 
 
-def audit_committed(reading: PreparedPlan, snapshot: Snapshot, policy: Policy) -> Audit:
-    path = report_path(reading.document.path)
+def audit_committed(prepared: PreparedPlan, policy: Policy) -> Audit:
+    """Checks the report that the repository has beside the plan."""
+    plan, snapshot = prepared.document, prepared.reader.snapshot
+    path = report_path(plan.path)
     entry = snapshot.entry(path)
-    if entry.kind == "file" and entry.size <= limits.REPORT_BYTES:
-        failed = snapshot.entry(failure_marker(reading.document.path)).kind != "missing"
-        return audit(reading, snapshot, policy, snapshot.read([entry.real])[entry.real], failed=failed)
-    why = {
-        "file": f"is over the limit of {limits.REPORT_BYTES / 1e6:g} MB a report",
-        "ignored": "is ignored by git",
-    }.get(entry.kind, "is not in the repository")
-    again = _again(reading, policy)
-    if posixpath.isabs(path):
-        again = "Move the plan into the repository, and analyse it there. `antemortem lint` checks it where it is."
-    missing = _shortfall(f"The plan's report, `{path}`, {why}.", again)
-    return Audit(DocumentReport(**reading.outline()), shortfalls=[missing])
+    if entry.kind == "file" and entry.size <= limits.REPORT_BYTES and not plan.is_description:
+        failed = snapshot.entry(failure_marker(plan.path)).kind != "missing"
+        return audit(prepared, policy, snapshot.read([entry.real])[entry.real], failed=failed)
+    why = {"file": f"is over the limit of {limits.REPORT_BYTES / 1e6:g} MB a report", "ignored": "is ignored by git"}
+    cause, fix = f"The plan's report, `{path}`, {why.get(entry.kind, 'is not in the repository')}.", _again(plan, policy)
+    if plan.is_description:
+        cause = "Verify mode takes a committed report, and a pull request's description has none."
+        fix = "Put the plan in a file, analyse it with `antemortem run`, and commit both."
+    elif posixpath.isabs(path):
+        fix = "Move the plan into the repository, and analyse it there. `antemortem lint` checks it where it is."
+    return Audit(outline(plan, prepared.problems, prepared.evidence.receipt), [_shortfall(cause, fix)])
 
 
-def audit(reading: PreparedPlan, snapshot: Snapshot, policy: Policy, data: bytes, *, failed: bool) -> Audit:
-    """`data` is the report's file, and `failed` says that the failure marker lies beside it."""
-    document, again = reading.document, _again(reading, policy)
+def audit(prepared: PreparedPlan, policy: Policy, data: bytes, *, failed: bool) -> Audit:
+    """Checks the report in `data`. `failed` says that the failure marker lies beside it."""
+    plan, path = prepared.document, report_path(prepared.document.path)
+    today = outline(plan, prepared.problems, prepared.evidence.receipt)
     try:
         saved = load(data)
-        stored = _of_this_plan(saved, document.path, again)
+        stored = _of_this_plan(saved, plan.path, _again(plan, policy))
     except ContentError as error:
-        report = DocumentReport(**reading.outline())
-        report.problems.append(Problem("error", report_path(document.path), None, error.cause, error.fix))
-        return Audit(report)
-    report = stored.model_copy(deep=True)
-    again = _again(reading, policy, agent=stored.run_metadata.provider == "agent")
-    old = saved.content if isinstance(saved.content, LegacyReport) else None
-    evidence = recheck_legacy(old, report, reading, snapshot) if old else recheck(report, reading)
-    faults = [*_faults(saved, stored, reading, evidence), *soundness.unsupported(report)]
-    problems = [
-        *_marker(document.path, again, failed),
-        *(Problem("error", report_path(document.path), None, cause, again) for cause in faults),
-        *(Problem("warning", report_path(document.path), None, cause, again) for cause in _cautions(evidence)),
-    ]
-    shortfalls = [_legacy_shortfall(again)] if old else _lighter(stored, reading, policy, evidence, again)
-    found = Audit(_as_of_today(report, reading, problems), evidence, stored.decision, shortfalls, bool(old))
-    _decide(found)
-    return found
+        today.problems.append(Problem("error", path, None, error.cause, error.fix))
+        return Audit(today)
+    again = _again(plan, policy, stored.run_metadata.provider)
+    drift = Drift(stored, prepared, policy, imported=saved.imported)
+    if failed:
+        fix = f"{again} To keep the earlier report instead, delete `{failure_marker(plan.path)}`."
+        today.problems.append(Problem("error", path, None, "The last run failed, so it is from an earlier one.", fix))
+    today.problems += [Problem("error", path, None, cause, again) for cause in _faults(saved, stored, prepared, drift)]
+    today.problems += [Problem("warning", path, None, cause, again) for cause in _cautions(drift)]
+    report = _as_of_today(with_todays_guards(stored, drift.risks, saved.answers, plan), today)
+    if report.decision and stored.decision not in (None, report.decision):
+        report.notices.append(f"The report says {stored.decision}. By today's guards and rules it is {report.decision}.")
+    shortfalls = _shortfalls(saved, stored, prepared, policy, drift, again)
+    return Audit(report, shortfalls, stored.decision, saved.imported, drift.citations, drift.edited, drift.unseen)
 
 
-def _again(reading: PreparedPlan, policy: Policy, *, agent: bool = False) -> str:
-    """With the command that makes a report with the gate's settings."""
+def _again(plan: Plan, policy: Policy, provider: str = "") -> str:
+    """The way to green, with the command that makes a report with the gate's settings."""
     flags = {"--premortem": policy.premortem.enabled, "--critic": policy.critic, "--follow": policy.follow}
-    command = ["antemortem", "run", reading.document.path, *(flag for flag, on in flags.items() if on)]
-    return f"Run `{shlex.join(command + ['--provider', 'agent'] * agent)}`, and commit the report."
+    command = ["antemortem", "run", plan.path, *(flag for flag, on in flags.items() if on)]
+    if provider in ("agent", "claude-cli", "codex-cli"):
+        command += ["--provider", provider]
+    return f"Run `{shlex.join(command)}`, and commit the report."
 
 
 def _of_this_plan(saved: Saved, path: str, again: str) -> DocumentReport:
-    if isinstance(saved.content, LegacyReport):
-        return saved.content.converted(path)
-    if isinstance(saved.content, Report):
+    if not isinstance(saved.content, DocumentReport):
         raise ContentError("It is the report of a whole check, not of this plan.", f"Move it away. {again}")
-    if saved.content.path != path:
+    if saved.content.path != path and not saved.imported:
         raise ContentError(f"It is the report of another plan, `{saved.content.path}`.", again)
     return saved.content
 
 
-def _faults(saved: Saved, stored: DocumentReport, reading: PreparedPlan, evidence: Recheck) -> Iterator[str]:
-    ours = isinstance(saved.content, DocumentReport)
-    if ours and stored.run_metadata.plan_digest != reading.document.digest:
-        yield "The plan was edited after the run."
-    else:
-        yield from soundness.mislabelled(stored, reading.document.traps)
+def _as_of_today(stored: DocumentReport, today: DocumentReport) -> DocumentReport:
+    """The run's findings under today's plan. The receipt stays the run's, but for files that need no reading now."""
+    skipped = {line.path: line for line in today.receipt if line.status == "skipped"}
+    report = stored.model_copy(update={name: getattr(today, name) for name in (*_OF_THE_PLAN, "problems", "gaps")})
+    report.receipt = [skipped.get(line.path, line) if line.status == "unread" else line for line in stored.receipt]
+    report.run_metadata = stored.run_metadata.model_copy(update={"self_reported": True})
+    report.state = "analysed"
+    report.decision, report.decision_rationale = (None, None) if errors_in(report.problems) else decide(report)
+    if report.decision != stored.decision:
+        report.decision_before_critic = report.decision_before_debate = None
+    return report
+
+
+def _faults(saved: Saved, stored: DocumentReport, prepared: PreparedPlan, drift: Drift) -> Iterator[str]:
+    """Why the report fails `lint`."""
+    plan = prepared.document
+    if saved.imported or stored.run_metadata.plan_digest in (plan.digest, plan.words_digest):
+        yield from _mislabelled(stored, plan)
         excused = {line.path for line in stored.receipt if line.status == "skipped"}
-        listed = {line.path for line in reading.evidence.receipt if line.origin == "listed"} - excused
-        if unread := [path for path in evidence.unseen if path in listed]:
+        listed = {line.path for line in prepared.evidence.receipt if line.origin == "listed"} - excused
+        if unread := [path for path in drift.unseen if path in listed]:
             yield f"The plan lists {named(unread)}, which the run did not read."
-    if ours:
-        yield from soundness.edited_conclusions(stored)
-        yield from soundness.unfinished(stored)
-    for item, name in saved.disagreements():
-        yield f"The `{name}` of {item} disagrees with the rest of that item."
-    for each in evidence.citations:
+    else:
+        yield "The plan was edited after the run."
+    yield from saved.edits
+    for cause in dict.fromkeys(gap.cause for gap in stored.gaps):
+        yield f"Its run was not finished. {cause}"
+    if unverified := [risk.id for risk in stored.risks if risk.unverified]:
+        yield f"The evidence for {named(unverified)} was never verified."
+    if unsupported := [risk.id for risk in stored.risks if _lacks_evidence(risk)]:
+        yield f"It labels {named(unsupported)} without evidence."
+    for each in drift.citations:
         if each.state in ("changed", "never_there"):
             verdict = "is stale" if each.state == "changed" else "was never there"
             yield f"The evidence for {each.item} {verdict}: `{each.citation}` {each.why}."
 
 
-def _cautions(evidence: Recheck) -> Iterator[str]:
-    if evidence.edited:
-        yield f"Edited since the run, so the labels rest on an earlier version: {named(evidence.edited)}."
-    if evidence.unseen:
-        yield f"Part of the plan's evidence today, but not seen by the model: {named(evidence.unseen)}."
-    if unquoted := [each.item for each in evidence.citations if each.state == "bounds_only"]:
+def _mislabelled(report: DocumentReport, plan: Plan) -> Iterator[str]:
+    traps = {trap.id.casefold(): trap.id for trap in plan.traps}
+    labelled = {risk.id.casefold(): risk.id for risk in report.risks if risk.origin == "trap"}
+    if missing := [written for key, written in traps.items() if key not in labelled]:
+        yield f"It has no label for {named(missing)}."
+    if unknown := [written for key, written in labelled.items() if key not in traps]:
+        yield f"It labels {named(unknown)}, and the plan has no such trap."
+    if repeated := [key for key, times in Counter(risk.id.casefold() for risk in report.risks).items() if times > 1]:
+        yield f"It has {named(repeated)} more than once."
+
+
+def _lacks_evidence(risk: Risk) -> bool:
+    """A carried risk may have lost its lines, and in format version 1 an analyst needed none."""
+    if risk.closed and not (risk.closed.evidence or risk.closed.lost):
+        return True
+    excused = risk.label == "UNRESOLVED" or (risk.label != "GHOST" and (risk.carried or risk.analysts))
+    return not (risk.evidence or risk.unverified or excused)
+
+
+def _cautions(drift: Drift) -> Iterator[str]:
+    if drift.edited:
+        yield f"The model read an earlier version of {named(drift.edited)}."
+    if drift.unseen:
+        yield f"The model did not read {named(drift.unseen)}, which the plan now takes in."
+    if unquoted := [each.item for each in drift.citations if each.state == "bounds_only"]:
         yield f"It has no quote for {named(unquoted)}, so only the bounds of those lines were checked."
-
-
-def _marker(path: str, again: str, failed: bool) -> Iterator[Problem]:
-    if failed:
-        fix = f"{again} To keep the earlier report instead, delete `{failure_marker(path)}`."
-        yield Problem("error", report_path(path), None, "The last run failed, so it is from an earlier one.", fix)
 
 
 def _shortfall(cause: str, fix: str) -> Gap:
     return Gap(task="verify", cause=cause, fix=fix, kind="content")
 
 
-def _legacy_shortfall(again: str) -> Gap:
-    cause = "The report is from the `antemortem` package, and does not record which version of the plan it is about."
-    return _shortfall(cause, again)
-
-
-def _lighter(stored: DocumentReport, reading: PreparedPlan, policy: Policy, evidence: Recheck, again: str) -> list[Gap]:
-    causes = " ".join(soundness.lighter(stored, reading, policy, evidence.unseen))
-    if replace(reading.document.premortem, output_dir=None) != PremortemOverrides():
+def _shortfalls(
+    saved: Saved, stored: DocumentReport, prepared: PreparedPlan, policy: Policy, drift: Drift, again: str
+) -> list[Gap]:
+    if saved.imported:
+        cause = "The report is from the `antemortem` package, which does not record the version of the plan."
+        return [_shortfall(cause, again)]
+    if replace(prepared.document.premortem, output_dir=None) != PremortemOverrides():
         again = f"`run` obeys the frontmatter, so let it ask for no less than the policy does. {again}"
-    return [_shortfall(f"The report is lighter than the gate's own analysis. {causes}", again)] if causes else []
+    omitted = "; ".join(_omitted(stored, prepared, policy, drift))
+    return [_shortfall(f"The policy asks for more than the report's run did. It lacks {omitted}.", again)] if omitted else []
 
 
-def _unchecked_guards(report: DocumentReport, policy: Policy, changes: Sequence[Change]) -> Iterator[Gap]:
-    adopted = any(each.guard and not each.waived for each in report.items)
-    if policy.missing_guards == "block" and adopted and report.is_implemented_by(touched(changes)):
-        yield _shortfall(
-            "Policy blocks on guards that the code lacks, and only a model can look for them.",
-            'Run the gate with a key and without `verify` (`antemortem check`), or set `missing_guards = "inform"`.',
-        )
-
-
-def _as_of_today(report: DocumentReport, reading: PreparedPlan, problems: Sequence[Problem]) -> DocumentReport:
-    """The findings under today's plan. The receipt stays the run's, but for files that need no reading any more."""
-    skipped = {line.path: line for line in reading.evidence.receipt if line.status == "skipped"}
-    receipt = [skipped.get(line.path, line) if line.status == "unread" else line for line in report.receipt]
-    targets = _targets(report, reading.document.guards)
-    guards.attach(report.items, targets)
-    hypotheses = {trap.id: trap.hypothesis for trap in reading.document.traps}
-    for finding in report.classifications:
-        finding.hypothesis = hypotheses.get(finding.id, finding.hypothesis)
-    outdated = guards.unused(report.guard_lines, [])
-    notices = [notice for notice in report.notices if notice not in outdated]
-    today = {
-        "receipt": receipt,
-        "problems": [*reading.problems, *problems],
-        "gaps": [],
-        "notices": notices + guards.unused(reading.document.guards, targets),
-        "run_metadata": report.run_metadata.model_copy(update={"self_reported": True}),
-    }
-    return report.model_copy(update=reading.outline() | today)
-
-
-def _targets(report: DocumentReport, lines: Sequence[GuardLine]) -> list[guards.Target]:
-    """Every guard is a line of today's plan. The report only says which item the run gave an unchanged line to."""
-    given: dict[tuple[str, str], list[str]] = {(line.id, line.text): [] for line in report.guard_lines}
-    for item in report.items:
-        if item.guard and not is_placeholder(item.guard.text):
-            given.get((item.guard.written_id, item.guard.text), []).append(item.id)
-    answered = {item.id for item in report.items if item.guard}
-    by_id = dict(guards.addressed(lines, report.items, {})[0])
-    targets: list[guards.Target] = []
-    for line in lines:
-        then = given.get((line.id, line.text))
-        # The run keeps a line off an id that has passed to another finding, and then that finding has no guard.
-        by_its_id = line in by_id and (then is None or by_id[line] in answered)
-        targets += [(line, key) for key in then or ([by_id[line]] if by_its_id else [])]
-    return targets
-
-
-def _decide(found: Audit) -> None:
-    report = found.report
-    report.decision, report.decision_rationale = decide(report) if found.sound else (None, None)
-    if report.decision != found.recorded:
-        report.decision_before_critic = report.decision_before_debate = None
-        if report.decision and found.recorded:
-            why = "our rules give" if found.legacy else "with the plan's guards and files of today it is"
-            report.notices.append(f"The report says {found.recorded}; {why} {report.decision}.")
+def _omitted(report: DocumentReport, prepared: PreparedPlan, policy: Policy, drift: Drift) -> Iterator[str]:
+    """What the gate would have done, and the run did not."""
+    panel, settings = report.premortem, prepared.settings
+    if report.register_only and report.path not in PREMORTEM_FILES:
+        yield "the classifier"
+    if panel is None and (policy.premortem.enabled or report.register_only):
+        yield "the pre-mortem"
+    elif panel and policy.premortem.enabled:
+        seated = {(analyst.name, analyst.perspective) for analyst in panel.analysts}
+        answered = len({analyst.name for analyst in panel.analysts if analyst.verdict})
+        if absent := [judge.name for judge in settings.judges if (judge.name, judge.perspective) not in seated]:
+            yield f"the analysts {named(absent)}"
+        elif answered < settings.threshold:
+            yield f"answers from {settings.threshold} analysts (it has {answered})"
+        if panel.rounds_allowed < settings.rounds:
+            yield f"up to {settings.rounds} rounds of debate (it allowed {panel.rounds_allowed})"
+    if policy.critic and not report.run_metadata.critic:
+        yield "the critic"
+    if policy.follow and report.needed_files:
+        yield "the further files that the model asked for"
+    if cut := [line.path for line in report.receipt if line.origin == "mentioned" and line.path in drift.unseen]:
+        yield f"{named(cut)}, which the plan mentions"

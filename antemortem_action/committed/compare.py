@@ -1,13 +1,14 @@
 """What moved between two reports. It compares what they say, and verifies nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from antemortem_action.errors import ContentError
 from antemortem_action.gate.report import Decision, DocumentReport
-from antemortem_action.risks.match import likeness, same_failure
-from antemortem_action.risks.model import Finding, Item, Row
+from antemortem_action.gate.views import status
+from antemortem_action.risks.match import twin_of
+from antemortem_action.risks.model import Risk
 
 Kind = Literal["added", "removed", "changed", "same"]
 
@@ -20,7 +21,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class ItemDiff:
+class RiskDiff:
     id: str
     change: Kind
     statement: str
@@ -29,13 +30,15 @@ class ItemDiff:
 
 @dataclass(frozen=True)
 class DocumentDiff:
+    """What moved in one plan. `risk_register` has the risks that only analysts raised, and `findings` the rest."""
+
     path: str
     change: Kind
     decision_before: Decision | None
     decision_after: Decision | None
     shifts: list[Shift]
-    findings: list[ItemDiff]
-    risk_register: list[ItemDiff]
+    findings: list[RiskDiff]
+    risk_register: list[RiskDiff]
 
 
 def compare(before: Sequence[DocumentReport], after: Sequence[DocumentReport]) -> list[DocumentDiff]:
@@ -56,33 +59,28 @@ def _document(path: str, before: DocumentReport | None, after: DocumentReport | 
     shifts = _shifts(_overall(old), _overall(new))
     if old.path and new.path and old.path != new.path:
         shifts.insert(0, Shift("plan", old.path, new.path))
-    findings = list(_items(old, old.findings, new, new.findings))
-    rows = list(_items(old, old.risk_register, new, new.risk_register))
+    findings: list[RiskDiff] = []
+    rows: list[RiskDiff] = []
+    for was, now in _pairs(old.risks, new.risks):
+        moved = _shifts(_facts(was, old), _facts(now, new))
+        if was and now and was.id != now.id and moved:
+            moved.insert(0, Shift("id", was.id, now.id))
+        if moved and (risk := now or was):
+            diff = RiskDiff(risk.id, _kind(was, now, True), risk.statement or (was or risk).statement, moved)
+            (rows if risk.origin == "analyst" else findings).append(diff)
     change = _kind(before, after, bool(shifts or findings or rows))
     return DocumentDiff(path, change, old.decision, new.decision, shifts, findings, rows)
 
 
-def _items(
-    old: DocumentReport, before: Sequence[Item], new: DocumentReport, after: Sequence[Item]
-) -> Iterator[ItemDiff]:
-    for was, now in _pairs(before, after):
-        shifts = _shifts(_facts(was, old), _facts(now, new))
-        if was and now and was.id != now.id and shifts:
-            shifts.insert(0, Shift("id", was.id, now.id))
-        if shifts and (item := now or was):
-            yield ItemDiff(item.id, _kind(was, now, True), item.statement or (was.statement if was else ""), shifts)
-
-
-def _pairs(before: Sequence[Item], after: Sequence[Item]) -> list[tuple[Item | None, Item | None]]:
-    """Authors renumber traps and models reword findings, so the words count before the id."""
-    rules: list[Callable[[Item, Item], bool]] = [
-        lambda was, now: was.id == now.id and was.statement == now.statement,
-        lambda was, now: bool(was.statement) and likeness(was.statement, now.statement) == 1,
-        lambda was, now: was.id == now.id and (now.carried or not now.named_by_us),
-        lambda was, now: was.named_by_us and now.named_by_us and same_failure(was, now),
+def _pairs(before: Sequence[Risk], after: Sequence[Risk]) -> list[tuple[Risk | None, Risk | None]]:
+    """Each risk with its earlier self. Authors renumber their traps, so the words count before the id."""
+    rules: list[Callable[[Risk, Risk], bool]] = [
+        lambda was, now: (was.id, was.statement) == (now.id, now.statement),
+        lambda was, now: bool(was.statement) and twin_of(was, [now]) is not None,
+        lambda was, now: was.id == now.id and (now.carried or now.origin == "trap"),
     ]
     left = dict(enumerate(before))
-    partners: dict[int, Item] = {}
+    partners: dict[int, Risk] = {}
     for rule in rules:
         for at, now in enumerate(after):
             key = None if at in partners else next((key for key, was in left.items() if rule(was, now)), None)
@@ -95,16 +93,21 @@ def _overall(report: DocumentReport) -> dict[str, str | None]:
     return {"decision": report.decision, "premortem": report.premortem.verdict if report.premortem else None}
 
 
-def _facts(item: Item | None, report: DocumentReport) -> dict[str, str | None]:
-    if item is None:
+def _facts(risk: Risk | None, report: DocumentReport) -> dict[str, str | None]:
+    if risk is None:
         return {}
-    answer = ("waived" if item.waived else "adopted") if item.guard else None
-    shared = {"severity": item.severity, "guard": answer, "quote": "unverified" if item.unverified else None}
-    if isinstance(item, Finding):
-        critic = next((each.status for each in report.critic_results if each.finding_id == item.id), None)
-        remedy = ("proposed" if item.proposal else "missing") if item.is_risk else None
-        return {"label": item.label, **shared, "critic": critic, "remediation": remedy}
-    return {"status": item.status, **shared, "likelihood": item.likelihood} if isinstance(item, Row) else shared
+    answer = "waived" if risk.waived else "adopted"
+    remedy = "proposed" if risk.fix_kind == "guard" else "missing"
+    facts: dict[str, str | None] = {
+        "label": "GHOST" if risk.closed else risk.label,
+        "severity": risk.severity,
+        "guard": answer if risk.guard else None,
+        "quote": "unverified" if risk.unverified else None,
+        "critic": next((each.status for each in report.critic_results if each.finding_id == risk.id), None),
+        "remediation": remedy if risk.stands else None,
+        "review": risk.review.label if risk.review else None,
+    }
+    return facts | {"status": status(risk), "likelihood": risk.likelihood} if risk.origin == "analyst" else facts
 
 
 def _shifts(before: dict[str, str | None], after: dict[str, str | None]) -> list[Shift]:

@@ -1,23 +1,26 @@
-"""A saved report's evidence against today's files."""
+"""What became of a saved report's citations, and of the files that its run read."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from antemortem_action.committed.anchors import Anchors, Standing, State, is_clipped
-from antemortem_action.committed.import_antemortem import LegacyFinding, LegacyReport, loaded_digest
+from antemortem_action.committed.import_antemortem import completed, file_digest
+from antemortem_action.evidence.anchors import is_clipped, lines_hash
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote
-from antemortem_action.evidence.gather import Sources
 from antemortem_action.evidence.prepared import PreparedPlan
-from antemortem_action.evidence.quotes import lines_hash
+from antemortem_action.evidence.quotes import Locator
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.report import DocumentReport
-from antemortem_action.ports import Snapshot
-from antemortem_action.risks.model import Item
+from antemortem_action.policy.model import Policy
+from antemortem_action.risks.match import bare
+from antemortem_action.risks.model import Risk
+
+State = Literal["intact", "moved", "changed", "never_there", "bounds_only"]
 
 
 @dataclass(frozen=True)
 class Checked:
-    """One citation of one item, as the report has it. `now` is where it stands today."""
+    """One citation of the risk `item`. `now` is its place today, and `why` completes a sentence about its state."""
 
     item: str
     citation: str
@@ -26,109 +29,122 @@ class Checked:
     why: str
 
 
-@dataclass
-class Recheck:
-    """`edited` are files that were sent and differ today. `unseen` would be sent today, and were not then."""
+class _Lost(NamedTuple):
+    state: State
+    why: str
 
-    citations: list[Checked] = field(default_factory=list)
-    edited: list[str] = field(default_factory=list)
-    unseen: list[str] = field(default_factory=list)
 
-    def note(self, item: Item, cited: str, quote: str, standing: Standing) -> None:
-        """Give the item today's citation, or else the reason why it has none."""
-        now = standing.now
-        self.citations.append(Checked(item.id, cited, standing.state, str(now) if now else None, standing.why))
-        if now:
-            item.evidence.append(now)
+_CHANGED = _Lost("changed", "has changed since the run")
+_NOT_THERE = _Lost("never_there", "does not hold this quote, though the file is as it was")
+
+
+class Drift:
+    """A report against today's files, which are read under today's rules on what may be sent.
+
+    `risks` have their citations where they stand now, and an unverified quote for each that is lost. `edited` are the
+    files that the run read and that differ today. `unseen` are those that the plan lists today, and it did not read.
+    """
+
+    def __init__(self, report: DocumentReport, prepared: PreparedPlan, policy: Policy, *, imported: bool) -> None:
+        self._plan, self._reader, self._imported = prepared.document, prepared.reader, imported
+        self._steps = _letters(self._plan.text if report.register_only else self._plan.steps)
+        listed = {file.path: file for file in prepared.evidence.files}
+        sent = {line.path: line.digest for line in report.receipt if line.status == "sent"}
+        if imported and not sent:
+            sent = dict.fromkeys(listed, "")
+        self._shown = {*sent, *policy.context}
+        further = self._reader.files(path for path in sent if path not in listed)
+        today = listed | {path: file for path, file in further if isinstance(file, SourceFile)}
+        self._unedited = {path: file for path, file in today.items() if sent.get(path) == self._digest(file)}
+        self.edited = [path for path, digest in sent.items() if digest and path not in self._unedited]
+        wanted = (line.path for line in prepared.evidence.receipt if line.status == "sent" and line.origin != "named")
+        self.unseen = [path for path in wanted if path not in sent]
+        self.citations: list[Checked] = []
+        self.risks = list(map(self._followed, report.risks))
+
+    def _digest(self, file: SourceFile) -> str:
+        if not self._imported:
+            return file.digest
+        real = self._reader.entry(file.path).real
+        return file_digest(self._reader.snapshot.read([real])[real])
+
+    def _followed(self, risk: Risk) -> Risk:
+        now = risk.model_copy(deep=True)
+        for holder in (now, now.closed) if now.closed else (now,):
+            cited, holder.evidence = holder.evidence, []
+            for citation in cited:
+                found, place = self._find(citation, carried=risk.carried), str(citation)
+                if isinstance(found, Citation):
+                    holder.evidence.append(found)
+                    state: State = "moved" if self._has_moved(citation, found) else "intact"
+                    self.citations.append(Checked(risk.id, place, state, str(found), ""))
+                else:
+                    reason = f"`{place}` {found.why}"
+                    now.unverified.append(UnverifiedQuote(path=place, quote=citation.quote, reason=reason))
+                    self.citations.append(Checked(risk.id, place, found.state, None, found.why))
+        return now
+
+    def _has_moved(self, then: Citation, now: Citation) -> bool:
+        """Lines of the plan move with every guard. An imported citation is narrowed to its quote, which is no move."""
+        if then.revision == "plan" or then.path in self._unedited and self._imported:
+            return False
+        if self._imported:
+            return not then.start <= now.start <= now.end <= then.end
+        return (now.start, now.end, now.hash) != (then.start, then.end, then.hash)
+
+    def _find(self, citation: Citation, *, carried: bool) -> Citation | _Lost:
+        """A `carried` risk may cite a file that only an earlier run read."""
+        if citation.revision == "plan":
+            return self._in_plan(citation)
+        if not 1 <= citation.start <= citation.end:
+            return _Lost("never_there", "is no range of lines")
+        if citation.path in self._plan.parts:
+            return _Lost("never_there", "is in the plan, which is not code")
+        if citation.path not in self._shown and not carried:
+            return _Lost("never_there", "is in a file that was not sent to the model")
+        file = self._reader.file(citation.path)
+        if isinstance(file, str):
+            return _Lost("changed", f"is in a file that {file}")
+        same = self._unedited.get(citation.path)
+        unedited = same is not None and None not in same.lines[citation.start - 1 : citation.end]
+        if self._imported:
+            now = completed(citation, file) if citation.hash or citation.quote else _bounds(citation, file)
+        elif fault := _fault(citation):
+            return fault
         else:
-            item.unverified.append(UnverifiedQuote(path=cited, quote=quote, reason=f"`{cited}` {standing.why}"))
+            now = Locator([file]).relocate(citation)
+        if isinstance(now, Citation):
+            now.placed = citation.placed
+            return _NOT_THERE if unedited and self._has_moved(citation, now) else now
+        return now or (_NOT_THERE if unedited else _CHANGED)
+
+    def _in_plan(self, citation: Citation) -> Citation | _Lost:
+        """Ticks and list markers may have changed around the quote, and then it keeps the place that it had."""
+        quoted = _letters(citation.quote)
+        if citation.path not in self._plan.texts or not quoted or quoted not in self._steps:
+            return _Lost("changed", "is no step of the plan")
+        file = SourceFile(citation.path, self._plan.texts[citation.path].split("\n"))
+        found = Locator([file], "plan").locate(citation.path, citation.quote, citation.start)
+        return found if isinstance(found, Citation) else citation
 
 
-def recheck(report: DocumentReport, reading: PreparedPlan) -> Recheck:
-    """Re-anchors the report's evidence in place. A citation that no longer stands becomes an unverified quote."""
-    sent = {line.path: line.digest for line in report.receipt if line.status == "sent"}
-    today = _Today(reading, sent)
-    result = today.compared(sent, {path: file.digest for path, file in today.files.items()})
-    for item in report.items:
-        cited, item.evidence = item.evidence, []
-        for citation in cited:
-            edited = citation.path in result.edited
-            anchors = today.anchors(citation.path, whole=edited)
-            standing = anchors if isinstance(anchors, Standing) else _standing(citation, anchors, unedited=not edited)
-            result.note(item, str(citation), citation.quote, standing)
-    return result
+def _fault(citation: Citation) -> _Lost | None:
+    """What is wrong with the citation in itself."""
+    lines, clipped = citation.snippet.split("\n"), is_clipped(citation)
+    if len(lines) != citation.end - citation.start + 1 or not (clipped or lines_hash(lines) == citation.hash):
+        return _Lost("never_there", "has a snippet, a range and a hash that do not belong together")
+    found = Locator([SourceFile(citation.path, lines)]).locate(citation.path, citation.quote, 1)
+    return None if clipped or isinstance(found, Citation) else _Lost("never_there", f"is not verified: {found.reason}")
 
 
-def recheck_legacy(old: LegacyReport, report: DocumentReport, reading: PreparedPlan, snapshot: Snapshot) -> Recheck:
-    """Gives evidence to `report`, which is `old` converted. Without a list of what was sent, the plan's counts."""
-    loaded = old.loaded
-    today = _Today(reading, [file.path for file in reading.evidence.files] if loaded is None else loaded)
-    result = Recheck()
-    if loaded is not None:
-        real = {path: snapshot.entry(path).real for path in today.files}
-        content = snapshot.read(sorted(set(real.values())))
-        result = today.compared(loaded, {path: loaded_digest(content[real[path]]) for path in real})
-
-    def standing(claim: LegacyFinding) -> Standing:
-        if not (span := claim.span):
-            return Standing("never_there", "is not of the form path:line or path:first-last")
-        if isinstance(anchors := today.anchors(span.path), Standing):
-            return anchors
-        return claim.standing(span, anchors, unedited=loaded is not None and span.path not in result.edited)
-
-    for claim, finding in zip(old.findings, report.findings, strict=True):
-        if claim.citation and claim.label != "UNRESOLVED":
-            result.note(finding, claim.citation, claim.evidence_snippet or "", standing(claim))
-    return result
+def _bounds(citation: Citation, file: SourceFile) -> _Lost:
+    """All that can be said of a citation that is only a place."""
+    if citation.end > len(file.lines):
+        return _Lost("never_there", f"lies past the end of the file, which has {len(file.lines)} lines")
+    if not any(file.index.lines[citation.start - 1 : citation.end]):
+        return _Lost("never_there", "is blank")
+    return _Lost("bounds_only", "comes with no quote, so only its bounds were checked")
 
 
-class _Today:
-    """The files that were sent, read again under today's rules on what may be sent."""
-
-    def __init__(self, reading: PreparedPlan, sent: Iterable[str]) -> None:
-        self._plan, self._gatherer = reading.document.path, reading.gatherer
-        self._sent = dict.fromkeys(sent)
-        further = reading.gatherer.add(reading.evidence, self._sent, "followed")
-        self.files: dict[str, SourceFile] = {file.path: file for file in (reading.evidence + further).files}
-        self._anchors: dict[str, Anchors] = {}
-
-    def compared(self, then: Mapping[str, str], now: Mapping[str, str]) -> Recheck:
-        edited = [path for path, digest in then.items() if now.get(path) != digest]
-        return Recheck(edited=edited, unseen=[path for path in now if path not in then])
-
-    def anchors(self, path: str, *, whole: bool = False) -> Anchors | Standing:
-        """`whole` looks past the listed ranges, since an edit above them can push cited lines out."""
-        if path == self._plan:
-            return Standing("never_there", "is in the plan, which is not evidence")
-        if path not in self._sent:
-            return Standing("never_there", "is in a file that was not sent to the model")
-        if path not in self.files:
-            return Standing("changed", "is in a file that is gone, or may no longer be read")
-        if path not in self._anchors:
-            file = self.files[path]
-            unranged = self._gatherer.add(Sources(), [path], "followed").files if whole and None in file.lines else ()
-            self._anchors[path] = Anchors(unranged[0] if unranged else file)
-        return self._anchors[path]
-
-
-def _standing(citation: Citation, anchors: Anchors, *, unedited: bool) -> Standing:
-    if not _is_coherent(citation):
-        return Standing("never_there", "has a quote, snippet, range and hash that do not belong together")
-    now = anchors.quoted(citation.quote, citation.start, citation.end) if unedited else anchors.follow(citation)
-    if now:
-        now.placed = citation.placed
-    if now and (now.start, now.end, now.hash) == (citation.start, citation.end, citation.hash):
-        return Standing("intact", now=now)
-    if unedited:
-        return Standing("never_there", "does not hold this quote, though the file is as it was")
-    return Standing("moved", now=now) if now else Standing("changed", "has changed since the run")
-
-
-def _is_coherent(citation: Citation) -> bool:
-    lines = citation.snippet.split("\n")
-    if citation.start < 1 or len(lines) != citation.end - citation.start + 1:
-        return False
-    if is_clipped(citation):
-        return True
-    own = Anchors(SourceFile(citation.path, lines))
-    return lines_hash(lines) == citation.hash and own.quoted(citation.quote, 1, len(lines)) is not None
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", bare(re.sub(r"(?m)^[ \t]*\d+[.)]", "", text)))
