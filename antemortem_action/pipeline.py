@@ -1,138 +1,113 @@
-"""discover -> read plan -> gather evidence -> ask -> verify -> decide. The Action and the CLI both run this.
+"""discover -> analyse the plans -> review the diff -> decide. The Action, the CLI, preflight and MCP all run this.
 
 The parser and the analysis are imported where a plan needs them: most pull requests have none.
 """
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from threading import Semaphore
-from typing import TYPE_CHECKING
-
-from antemortem_action.analysis.budget import Budget, RunBudget
+from antemortem_action.analysis.inputs import Branch, PullRequest, Run
 from antemortem_action.analysis.options import Options
 from antemortem_action.errors import Failure
-from antemortem_action.gate.blockers import conclude
-from antemortem_action.gate.report import DocumentReport, Report, ReturnedGhost, gap
-from antemortem_action.keyless import Keyless
-from antemortem_action.plan.discover import PlanFile, changed_plans, read_plans, refuse_too_many, touched
-from antemortem_action.policy.model import Policy
-from antemortem_action.ports import AnswerStore, Change, Model, Progress, Snapshot
-from antemortem_action.threads import together
+from antemortem_action.gate.conclusion import conclude, unapproved, waivers_for_a_peer
+from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost, ReviewReport
+from antemortem_action.plan.discover import Discovery, PlanFile, discover, refuse_too_many, touched
+from antemortem_action.policy.patterns import own_files
+from antemortem_action.store.record import THE_REVIEW, current
 
-if TYPE_CHECKING:
-    from antemortem_action.evidence.prepared import PreparedPlan
-    from antemortem_action.risks.record import Record
+__all__ = ["Branch", "Options", "PullRequest", "Run", "check", "find_plans"]
 
-__all__ = ["Options", "Run", "analyse", "analyse_all", "check"]
-
-# Each plan in progress holds its evidence in memory several times over.
-_PLANS_AT_ONCE = 12
+_LOST_FIX = "Run with `fresh` to go on without them."
 
 
-@dataclass(frozen=True)
-class Run:
-    """`changes` are all the paths that the pull request or branch changes. The timeout counts from `started`."""
-
-    snapshot: Snapshot
-    model: Model
-    store: AnswerStore
-    policy: Policy
-    options: Options
-    changes: Sequence[Change] = ()
-    progress: Progress = lambda document, task, state: None
-    started: float = field(default_factory=time.monotonic)
-
-    @cached_property
-    def budget(self) -> RunBudget:
-        return RunBudget(self.model, self.options.max_run_cost, self.started + self.options.timeout)
-
-
-def check(
-    run: Run,
-    plans: Sequence[PlanFile] | None = None,
-    *,
-    verify: bool = False,
-    returned_ghosts: Sequence[ReturnedGhost] = (),
-    revision: str | None = None,
-) -> Report:
-    """The gate, on these plans or else on those that the change holds. With `verify`, on their committed reports."""
-    notices: list[str] = []
-    if plans is None:
-        changed, notices = changed_plans(run.changes, run.policy)
-        plans = read_plans(run.snapshot, changed)
-    if verify:
-        from antemortem_action.committed.audit import verified_report
-
-        documents = [verified_report(plan, run.snapshot, run.policy, run.changes) for plan in plans]
-    else:
-        documents = analyse_all(plans, run)
-    return conclude(
-        documents, run.policy, changes=run.changes, returned_ghosts=returned_ghosts, notices=notices, revision=revision
+def find_plans(run: Run) -> Discovery:
+    """The plans that the run's branch is linked to."""
+    if not (branch := run.branch):
+        return Discovery()
+    return discover(
+        run.snapshot, branch.base, branch.changes, run.policy, branch.mentions, branch.description, branch.history
     )
 
 
-def analyse_all(plans: Sequence[PlanFile], run: Run) -> list[DocumentReport]:
-    refuse_too_many(len(plans))
-    _ = run.budget  # Made before the threads, which share it.
-    room = Semaphore(_PLANS_AT_ONCE)
+def check(run: Run, plans: Sequence[PlanFile] | Discovery | None = None, *, verify: bool = False) -> Report:
+    """The gate, on these plans or else on the branch's. With `verify`, on their committed reports.
 
-    def in_turn(plan: PlanFile) -> DocumentReport:
-        with room:
-            return analyse(plan, run)
-
-    return together(partial(in_turn, plan) for plan in plans)
-
-
-def analyse(plan: PlanFile, run: Run) -> DocumentReport:
-    """One plan's report. What could not be done is in its `problems` and `gaps`, and leaves it without a decision."""
-    from antemortem_action.evidence.prepared import read
-    from antemortem_action.gate.decision import decide
-
-    options = run.options
+    What could not be done is among the report's blockers.
+    """
+    whole = plans is None or isinstance(plans, Discovery)
+    found = plans if isinstance(plans, Discovery) else find_plans(run) if plans is None else _named(run, plans)
+    report = _verified(run, found) if verify else _examined(run, found, whole=whole and run.branch is not None)
+    changes = run.branch.changes if run.branch else ()
     try:
-        reading = read(plan, run.snapshot, run.policy, run.changes, gate=options.gate)
-        if reading.valid or (reading.only_lacks_files and not options.gate):
-            return _answered(plan, reading, run)
+        ghosts, needs = _returned_ghosts(run), _unapproved(run, report.documents)
     except Failure as failure:
-        return DocumentReport(path=plan.path, gaps=[gap("read", failure)])
-    report = DocumentReport(**reading.outline())
-    if reading.only_lacks_files:
-        report.decision, report.decision_rationale = decide(report)
+        ghosts, needs = [], [Blocker(reason="not_evaluated", message=failure.cause, fix=failure.fix)]
+    result = conclude(report.documents, run.policy, changes=changes, code=found.code, returned_ghosts=ghosts)
+    result.review = report.review
+    result.blocking = [*report.blocking, *result.blocking, *needs]
+    result.notices = [*found.notices, *report.notices]
+    waived = [risk.id for _, risk in waivers_for_a_peer(report.documents, run.policy)]
+    if waived and run.options.gate and not (run.branch and run.branch.pulls):
+        result.notices.append(f"On a pull request, waiving {', '.join(waived)} takes a peer's approval.")
+    return result
+
+
+def _named(run: Run, plans: Sequence[PlanFile]) -> Discovery:
+    """These plans, with what discovery knows of them."""
+    refuse_too_many(len(plans))
+    found = find_plans(run)
+    linked = {file.path: file for file in found.plans if not file.guards_only}
+    own = {path for file in plans for path in (*file.files, *own_files(file.path))}
+    code = [change for change in found.code if change.path not in own]
+    return Discovery([linked.get(file.path, file) for file in plans], [], code)
+
+
+def _examined(run: Run, found: Discovery, *, whole: bool) -> Report:
+    """With `whole`, these are all the plans of the branch, so what was stored about any other is left behind."""
+    paths = [path for file in found.plans for path in (file.path, file.previous_path) if path]
+    subjects = [f"{path}#register" for path in paths] if run.options.analysts_only else paths
+    stored = run.store.find([*subjects, THE_REVIEW] if run.branch else subjects, whole=whole)
+    report = Report(notices=list(stored.notices))
+    records = current(stored.records)
+    if stored.lost and not run.options.fresh:
+        report.blocking.append(Blocker(reason="not_evaluated", message=stored.lost, fix=_LOST_FIX))
+    elif found.plans or any(record.open_risks for record in records):
+        from antemortem_action.analysis.change import examine
+
+        examined = examine(run, found, records)
+        report.documents, report.review = examined.documents, examined.review
+        report.notices += examined.notices
     return report
 
 
-def _answered(plan: PlanFile, reading: PreparedPlan, run: Run) -> DocumentReport:
-    from antemortem_action.analysis import records
-    from antemortem_action.analysis.analyse import Analysis
-    from antemortem_action.analysis.session import Session
+def _verified(run: Run, found: Discovery) -> Report:
+    """A merged plan that the change only ticks or names has nothing new to report."""
+    plans = [file for file in found.plans if not file.guards_only]
+    if not plans:
+        return Report()
+    from antemortem_action.committed.audit import verified_report
 
-    options = run.options
-    # A register on its own knows no traps, so it must not take over the gate's blockers for the same file.
-    suffix = "#register" if options.register_only else ""
-    names = [path + suffix for path in (plan.path, plan.previous_path) if path]
-    found = run.store.find(names, records.basis_of(reading))
+    changes = run.branch.changes if run.branch else ()
+    documents = [verified_report(file, run.snapshot, run.policy, changes) for file in plans]
+    skipped = "The code was not reviewed, since committed reports are about the plan alone."
+    return Report(documents=documents, review=ReviewReport(skipped=skipped) if found.code else None)
 
-    def attempt(record: Record, model: Model, save: Callable[[Record], None]) -> DocumentReport:
-        budget = Budget(run.budget if model is run.model else RunBudget(model, None, 0), options.max_cost)
-        session = Session(reading.document, reading.evidence, record, model, budget, save, run.progress)
-        changed, guards_bind = frozenset(touched(run.changes)), run.policy.missing_guards == "block"
-        report = Analysis(reading, session, options, run.snapshot.paths, changed, guards_bind).run()
-        report.notices += found.notices
-        return report
 
-    record = records.choose(found.records, names[0], reading, run.model, fresh=options.fresh)
-    may_replay = options.replay_moved and not options.fresh and not record.answers
-    if may_replay and (earlier := records.of_same_plan(found.records, reading, run.model)):
-        cited = set(earlier.cited)
-        report = attempt(earlier, Keyless("It is not stored.", "Ask again."), lambda _: None)
-        if not report.gaps and not any(item.unverified for item in report.items) and report.cited <= cited:
-            report.notices.append("The evidence has changed since these answers, but none of the lines that they cite.")
-            return report
-    report = attempt(record, run.model, run.store.save)
-    if options.fresh and (dropped := records.open_blockers(found.records)) and dropped.raised_on:
-        report.notices.append(f"Analysed afresh, without the earlier blockers {', '.join(dropped.raised_on)}.")
-    return report
+def _returned_ghosts(run: Run) -> list[ReturnedGhost]:
+    if not run.branch or run.shard != (1, 1):
+        return []
+    from antemortem_action.committed.ghosts import returned_ghosts
+
+    return returned_ghosts(run.branch.base, run.snapshot, run.policy, run.branch.changes)
+
+
+def _unapproved(run: Run, documents: Sequence[DocumentReport]) -> list[Blocker]:
+    """In a merge group, each pull request needs the approvals for its own changes, and cannot lend or borrow any."""
+    pulls = run.branch.pulls if run.branch else ()
+    changed = [set(touched(pull.changes)) for pull in pulls]
+    blockers = []
+    for pull, paths in zip(pulls, changed, strict=True):
+        # A plan that none of them touches is linked to the code of any.
+        others = set().union(*changed) - paths
+        own = [each for each in documents if paths.intersection(each.parts) or others.isdisjoint(each.parts)]
+        blockers += unapproved(own, run.policy, pull.changes, pull.approvals)
+    return blockers

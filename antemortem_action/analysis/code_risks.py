@@ -7,7 +7,7 @@ from dataclasses import replace
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker, Heard
 from antemortem_action.analysis.material import Material
-from antemortem_action.analysis.review import Question, Review, unchanged
+from antemortem_action.analysis.review import Question, Review
 from antemortem_action.analysis.run import Analysed
 from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation
@@ -39,7 +39,7 @@ class CodeRisks:
         """Raises a `Failure` if the review could not be done. The plans then show what was known before."""
         state = self.state
         self._asker.memory.interim(state)
-        same_diff = state.basis == self._basis and unchanged(state.lookups, self._material.look_up)
+        same_diff = state.basis == self._basis and self._material.finds(state.lookups)
         self._inherit(state.risks if same_diff else lasting(state.risks))
         rulings = {key: now for key, was in state.rulings.items() if same_diff and (now := self._moved(was))}
         risks = dict(self._by_key())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from antemortem_action import limits
 from antemortem_action.analysis.answers import Quote
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 from antemortem_action.evidence.lookups import Lookup, LookupResult, look_up
@@ -52,6 +53,10 @@ class Material:
 
     def look_up(self, lookup: Lookup, room: int, *, before: bool = False) -> LookupResult:
         return look_up(self.readers["base" if before and "base" in self.readers else self.revision], lookup, room)
+
+    def finds(self, lookups: Iterable[tuple[Lookup, str]]) -> bool:
+        """Whether each of these lookups still finds what has this digest."""
+        return all(self.look_up(lookup, limits.LOOKUP_BYTES).digest == was for lookup, was in lookups)
 
     def verify(self, quotes: Iterable[Quote], also_shown: Collection[str]) -> Checked:
         """`also_shown` are the paths that a call has seen beyond the prefix."""

@@ -33,6 +33,10 @@ class Outcome:
     gaps: Sequence[Gap] = ()
 
 
+def words_digest(plan: Plan) -> str:
+    return digest(plan.words, plan.enhanced)[:16]
+
+
 class PlanRisks:
     """`merged` is the plan as the base has it: the panel has no need to see those words again."""
 
@@ -53,7 +57,7 @@ class PlanRisks:
         self._options = options
         panel = [vars(analyst) for analyst in settings.judges], settings.rounds
         self._method = digest(prompts.version(), options.premortem and panel, options.critic, options.follow)[:16]
-        self._words = digest(plan.words, plan.enhanced)[:16]
+        self._words = words_digest(plan)
         self._sources = digest([(file.path, file.digest) for file in material.files])[:16]
         self.earlier = self._earlier_state()
 
@@ -69,8 +73,6 @@ class PlanRisks:
             panel_saw = Sitting(words=" ".join(self._merged.words))
             update = {"method": self._method, "complete": True, "steps": self._merged.steps, "sitting": panel_saw}
             start = earlier.model_copy(update=update | {"risks": lasting(earlier.risks), "lookups": []})
-            if self._merged.words == self._plan.words and not start.risks:
-                return Outcome([], start.model_copy(update={"words": self._words}))
             if self._is_small_edit(start):
                 return self._revise(start)
         # An analysis that was cut short is taken up from its stored answers, which raise its own risks again.
@@ -88,7 +90,7 @@ class PlanRisks:
         states = [record.plan for record in records if record.plan]
         if not states:
             return PlanState(first_path=self._plan.path)
-        state = states[0].model_copy()
+        state = states[0].model_copy(update={"first_path": states[0].first_path or self._plan.path})
         for other in states[1:]:
             state.risks = carried_into(state.risks, [risk for risk in lasting(other.risks) if risk.grave])
             state.raised_on = other.raised_on | state.raised_on
@@ -102,10 +104,8 @@ class PlanRisks:
     def _rests_on_same_code(self) -> bool:
         """With a base, the review sees what changes, so it is enough that the cited lines stand."""
         earlier, material = self.earlier, self._material
-        if material.revision == "head":
-            found = ((material.look_up(lookup, limits.LOOKUP_BYTES).digest, was) for lookup, was in earlier.lookups)
-            if earlier.sources != self._sources or any(now != was for now, was in found):
-                return False
+        if material.revision == "head" and not (earlier.sources == self._sources and material.finds(earlier.lookups)):
+            return False
         return code_stands(earlier.risks, material.relocate)
 
     def _is_small_edit(self, state: PlanState) -> bool:

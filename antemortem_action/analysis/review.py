@@ -170,11 +170,6 @@ class Review:
         return {key for citation in finding.evidence for key in self._diff.line_keys(citation)}
 
 
-def unchanged(lookups: Iterable[tuple[Lookup, str]], look_up: Callable[[Lookup, int], LookupResult]) -> bool:
-    """Whether these lookups still find what they found."""
-    return all(look_up(lookup, limits.LOOKUP_BYTES).digest == was for lookup, was in lookups)
-
-
 def _listed(key: str, question: Question) -> dict[str, object]:
     risk = question.risk
     guard = risk.guard.text if risk.guard and not risk.waived and risk.origin != "guard" else ""

@@ -1,121 +1,181 @@
-"""One plan's analysis, from its text to its risks and their guards."""
+"""One plan's analysis, from its file to its risks and their guards."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from threading import Lock
 
 from antemortem_action import __version__, limits
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.budget import Budget, RunBudget
 from antemortem_action.analysis.guard_checks import judged
-from antemortem_action.analysis.material import Material, Revision
+from antemortem_action.analysis.inputs import Run
+from antemortem_action.analysis.material import Material
 from antemortem_action.analysis.options import Options
 from antemortem_action.analysis.plan_risks import PlanRisks
 from antemortem_action.digest import digest
 from antemortem_action.errors import Failure
-from antemortem_action.evidence.prepared import PreparedPlan
+from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import DocumentReport, RunMetadata, gap
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import GuardLine, Plan
-from antemortem_action.ports import AnswerStore, Progress
-from antemortem_action.risks.guards import answered, bind, match_lines
+from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.paths import resolve, rooted
+from antemortem_action.risks.guards import answered, bind, is_placeholder, match_lines
+from antemortem_action.risks.history import lasting
 from antemortem_action.risks.match import bare
 from antemortem_action.store.memory import Memory
 from antemortem_action.store.record import Record
 
-MERGED_EARLIER = "an earlier pull request"
+_MERGED_EARLIER = "an earlier pull request"
 
 
-@dataclass(frozen=True)
 class Session:
-    """What all the analyses of a run share. `notes` are the team's conventions and incidents."""
+    """What all the analyses of a run share: the budget, and the team's notes."""
 
-    budget: RunBudget
-    store: AnswerStore
-    options: Options
-    progress: Progress
-    notes: Sequence[SourceFile] = ()
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.notices: list[str] = []
+        self._budget = RunBudget(run.model, run.options.max_run_cost, run.started + run.options.timeout)
+        self._notes: list[SourceFile] | None = None
+        self._lock = Lock()
+
+    @property
+    def notes(self) -> list[SourceFile]:
+        """They come from the base, so that a change cannot write its own."""
+        run = self.run
+        with self._lock:
+            if self._notes is None:
+                source = (run.branch.trunk or run.branch.base) if run.branch else run.snapshot
+                self._notes, notices = _team_notes(Reader(source, run.policy), run.policy.context)
+                self.notices += notices
+            return self._notes
+
+    def subject(self, file: PlanFile) -> str:
+        """`premortem` knows no traps, so it must not take over the gate's record of the same file."""
+        return f"{file.path}#register" if self.run.options.analysts_only else file.path
 
     def asker(self, subject: str, earlier: Sequence[Record]) -> Asker:
-        model, options = self.budget.model, self.options
-        memory = Memory(subject, earlier, model, self.store.save, fresh=options.fresh)
-        return Asker(model, Budget(self.budget, options.max_cost), memory, self.progress, follow=options.follow)
+        run, options = self.run, self.run.options
+        memory = Memory(subject, earlier, run.model, run.store.save, fresh=options.fresh)
+        return Asker(run.model, Budget(self._budget, options.max_cost), memory, run.progress, follow=options.follow)
 
     def worth_storing(self, asker: Asker, *, failed: bool) -> bool:
         """A run that failed before its first answer must not take the place of a good record."""
-        return not failed or bool(asker.budget.calls) or self.options.fresh
+        return not failed or bool(asker.budget.calls) or self.run.options.fresh
 
 
 @dataclass
 class Analysed:
-    """A plan on its way to the review. `strays` are its lines that answer none of its risks."""
+    """A plan on its way to the review. `plan` is None if it is gone, and `merged` is the plan as the base has it.
+
+    `strays` are its lines that answer none of its risks.
+    """
 
     report: DocumentReport
     plan: Plan | None = None
-    first_path: str = ""
     merged: Plan | None = None
+    first_path: str = ""
     strays: list[GuardLine] = field(default_factory=list)
     bindings: Mapping[str, str] = field(default_factory=dict)
-    guards_only: bool = False
+    decidable: bool = True
 
 
-def analyse(
-    session: Session,
-    prepared: PreparedPlan,
-    merged: Plan | None,
-    revision: Revision,
-    subject: str,
-    earlier: Sequence[Record],
-    waivers: Sequence[GuardLine],
+def analyse(session: Session, file: PlanFile, earlier: Sequence[Record]) -> Analysed:
+    """What could not be done is in the report's `problems` and `gaps`."""
+    run = session.run
+    try:
+        merged = parse_plan(file.merged) if file.merged else None
+        has_risks = any(record.plan and lasting(record.plan.risks) for record in earlier)
+        if merged and not has_risks and (plan := parse_plan(file)).words == merged.words and _no_worse(plan, merged):
+            result = Analysed(outline(plan, []), plan, merged, merged.path)
+            result.report.state = "merged"
+            result.strays = [line for line in _lines(plan, merged) if not is_placeholder(line.text)]
+        else:
+            result = _analysed(session, _prepared(run, file, merged), merged, session.subject(file), earlier)
+        if result.plan and run.branch and not file.guards_only:
+            paths = run.snapshot.paths()
+            listed = (ref.path for ref in rooted(result.plan, paths).files)
+            result.report.files = list(dict.fromkeys([*listed, *resolve(result.plan, paths)]))
+        elif file.guards_only:
+            result.report.files = []
+    except Failure as failure:
+        result = Analysed(DocumentReport(path=file.path, gaps=[gap("read", failure)]))
+    result.report.link = file.link
+    return result
+
+
+def _no_worse(plan: Plan, merged: Plan) -> bool:
+    """A fault that was merged is not this change's."""
+    return plan.valid or not merged.valid
+
+
+def _prepared(run: Run, file: PlanFile, merged: Plan | None) -> PreparedPlan:
+    if not run.branch:
+        return read(file, run.snapshot, run.policy, gate=run.options.gate)
+    prepared = read(file, run.branch.base, run.policy, run.branch.changes, head=run.snapshot, gate=run.options.gate)
+    # The files that a merged plan lists may have gone since, which is no fault of a later edit.
+    old = {ref.path for ref in rooted(merged, run.branch.base.paths()).files} if merged else set()
+    excused = {ref.line for ref in prepared.document.files if ref.path in old}
+    receipt = tuple(
+        replace(line, status="skipped") if line.status == "unread" and line.path in old else line
+        for line in prepared.evidence.receipt
+    )
+    problems = tuple(each for each in prepared.problems if each not in prepared.evidence.problems or each.line not in excused)
+    return replace(prepared, evidence=replace(prepared.evidence, receipt=receipt), problems=problems)
+
+
+def _analysed(
+    session: Session, prepared: PreparedPlan, merged: Plan | None, subject: str, earlier: Sequence[Record]
 ) -> Analysed:
-    """`waivers` are those from comments. They are only bound to their traps here."""
-    plan, options = prepared.document, session.options
-    asker = session.asker(subject, earlier)
-    material = _material(prepared, session, revision)
+    plan, options = prepared.document, session.run.options
+    report = outline(plan, prepared.problems, prepared.evidence.receipt)
+    if not prepared.valid and (options.gate or not prepared.only_lacks_files):
+        return Analysed(report, plan, decidable=prepared.only_lacks_files)
+    asker, material = session.asker(subject, earlier), _material(prepared, session)
     outcome = PlanRisks(asker, material, plan, merged, prepared.settings, options).update()
-    state, sitting = outcome.state, outcome.state.sitting
-    lines = list(_lines(plan, merged))
+    state, lines = outcome.state, list(_lines(plan, merged))
     bindings = bind(merged.guards, merged.traps, state.bindings) if merged else state.bindings
-    bindings = bind([*lines, *waivers], plan.traps, bindings)
+    bindings = bind([*lines, *_from_comments(session.run)], plan.traps, bindings)
     matching = match_lines(lines, outcome.risks, bindings)
-    risks, gaps = answered(outcome.risks, matching.answers), list(outcome.gaps)
-    if not gaps and not options.analysts_only:
+    risks, report.gaps = answered(outcome.risks, matching.answers), list(outcome.gaps)
+    if not report.gaps and not options.analysts_only:
         try:
             risks = judged(asker, material, outcome.risks, matching)
         except Failure as failure:
-            gaps.append(gap("guards", failure))
+            report.gaps.append(gap("guards", failure))
     if session.worth_storing(asker, failed=bool(outcome.gaps)):
         asker.memory.keep(state.model_copy(update={"bindings": bindings}))
     places = {trap.id: place for place, trap in enumerate(plan.traps)}
-    report = outline(plan, prepared.problems, [*prepared.evidence.receipt, *state.followed]).model_copy(
-        update={
-            "state": "merged" if merged and merged.words == plan.words else "analysed",
-            "register_only": options.analysts_only,
-            "risks": sorted(risks, key=lambda risk: places.get(risk.id, len(places))),
-            "spec_mutations": [risk.fix for risk in risks if risk.stands and risk.fix_kind == "amend" and risk.fix],
-            "movements": [] if gaps else state.movements,
-            "gaps": gaps,
-            "notices": [*matching.notices, *asker.memory.notices, *asker.budget.notices],
-            "run_metadata": metadata(asker, options).model_copy(update={"plan_digest": plan.digest}),
-            **{name: value for name, value in sitting if name != "words"},
-        }
-    )
-    if sitting.needed_files:
-        report.notices.append(f"The model asked for what it was not shown: {', '.join(sitting.needed_files)}.")
+    report = report.model_copy(update={name: value for name, value in state.sitting if name != "words"})
+    report.register_only = options.analysts_only
+    report.risks = sorted(risks, key=lambda risk: places.get(risk.id, len(places)))
+    report.spec_mutations = [risk.fix for risk in risks if risk.stands and risk.fix_kind == "amend" and risk.fix]
+    report.movements = [] if report.gaps else state.movements
+    report.receipt += state.followed
+    report.notices = [*matching.notices, *asker.memory.notices, *asker.budget.notices]
+    report.run_metadata = metadata(asker, options).model_copy(update={"plan_digest": plan.digest})
+    if report.needed_files:
+        report.notices.append(f"The model asked for what it was not shown: {', '.join(report.needed_files)}.")
     if options.forget and (dropped := [risk.id for record in earlier for risk in record.open_risks]):
         report.notices.append(f"Analysed afresh, without the earlier blockers {', '.join(dropped)}.")
-    return Analysed(report, plan, state.first_path, merged, matching.strays, bindings)
+    return Analysed(report, plan, merged, state.first_path, matching.strays, bindings)
+
+
+def _from_comments(run: Run) -> list[GuardLine]:
+    """The waivers from comments, without the plan's name in front of the id."""
+    return [replace(line, id=line.id.rpartition(":")[2]) for line in run.branch.waivers] if run.branch else []
 
 
 def metadata(asker: Asker, options: Options) -> RunMetadata:
     record = asker.memory.record
     return RunMetadata(
         tool_version=__version__,
-        created=datetime.fromtimestamp(record.answered or time.time(), UTC).isoformat(timespec="seconds"),
+        created=datetime.fromtimestamp(record.answered, UTC).isoformat(timespec="seconds"),
         provider=record.provider,
         model=record.model,
         calls=asker.budget.calls,
@@ -126,7 +186,7 @@ def metadata(asker: Asker, options: Options) -> RunMetadata:
     )
 
 
-def team_notes(reader: Reader, paths: Sequence[str]) -> tuple[list[SourceFile], list[str]]:
+def _team_notes(reader: Reader, paths: Sequence[str]) -> tuple[list[SourceFile], list[str]]:
     """The policy's `context` files as far as their budget goes, and a notice for each that does not fit whole."""
     notes, notices, room = [], [], limits.CONTEXT_BYTES
     for file in map(reader.file, paths):
@@ -151,16 +211,16 @@ def plan_prefix(prepared: PreparedPlan, notes: Sequence[SourceFile], *, follow: 
     return sources, prompts.plan_block(plan.path, plan.text)
 
 
-def _material(prepared: PreparedPlan, session: Session, revision: Revision) -> Material:
+def _material(prepared: PreparedPlan, session: Session) -> Material:
     plan, files = prepared.document, prepared.evidence.files
     return Material(
-        readers={revision: prepared.reader},
-        prefix=plan_prefix(prepared, session.notes, follow=session.options.follow),
+        readers={"base" if session.run.branch else "head": prepared.reader},
+        prefix=plan_prefix(prepared, session.notes, follow=session.run.options.follow),
         identity=digest(plan.words, [(file.path, file.digest) for file in (*files, *session.notes)]),
         files=files,
         notes=session.notes,
         plans=plan.texts,
-        steps=plan.text if session.options.analysts_only else plan.steps,
+        steps=plan.text if session.run.options.analysts_only else plan.steps,
     )
 
 
@@ -168,4 +228,4 @@ def _lines(plan: Plan, merged: Plan | None) -> Iterator[GuardLine]:
     """The plan's guards and waivers. A waiver that was merged had its approval then."""
     approved = {(line.id, bare(line.text)) for line in merged.guards if line.waiver} if merged else set()
     for line in plan.guards:
-        yield replace(line, by=MERGED_EARLIER) if line.waiver and (line.id, bare(line.text)) in approved else line
+        yield replace(line, by=_MERGED_EARLIER) if line.waiver and (line.id, bare(line.text)) in approved else line

@@ -1,0 +1,205 @@
+"""Examining a change: each of its plans against the base, then its code against the plans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from threading import Semaphore
+
+from antemortem_action.analysis import prompts
+from antemortem_action.analysis.code_risks import CodeRisks
+from antemortem_action.analysis.inputs import Branch, Run
+from antemortem_action.analysis.material import Material
+from antemortem_action.analysis.panel import with_verdicts
+from antemortem_action.analysis.run import Analysed, Session, analyse, metadata
+from antemortem_action.analysis.succession import Succession
+from antemortem_action.digest import digest
+from antemortem_action.errors import Failure, named
+from antemortem_action.evidence.diff import Diff
+from antemortem_action.evidence.reader import Reader
+from antemortem_action.gate.decision import decide
+from antemortem_action.gate.report import DocumentReport, ReviewReport, gap
+from antemortem_action.plan.discover import Discovery, PlanFile, touched
+from antemortem_action.plan.model import GuardLine, errors_in
+from antemortem_action.policy.patterns import covered_by, own_files
+from antemortem_action.risks.guards import answered, match_lines, standing_alone
+from antemortem_action.risks.match import bare
+from antemortem_action.store.record import THE_REVIEW, Record
+from antemortem_action.threads import together
+
+# Each plan in progress holds its sources in memory several times over.
+_PLANS_AT_ONCE = 12
+_REMOVED = "The change removes this guard from the merged plan."
+
+
+@dataclass
+class Examined:
+    documents: list[DocumentReport] = field(default_factory=list)
+    review: ReviewReport | None = None
+    notices: list[str] = field(default_factory=list)
+
+
+def examine(run: Run, found: Discovery, records: Sequence[Record]) -> Examined:
+    """`records` are the current ones of the pull request or branch."""
+    session = Session(run)
+    succession = Succession(session, found.plans, records)
+    number, shards = run.shard
+    room = Semaphore(_PLANS_AT_ONCE)
+
+    def in_turn(file: PlanFile) -> Analysed:
+        with room:
+            return analyse(session, file, succession.records_of(file))
+
+    plans = together(partial(in_turn, file) for file in found.plans[number - 1 :: shards])
+    result = Examined(notices=succession.notices)
+    if run.branch:
+        left = succession.left_behind(with_plans=bool(plans)) if number == 1 else []
+        plans += _with_code(session, run.branch, found, plans, left, succession.of_review, result)
+        _waive(plans, run.branch.waivers, result)
+    result.documents = [_finished(plan) for plan in plans]
+    result.notices += [*session.notices, *run.model.notices]
+    return result
+
+
+def _with_code(
+    session: Session,
+    branch: Branch,
+    found: Discovery,
+    plans: list[Analysed],
+    left: list[Analysed],
+    earlier: Sequence[Record],
+    result: Examined,
+) -> list[Analysed]:
+    """Reviews the code, if there is any. Gives those of the plans `left` behind whose risks still count."""
+    if not plans and not left:
+        return []
+    everything = [*plans, *left]
+    try:
+        material = _material(session, branch, everything, found)
+        diff = Diff(material.readers["base"], material.readers["head"], found.code)
+        if not diff and not diff.left_out.keys() & session.run.snapshot.untracked():
+            dropped = [risk.id for record in earlier for risk in record.open_risks]
+            dropped += [risk.id for plan in left for risk in plan.report.risks if risk.grave]
+            if dropped:
+                result.notices.append(f"No code is left that could have the earlier blockers {named(dropped)}.")
+            left = []
+        if diff or diff.left_out:
+            result.review = ReviewReport(left_out=dict(diff.left_out), skipped=_why_not(session, diff, plans))
+        if result.review and not result.review.skipped:
+            _review(session, material, diff, everything, earlier, result.review)
+    except Failure as failure:
+        result.review = result.review or ReviewReport()
+        result.review.skipped, result.review.files = "The review of the code could not be done.", []
+        for plan in everything:
+            plan.report.gaps.append(gap("review", failure))
+    return left
+
+
+def _why_not(session: Session, diff: Diff, plans: Sequence[Analysed]) -> str:
+    if not session.run.policy.review:
+        return "The code was not reviewed, since `review` is off."
+    if any(plan.report.gaps or errors_in(plan.report.problems) for plan in plans):
+        return "The code was not reviewed, since a plan could not be analysed."
+    return "" if diff else "The code was not reviewed, since none of the changed files can be sent."
+
+
+def _review(
+    session: Session,
+    material: Material,
+    diff: Diff,
+    plans: Sequence[Analysed],
+    earlier: Sequence[Record],
+    report: ReviewReport,
+) -> None:
+    asker, options = session.asker(THE_REVIEW, earlier), session.run.options
+    code = CodeRisks(asker, material, diff, plans, forget=options.forget)
+    for plan in plans:
+        _add_promises(plan, {risk.id for risk in code.state.risks if risk.origin == "review"})
+    failed = True
+    try:
+        code.update()
+        failed = False
+    finally:
+        if session.worth_storing(asker, failed=failed):
+            asker.memory.keep(code.state)
+        session.notices += [*asker.memory.notices, *asker.budget.notices]
+        report.run_metadata = metadata(asker, options)
+    covers = [covered_by(path) for plan in plans for path in plan.report.files]
+    report.files = list(diff.paths)
+    report.unplanned = [path for path in diff.paths if not any(cover(path) for cover in covers)]
+
+
+def _add_promises(plan: Analysed, found_in_code: set[str]) -> None:
+    """Every adopted guard is looked for, also one that answers no known risk."""
+    guards = [line for line in plan.strays if not line.waiver and line.id not in found_in_code]
+    plan.strays = [line for line in plan.strays if line not in guards]
+    plan.report.risks += standing_alone(guards, (risk.id for risk in plan.report.risks))
+
+
+def _removed_guards(plan: Analysed) -> None:
+    """To drop a merged guard is to waive it."""
+    if not (plan.plan and plan.merged):
+        return
+    kept = {bare(line.text) for line in plan.plan.guards if not line.waiver}
+    removed = [line for line in plan.merged.guards if not line.waiver and bare(line.text) not in kept]
+    risks = standing_alone(removed, (risk.id for risk in plan.report.risks))
+    plan.report.risks += answered(risks, {risk.id: GuardLine(risk.id, _REMOVED, 0, waiver=True) for risk in risks})
+
+
+def _material(session: Session, branch: Branch, plans: Sequence[Analysed], found: Discovery) -> Material:
+    run = session.run
+    texts = [plan.plan for plan in plans if plan.plan]
+    hidden = {path for file in found.plans for path in (*file.files, *own_files(file.path))}
+    hidden -= set(touched(found.code))
+    listed = [path for plan in plans for path in plan.report.files]
+    head, base = (
+        Reader(snapshot, run.policy, attributes=branch.base, hidden=hidden, named=listed)
+        for snapshot in (run.snapshot, branch.base)
+    )
+    merged_lines = (line for plan in plans if plan.merged for line in plan.merged.guards)
+    accepted = prompts.listing({"accepted": line.text} for line in merged_lines if line.waiver)
+    shown = "".join(prompts.plan_block(plan.path, plan.text) for plan in texts) or "The change has no plan.\n"
+    if accepted != prompts.listing([]):
+        shown += f"The team accepted these risks when it merged the plan, so do not raise them:\n{accepted}\n"
+    return Material(
+        readers={"head": head, "base": base},
+        prefix=(prompts.files_block(session.notes, "team-notes") + shown,),
+        identity=digest([plan.words for plan in texts], accepted, [file.digest for file in session.notes]),
+        notes=session.notes,
+        plans={path: text for plan in texts for path, text in plan.texts.items()},
+        steps="\n".join(plan.steps for plan in texts),
+    )
+
+
+def _waive(plans: Sequence[Analysed], from_comments: Sequence[GuardLine], result: Examined) -> None:
+    """Applies the waivers that could not be placed before the review had raised its risks."""
+    for plan in plans:
+        _removed_guards(plan)
+    for line in [*from_comments, *(line for plan in plans for line in plan.strays if line.waiver)]:
+        name, _, key = line.id.rpartition(":")
+        own = [plan for plan in plans if name in ("", plan.report.name, plan.report.path)]
+        places = [
+            (plan, answers)
+            for plan in own
+            if (answers := match_lines([replace(line, id=key)], plan.report.risks, plan.bindings).answers)
+        ]
+        places = [place for place in places if line in place[0].strays] or places
+        if len(places) == 1:
+            plan, answers = places[0]
+            plan.report.risks = answered(plan.report.risks, answers)
+            for each in plans:
+                each.strays = [stray for stray in each.strays if stray != line]
+        elif places:
+            result.notices.append(f"Several plans have {key}. Waive it as `{places[0][0].report.name}:{key}`.")
+        elif line in from_comments:
+            result.notices.append(f"The waiver of {line.id} by {line.by} answers no current risk.")
+
+
+def _finished(plan: Analysed) -> DocumentReport:
+    report = plan.report
+    if report.premortem:
+        report.premortem = with_verdicts(report.premortem, report.risks)
+    if not report.gaps and plan.decidable:
+        report.decision, report.decision_rationale = decide(report)
+        if report.state == "analysed":
+            report.notices += [f"Line {each.line} ({each.id or 'no id'}) answers no current risk." for each in plan.strays]
+    return report

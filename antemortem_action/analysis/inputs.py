@@ -1,0 +1,62 @@
+"""What a run of the gate is given by its front door."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from antemortem_action.analysis.options import Options
+from antemortem_action.gate.conclusion import Approvals
+from antemortem_action.plan.discover import History
+from antemortem_action.plan.model import GuardLine
+from antemortem_action.policy.model import Policy
+from antemortem_action.ports import AnswerStore, Change, Model, Progress, Snapshot
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    """One pull request's own changes, and what people did on it. A merge group has several."""
+
+    changes: Sequence[Change]
+    approvals: Approvals
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A proposed change: `changes` lead from `base`, the merge base, to the run's snapshot.
+
+    `trunk` has the team's notes, and is the base unless given. `mentions` are texts that may name a merged plan, by
+    what they are called. `waivers` were given in comments, by people who may.
+    """
+
+    base: Snapshot
+    changes: Sequence[Change]
+    trunk: Snapshot | None = None
+    mentions: Mapping[str, str] = field(default_factory=dict)
+    description: str = ""
+    history: History | None = None
+    waivers: Sequence[GuardLine] = ()
+    pulls: Sequence[PullRequest] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    """Without a `branch`, the snapshot is the one revision and nothing is reviewed.
+
+    `connect` is called only if there is something to ask. `shard` is this job's number, from 1, and how many share
+    the plans. The timeout counts from `started`.
+    """
+
+    snapshot: Snapshot
+    connect: Callable[[], Model]
+    store: AnswerStore
+    policy: Policy
+    options: Options
+    branch: Branch | None = None
+    progress: Progress = lambda document, task, state: None
+    started: float = field(default_factory=time.monotonic)
+    shard: tuple[int, int] = (1, 1)
+
+    @cached_property
+    def model(self) -> Model:
+        return self.connect()
