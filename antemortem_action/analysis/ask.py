@@ -233,7 +233,9 @@ def _text(task: Task, exchange: _Exchange, may_look: bool) -> str:
         "# Your lookups": exchange.read,
         "# Your lookups in the code before the change": exchange.before,
     }
-    found = [f"{title}\n\n" + "\n".join(each.text for each in results) for title, results in sections.items() if results]
+    found = [
+        f"{title}\n\n" + "\n".join(each.text for each in results) for title, results in sections.items() if results
+    ]
     closing = "You may ask for lookups first." if may_look else _NO_LOOKUPS
     return "\n\n".join([*found, f"# Task\n\n{task.text.strip()}", closing])
 

@@ -201,5 +201,7 @@ def _finished(plan: Analysed) -> DocumentReport:
     if not report.gaps and plan.decidable:
         report.decision, report.decision_rationale = decide(report)
         if report.state == "analysed":
-            report.notices += [f"Line {each.line} ({each.id or 'no id'}) answers no current risk." for each in plan.strays]
+            report.notices += [
+                f"Line {each.line} ({each.id or 'no id'}) answers no current risk." for each in plan.strays
+            ]
     return report

@@ -27,7 +27,9 @@ _GRAVITY = ("NOT_YET", "GHOST", "UNRESOLVED", "REAL")
 class CodeRisks:
     """Sets each risk's `review`, and adds those that the review raises to the plan that names their file."""
 
-    def __init__(self, asker: Asker, material: Material, diff: Diff, plans: Sequence[Analysed], *, forget: bool) -> None:
+    def __init__(
+        self, asker: Asker, material: Material, diff: Diff, plans: Sequence[Analysed], *, forget: bool
+    ) -> None:
         self._asker = asker
         self._material = material
         self._diff = diff
@@ -180,7 +182,9 @@ class CodeRisks:
                 unsettled[bare(risk.statement)] = finding
         return unsettled
 
-    def _state_of_today(self, rulings: dict[str, Ruling], unsettled: dict[str, Finding], plans: list[str]) -> ReviewState:
+    def _state_of_today(
+        self, rulings: dict[str, Ruling], unsettled: dict[str, Finding], plans: list[str]
+    ) -> ReviewState:
         risks = [risk for plan in self._plans for risk in plan.report.risks]
         found = [risk for risk in risks if risk.origin == "review" or self._was_in_code(risk) or _high_in_code(risk)]
         causes = {

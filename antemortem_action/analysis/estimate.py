@@ -1,4 +1,4 @@
-"""What analysing a plan is likely to take, if no answer is stored, none needs repair and every round is debated."""
+"""What analysing a plan is likely to take, if no answer is stored, and none needs a lookup or a repair."""
 
 import json
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import schema
 from antemortem_action.analysis.budget import TYPICAL_OUTPUT, estimate_tokens
+from antemortem_action.analysis.run import plan_prefix
 from antemortem_action.evidence.prepared import PreparedPlan
 from antemortem_action.ports import Model, Usage
 
@@ -25,12 +26,10 @@ def _usage(shared: int, *, cached: bool, first: bool) -> Usage:
     return Usage(_TYPICAL_TASK, 0 if first else shared, shared if first else 0, TYPICAL_OUTPUT)
 
 
-def estimate(reading: PreparedPlan, model: Model, *, premortem: bool, critic: bool) -> Estimate:
-    document, settings = reading.document, reading.settings
-    calls = 1 + critic
-    if premortem:
-        calls += len(settings.judges) * (1 + settings.rounds)
-    files, plan = prompts.files_block(reading.evidence.files), prompts.plan_block(document)
+def estimate(prepared: PreparedPlan, model: Model, *, premortem: bool, critic: bool) -> Estimate:
+    merge_and_debate = 2
+    calls = 1 + critic + (len(prepared.settings.judges) + merge_and_debate if premortem else 0)
+    files, plan = plan_prefix(prepared, (), follow=False)
     shared = estimate_tokens(json.dumps(schema()), prompts.system(), files, plan)
     cached = calls > 1 and model.caches(shared)
     costs = [model.cost(_usage(shared, cached=cached, first=not call)) for call in range(calls)]

@@ -79,7 +79,9 @@ class Material:
         if citation.revision == "plan":
             found = self._in_plan(Quote(path=citation.path, quote=citation.quote, line=citation.start))
             return found if isinstance(found, Citation) else None
-        places = (self._locator(revision, [citation.path], listed=False).relocate(citation) for revision in self.readers)
+        places = (
+            self._locator(revision, [citation.path], listed=False).relocate(citation) for revision in self.readers
+        )
         return next(filter(None, places), None)
 
     def _in_code(self, quote: Quote, also_shown: Collection[str]) -> Citation | UnverifiedQuote:

@@ -146,7 +146,9 @@ class Panel:
 
     def _round(self, number: int, speakers: Sequence[Analyst], topics: Sequence[Risk]) -> list[Finding]:
         """The speakers do not hear each other, so their order must not decide: the gravest word is applied last."""
-        listed = prompts.listing(prompts.described(risk) | {"ratings": list(risk.raised_by.values())} for risk in topics)
+        listed = prompts.listing(
+            prompts.described(risk) | {"ratings": list(risk.raised_by.values())} for risk in topics
+        )
         tasks = []
         for speaker in speakers:
             text = prompts.fill("debate", round=number, analyst=_role(speaker), risks=listed)
@@ -269,7 +271,9 @@ class Panel:
 def with_verdicts(premortem: Premortem, risks: Sequence[Risk]) -> Premortem:
     """The pre-mortem with its verdict, and each analyst's, on the risks as they stand now."""
     analysts = [
-        each.model_copy(update={"verdict": None if each.error else verdict(r for r in risks if each.name in r.analysts)})
+        each.model_copy(
+            update={"verdict": None if each.error else verdict(r for r in risks if each.name in r.analysts)}
+        )
         for each in premortem.analysts
     ]
     whole = verdict((risk for risk in risks if risk.analysts), everyone_answered=all(each.verdict for each in analysts))

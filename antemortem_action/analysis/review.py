@@ -1,6 +1,6 @@
 """The review: whether the diff has the known risks, and what else it breaks."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -91,7 +91,9 @@ class Review:
             left_out=f"\nThese changed files are not shown:\n{left_out}\n" if self._diff.left_out else "",
             risks=prompts.listing(_listed(key, question) for key, question in self._questions.items()),
             not_yet=_NOT_YET + (_ELSEWHERE if split else _UNRESOLVED),
-            task=prompts.fill("review_search") if search else "The rest of the change was reviewed. Raise nothing new.\n",
+            task=prompts.fill("review_search")
+            if search
+            else "The rest of the change was reviewed. Raise nothing new.\n",
             others=prompts.mentioned(risk.model_copy(update={"id": key}) for key, risk in others.items()),
         )
         return Task(

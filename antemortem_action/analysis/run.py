@@ -125,7 +125,9 @@ def _prepared(run: Run, file: PlanFile, merged: Plan | None) -> PreparedPlan:
         replace(line, status="skipped") if line.status == "unread" and line.path in old else line
         for line in prepared.evidence.receipt
     )
-    problems = tuple(each for each in prepared.problems if each not in prepared.evidence.problems or each.line not in excused)
+    problems = tuple(
+        each for each in prepared.problems if each not in prepared.evidence.problems or each.line not in excused
+    )
     return replace(prepared, evidence=replace(prepared.evidence, receipt=receipt), problems=problems)
 
 

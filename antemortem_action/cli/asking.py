@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,9 @@ from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.keyless import Keyless
 from antemortem_action.local.agent import AWAITED, AgentModel, Pending
 from antemortem_action.local.answer_store import FolderStore
-from antemortem_action.pipeline import Options, Run
+from antemortem_action.pipeline import Branch, Options, Run
 from antemortem_action.plan.model import errors_in
-from antemortem_action.ports import Change, Model
+from antemortem_action.ports import Model, Progress
 from antemortem_action.render.progress import live_progress
 from antemortem_action.render.terminal import terminal
 from antemortem_action.render.text import printable
@@ -48,29 +48,37 @@ def choose_model(flags: ModelFlags, state: Path) -> Model:
 
 @contextmanager
 def running(
-    project: Project, flags: AskFlags, options: Options, changes: Sequence[Change] = (), *, offline: bool = False
+    project: Project,
+    flags: AskFlags,
+    options: Options,
+    branch: Branch | None = None,
+    *,
+    offline: bool = False,
+    progress: Progress | None = None,
 ) -> Iterator[Run]:
-    """A run of the pipeline, with its progress on stderr."""
+    """A run of the pipeline on the working tree. Its progress goes to stderr, unless another way is given."""
     state = project.state_folder(flags["store"])
     model = _OFFLINE if offline else choose_model(flags, state)
     options = replace(
         options,
         fresh=flags["fresh"],
+        forget=flags["fresh"],
         max_cost=flags["max_cost"],
         max_run_cost=flags["max_run_cost"],
         timeout=flags["timeout"],
     )
-    with live_progress(sys.stderr) as progress:
-        yield Run(project.tree, model, FolderStore(state / "answers"), project.policy, options, changes, progress)
+    store = FolderStore(state / "answers", project.branch_name)
+    with nullcontext(progress) if progress else live_progress(sys.stderr) as shown:
+        yield Run(project.tree, lambda: model, store, project.policy, options, branch, shown)
 
 
 def pending(run: Run) -> list[Pending]:
     return run.model.settle() if isinstance(run.model, AgentModel) else []
 
 
-def awaiting(requests: Sequence[Pending], documents: Sequence[DocumentReport] = ()) -> Reply:
+def awaiting(requests: Sequence[Pending], documents: Sequence[DocumentReport] = (), command: str = "") -> Reply:
     """Findings are left out, since they are not all there yet."""
-    command = same_command()
+    command = command or same_command()
     instruction = "Answer each request file: it says what to read, and where to write the JSON. Then run the command."
     notices = [gap.cause for document in documents for gap in document.gaps if gap.cause != AWAITED]
     lines = [
@@ -110,6 +118,7 @@ def report_data(report: Report) -> dict[str, Any]:
     return report.model_dump(mode="json") | summary
 
 
-def report_text(report: Report, *, gate: bool) -> str:
+def report_text(report: Report, *, gate: bool, verbose: bool = False) -> str:
     color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    return terminal(report, color=color, width=min(shutil.get_terminal_size((100, 24)).columns, 120), gate=gate)
+    width = min(shutil.get_terminal_size((100, 24)).columns, 120)
+    return terminal(report, color=color, width=width, gate=gate, verbose=verbose)

@@ -51,6 +51,10 @@ def json_flag(command: Command) -> Command:
     return click.option("--json", is_flag=True, expose_value=False, help="Print one JSON object.")(command)
 
 
+def verbose_flag(command: Command) -> Command:
+    return click.option("--verbose", "-v", is_flag=True, help="Show every risk in full.")(command)
+
+
 def repo_flag(command: Command) -> Command:
     return click.option(
         "--repo",

@@ -8,13 +8,13 @@ from typing import Unpack
 import click
 
 from antemortem_action.cli.asking import awaiting, pending, report_text, running, shortfall
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag
+from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag, verbose_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.errors import ContentError
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.files import write_atomic
-from antemortem_action.pipeline import Options, analyse
+from antemortem_action.pipeline import Options, check
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.policy.load import overridden
@@ -30,10 +30,11 @@ Name any Markdown plan, or write one in .claude/pre-mortem.md, such as:
 
 @click.command("premortem")
 @click.argument("plan_file", metavar="[PLAN]", required=False, type=click.Path(path_type=Path))
+@verbose_flag
 @repo_flag
 @ask_flags
 @json_flag
-def command(plan_file: Path | None, repo: Path | None, **flags: Unpack[AskFlags]) -> Reply:
+def command(plan_file: Path | None, verbose: bool, repo: Path | None, **flags: Unpack[AskFlags]) -> Reply:
     """Have four analysts assume that a plan failed, and write their risk register and transcript.
 
     PLAN is any Markdown file. Default: pre-mortem.md in .claude/, .codex/ or .opencode/. Exits 0 whatever the verdict.
@@ -41,8 +42,10 @@ def command(plan_file: Path | None, repo: Path | None, **flags: Unpack[AskFlags]
     project = Project(repo)
     plan = project.tree.plan(_find(plan_file, project.tree.root))
     folder = _output_folder(plan, project)
-    with running(project, flags, Options(gate=False, register_only=True, follow=False)) as run:
-        result = analyse(plan, run)
+    with running(project, flags, Options(gate=False, analysts_only=True, follow=project.policy.follow)) as run:
+        checked = check(run, [plan])
+    [result] = checked.documents
+    result.notices += checked.notices
 
     def data() -> dict[str, object]:
         verdict = result.premortem.verdict if result.premortem and not result.gaps else None
@@ -56,7 +59,7 @@ def command(plan_file: Path | None, repo: Path | None, **flags: Unpack[AskFlags]
     return Reply(
         "ANALYSED",
         text=lambda: (
-            f"{report_text(Report(documents=[result]), gate=False).rstrip()}\nWrote {printable(os.path.relpath(file))}."
+            f"{report_text(Report(documents=[result]), gate=False, verbose=verbose).rstrip()}\nWrote {printable(os.path.relpath(file))}."
         ),
         data=lambda: data() | {"transcript": str(file)},
     )

@@ -1,8 +1,11 @@
 """The repository that a command works on, and the settings around it."""
 
+from __future__ import annotations
+
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from antemortem_action.errors import SetupError
 from antemortem_action.local.git import top_level
@@ -10,7 +13,9 @@ from antemortem_action.local.worktree import WorkTree
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.policy.load import Preferences, parse_policy, parse_toml
 from antemortem_action.policy.model import POLICY_FILE, Policy
-from antemortem_action.ports import Change
+
+if TYPE_CHECKING:
+    from antemortem_action.analysis.inputs import Branch
 
 _STATE = ".antemortem"
 
@@ -39,8 +44,16 @@ class Project:
             )
         return folder
 
-    def changes(self, base: str | None) -> tuple[list[Change], str]:
-        """What the working tree changes since it left the base, and the base's name."""
+    @cached_property
+    def branch_name(self) -> str:
+        """Empty outside git, and on a detached head."""
+        return (self.tree.in_git and self.tree.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")) or ""
+
+    def branch(self, base: str | None) -> tuple[Branch, str]:
+        """What the working tree changes since it left the base, and the base's name. That is "" before any commit."""
+        from antemortem_action.analysis.inputs import Branch
+        from antemortem_action.local.commit import CommitTree
+
         git = self.tree.git
         if not self.tree.in_git or git.maybe("rev-parse", "--git-dir") is None:
             raise SetupError(
@@ -48,11 +61,17 @@ class Project:
                 "Name the plans: `antemortem check PLAN.md`.",
             )
         if base is None and git.commit("HEAD") is None:
-            return git.changes(None), "the start"
+            return Branch(CommitTree(git, git.text("hash-object", "-t", "tree", "--stdin")), git.changes(None)), ""
         base = base or git.usual_base()
         if base is None:
             raise SetupError("No base branch was found.", "Name one with --base, or name the plans.")
-        return git.changes(git.fork_point(base)), base
+        fork = git.fork_point(base)
+        mentions = {
+            "the branch name": self.branch_name,
+            "a commit message": git.text("log", "--format=%B", f"{fork}.."),
+        }
+        trunk = CommitTree(git, git.commit(base) or fork)
+        return Branch(CommitTree(git, fork), git.changes(fork), trunk, mentions, history=git.history(fork)), base
 
 
 def user_config() -> Path:

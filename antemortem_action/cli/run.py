@@ -8,12 +8,12 @@ from typing import Unpack
 import click
 
 from antemortem_action.cli.asking import awaiting, pending, report_data, report_text, running, shortfall
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag
+from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag, verbose_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.reports import ReportFile
-from antemortem_action.pipeline import Options, analyse
+from antemortem_action.pipeline import Options, check
 from antemortem_action.plan.model import errors_in
 from antemortem_action.render.text import printable
 
@@ -22,8 +22,9 @@ from antemortem_action.render.text import printable
 @click.argument("document", metavar="DOC", type=click.Path(path_type=Path))
 @click.option("--critic", "-c", is_flag=True, help="Have a second pass try to refute each risk.")
 @click.option("--premortem", is_flag=True, help="Run the analysts' pre-mortem too.")
-@click.option("--follow", is_flag=True, help="Read unlisted files that the model asks for.")
+@click.option("--follow", is_flag=True, help="Let the model search and read the repository.")
 @click.option("--no-decision", is_flag=True, help="Leave the decision out of the report.")
+@verbose_flag
 @repo_flag
 @ask_flags
 @json_flag
@@ -33,6 +34,7 @@ def command(
     premortem: bool,
     follow: bool,
     no_decision: bool,
+    verbose: bool,
     repo: Path | None,
     **flags: Unpack[AskFlags],
 ) -> Reply:
@@ -43,7 +45,9 @@ def command(
     target.refuse_foreign()
     options = Options(premortem=premortem, critic=critic or project.policy.critic, follow=follow, gate=False)
     with running(project, flags, options) as run:
-        result = analyse(plan, run)
+        checked = check(run, [plan])
+    [result] = checked.documents
+    result.notices += checked.notices
     if no_decision:
         result.decision = result.decision_rationale = None
         result.decision_before_critic = result.decision_before_debate = None
@@ -63,7 +67,7 @@ def command(
         closing.append(_summary(result, target.path))
     return Reply(
         "ANALYSED",
-        text=lambda: "\n".join([report_text(report, gate=False).rstrip("\n"), *closing]),
+        text=lambda: "\n".join([report_text(report, gate=False, verbose=verbose).rstrip("\n"), *closing]),
         data=lambda: _data(report) | {"artifact": str(target.path)},
     )
 

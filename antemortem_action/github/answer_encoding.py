@@ -13,9 +13,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import ValidationError
-
-from antemortem_action.risks.record import Record
+from antemortem_action.store.formats import read_record
+from antemortem_action.store.record import Record
 
 RECORD_BYTES = 8_000_000
 FIELD = 65_000
@@ -69,11 +68,12 @@ def unpack(text: str, limit: int) -> tuple[Record, int]:
             raise Unusable("is too large to read", limit)
         if not decompressor.eof:
             raise Unusable("is damaged")
-        return Record.model_validate_json(data), len(data)
-    except ValidationError as error:
-        raise Unusable("is in a format that this version does not read") from error
     except (ValueError, OSError) as error:
         raise Unusable("is damaged") from error
+    try:
+        return read_record(data), len(data)
+    except ValueError as error:
+        raise Unusable("is in a format that this version does not read") from error
 
 
 def split(packed: Iterable[str], *, with_main: bool) -> list[dict[str, str]]:

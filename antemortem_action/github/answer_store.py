@@ -7,18 +7,17 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from antemortem_action import limits
 from antemortem_action.github import answer_encoding
 from antemortem_action.github.answer_encoding import Label, Unusable
 from antemortem_action.github.checks import Json, check_runs
 from antemortem_action.github.client import Client
 from antemortem_action.github.failures import Denied, Missing
 from antemortem_action.ports import Found
-from antemortem_action.risks.record import Record
+from antemortem_action.store.formats import without_outdated
+from antemortem_action.store.record import Record, current
 
 _READ_BYTES = 48_000_000
 _RECENT_COMMITS = 10
-_CARRIED_DOCUMENTS = 2 * limits.DOCUMENTS
 
 
 @dataclass(frozen=True)
@@ -66,17 +65,17 @@ class CheckStore:
         self._loaded = False
         self._found: dict[str, Record] = {}
         self._saved: dict[str, Record] = {}
-        self._at_head: dict[str, Record] = {}
+        self._at_head: set[str] = set()
         self._room = _READ_BYTES
         self.notices: dict[str, None] = {}
 
-    def find(self, documents: Sequence[str], basis: str) -> Found:
+    def find(self, subjects: Sequence[str], *, whole: bool) -> Found:
         """Its notices concern the run rather than one plan, so they are in `notices`."""
         self.load()
-        return Found([each for each in self._found.values() if each.document in documents or each.basis == basis])
+        return Found([each for each in without_outdated(self._found.values()) if whole or each.subject in subjects])
 
     def save(self, record: Record) -> None:
-        self._saved[record.slot] = record
+        self._saved[record.subject] = record
 
     def load(self) -> None:
         """Raises where GitHub fails: to go on without the records would drop their open blockers."""
@@ -95,47 +94,27 @@ class CheckStore:
         return bool(self._saved or (self._loaded and self._found))
 
     def parts(self, *, with_main: bool) -> list[Part]:
-        """With a main check run, this run's records and the newest of every other document; else only new answers.
+        """With a main check run, every current record; else only this run's.
 
         The newest answers go first, since a cancelled job may not live to write the last part.
         """
-        records = sorted(self._saved.copy().values(), key=lambda record: -record.answered)
-        if not with_main:
-            records = [record for record in records if self._has_news(record)]
-        elif self._loaded:
-            records += self._newest_but({record.document for record in records})
+        records = list(self._saved.copy().values())
+        if with_main and self._loaded:
+            records = current([*without_outdated(self._found.values()), *records])
+        records.sort(key=lambda record: (record.id in self._found, -record.answered))
         fields = answer_encoding.split(self._packed(records), with_main=with_main)
-        if len(fields) > 1 and all(map(self._stands_at_head, records)):
+        if len(fields) > 1 and all(record.id in self._at_head for record in records):
             fields = [{}]  # Writing them again would only add check runs.
         whole = with_main and self._loaded
         label = Label(self._owner.repository_id, self._trails[0].scope, os.urandom(8).hex(), 0, len(fields), whole)
         return [Part(str(replace(label, part=part)), each) for part, each in enumerate(fields)]
-
-    def _has_news(self, record: Record) -> bool:
-        known = self._found.get(record.slot)
-        return record.answers != (known.answers if known else {})
-
-    def _newest_but(self, documents: Collection[str]) -> list[Record]:
-        newest: dict[str, Record] = {}
-        for record in sorted(self._found.values(), key=lambda record: -record.used):
-            if record.document not in documents:
-                newest.setdefault(record.document, record)
-        return list(newest.values())[:_CARRIED_DOCUMENTS]
-
-    def _stands_at_head(self, record: Record) -> bool:
-        """Whether the head has this record already, as the newest of its document."""
-        there = self._at_head.get(record.slot)
-        if there is None or there.model_copy(update={"used": record.used}) != record:
-            return False
-        rivals = (each for each in self._found.values() if each.document == there.document and each.slot != there.slot)
-        return all(rival.used <= there.used for rival in rivals)
 
     def _packed(self, records: Iterable[Record]) -> Iterable[str]:
         for record in records:
             try:
                 yield answer_encoding.pack(record)
             except Unusable as why:
-                self.notices[f"The answers for `{record.document}` were not stored: their record {why}."] = None
+                self.notices[f"The answers for `{record.subject}` were not stored: their record {why}."] = None
 
     def _follow(self, trail: Trail) -> None:
         whole = {commit: self._read(commit) for commit in dict.fromkeys(trail.heads)}
@@ -188,8 +167,9 @@ class CheckStore:
             self._room -= why.size
             self.notices[f"A stored record {why}, so it was not used."] = None
             return False
-        # An older copy of a record is dropped at once, so only new ones use up room.
-        self._room -= 0 if record.slot in self._found else size
-        for records in [self._found, self._at_head] if commit == self._trails[0].heads[0] else [self._found]:
-            records[record.slot] = max(records.get(record.slot, record), record, key=lambda each: each.used)
+        # A second copy of a record is dropped at once, so only new ones use up room.
+        self._room -= 0 if record.id in self._found else size
+        self._found.setdefault(record.id, record)
+        if commit == self._trails[0].heads[0]:
+            self._at_head.add(record.id)
         return True

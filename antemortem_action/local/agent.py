@@ -20,10 +20,8 @@ _REQUEST = """\
 2. Do the task below from that context alone.
 3. Write the JSON object, and nothing else, to `{answer}` in this folder.
 
-The schema of its `result`:
+Its schema:
 {schema}
-
-# Task
 
 {task}
 """
@@ -72,7 +70,11 @@ class AgentModel:
         write_atomic(
             question,
             _REQUEST.format(
-                name=request.name, context=context.name, answer=answer.name, schema=_shape(request), task=request.task
+                name=request.name,
+                context=context.name,
+                answer=answer.name,
+                schema=json.dumps(request.schema, separators=(",", ":")),
+                task=request.task,
             ),
         )
         self._pending.append(Pending(question, answer, context))
@@ -101,10 +103,3 @@ def _read(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except (UnicodeDecodeError, OSError) as error:
         raise ContentError(f"{path} cannot be read as UTF-8 text.", "Save it as UTF-8.") from error
-
-
-def _shape(request: Request) -> str:
-    shapes = request.schema["properties"]["result"]["anyOf"]
-    return json.dumps(
-        next(each for each in shapes if each["properties"]["kind"]["enum"] == [request.kind]), separators=(",", ":")
-    )

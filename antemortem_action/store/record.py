@@ -58,7 +58,9 @@ class ReviewState(Data):
     plans: list[str] = Field(default=[], description="The `first_path` of each plan that it was shown.")
     risks: list[Risk] = Field(default=[], description="Those that it raised, or has ever found high in the code.")
     rulings: dict[str, Ruling] = Field(default={}, description="By the risk's statement.")
-    causes: dict[str, list[Citation]] = Field(default={}, description="By statement: changed lines that a ruling cites.")
+    causes: dict[str, list[Citation]] = Field(
+        default={}, description="By statement: changed lines that a ruling cites."
+    )
     passed: list[str] = Field(default=[], description="A digest of each changed line that a review has read.")
     lookups: list[tuple[Lookup, str]] = Field(default=[], description="Each with a digest of what it found.")
 

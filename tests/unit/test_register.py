@@ -1,10 +1,10 @@
+from antemortem_action.risks.register import Amendment, Register, verdict
 from hypothesis import given
 from hypothesis import strategies as st
 
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.risks.match import new_id
 from antemortem_action.risks.model import Row
-from antemortem_action.risks.register import Amendment, Register, verdict
 
 CITED = Citation(path="a.py", start=7, end=7, quote="return total / count", snippet="", hash="sha256:0")
 ZERO = "An idle key makes the summary divide by zero and crash."

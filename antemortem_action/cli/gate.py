@@ -1,0 +1,53 @@
+"""The gate on a working tree, for `check` and for the commands that run it on an agent's behalf."""
+
+from collections.abc import Sequence
+
+from antemortem_action.cli.asking import awaiting, pending, report_data, report_text, running
+from antemortem_action.cli.options import AskFlags
+from antemortem_action.cli.project import Project
+from antemortem_action.cli.reply import Next, Reply
+from antemortem_action.errors import Exit
+from antemortem_action.gate.report import Report
+from antemortem_action.local.agent import Pending
+from antemortem_action.pipeline import Options, check
+from antemortem_action.plan.discover import PlanFile, discover
+from antemortem_action.ports import Progress
+
+
+def run_gate(
+    project: Project,
+    flags: AskFlags,
+    plans: Sequence[PlanFile] = (),
+    *,
+    base: str | None = None,
+    offline: bool = False,
+    verify: bool = False,
+    progress: Progress | None = None,
+) -> tuple[Report, list[Pending]]:
+    """The report on these plans, or else on the branch's, and the requests that an agent has yet to answer."""
+    policy = project.policy
+    branch, since = project.branch(base) if base or not plans else (None, "")
+    if branch and not since:
+        # Before the first commit there is no base, so the working tree is the one revision.
+        plans, branch = discover(project.tree, branch.base, branch.changes, policy).plans, None
+    with running(project, flags, Options.of(policy), branch, offline=offline or verify, progress=progress) as run:
+        report = check(run, plans or None, verify=verify)
+    if not report.documents:
+        report.notices.append(f"No plan has changed since {since or 'the start'}. To check one anyway, name it.")
+    elif not branch and project.tree.in_git:
+        report.notices.append("No code was reviewed, and no rule about changed files applied. For that, add --base.")
+    return report, pending(run)
+
+
+def gate_reply(report: Report, requests: Sequence[Pending], command: str, *, verbose: bool = False) -> Reply:
+    """`command` runs the gate again."""
+    if requests:
+        return awaiting(requests, report.documents, command)
+    return Reply(
+        "PASSED" if report.passed else "BLOCKED",
+        text=lambda: report_text(report, gate=True, verbose=verbose),
+        data=lambda: report_data(report),
+        exit_code=Exit.OK if report.passed else Exit.BLOCKED,
+        blocking=[blocker.model_dump(mode="json") for blocker in report.blocking],
+        next=None if report.passed else Next(command, report.blocking[0].fix),
+    )
