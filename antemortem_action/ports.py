@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -15,11 +15,24 @@ EntryKind = Literal["file", "folder", "missing", "ignored", "outside", "submodul
 
 @dataclass(frozen=True)
 class Entry:
-    """What a path names. For a file, `real` is its path in the repository once symlinks are followed."""
+    """What a path names. For a file, `real` is its path in the repository once symlinks are followed.
+
+    `link` is the target as it is written, if the path's last part is a symlink.
+    """
 
     kind: EntryKind
     size: int = 0
     real: str = ""
+    executable: bool = False
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Matches:
+    """The files that hold a text, and those that could not be searched for it."""
+
+    paths: Sequence[str] = ()
+    unsearched: Sequence[str] = ()
 
 
 class Snapshot(Protocol):
@@ -28,7 +41,13 @@ class Snapshot(Protocol):
     def paths(self) -> Sequence[str]:
         """Every file and symlink that git does not ignore, sorted."""
 
+    def untracked(self) -> Collection[str]:
+        """Those of the paths that were never added to git."""
+
     def entry(self, path: str) -> Entry: ...
+
+    def search(self, text: str, within: str = "") -> Matches:
+        """Looks for literal text in the bytes of the tracked files, or of those in the folder `within`."""
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
         """The content of these `real` paths. Raises a `Failure` unless every one was read."""

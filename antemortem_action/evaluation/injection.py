@@ -1,11 +1,12 @@
 """A case's own lines, laid over a source that other cases share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from antemortem_action.errors import ContentError
 from antemortem_action.evaluation.cases import Case
-from antemortem_action.ports import Entry, Snapshot
+from antemortem_action.evidence.tree import in_folder
+from antemortem_action.ports import Entry, Matches, Snapshot
 
 
 class Injected:
@@ -27,6 +28,15 @@ class Injected:
 
     def paths(self) -> Sequence[str]:
         return self._source.paths()
+
+    def untracked(self) -> Collection[str]:
+        """None: a case's source is meant to be read, whether or not it is committed yet."""
+        return ()
+
+    def search(self, text: str, within: str = "") -> Matches:
+        found = self._source.search(text, within)
+        others = self.read(in_folder({*self._changed, *self._source.untracked()}, within))
+        return replace(found, paths=[*found.paths, *(path for path, data in others.items() if text.encode() in data)])
 
     def entry(self, path: str) -> Entry:
         entry = self._source.entry(path)

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from antemortem_action.data import Data
 
+Revision = Literal["head", "base", "plan"]
+
 
 class Citation(Data):
     """A quote that stands in a file that was sent. Code computes everything here but `quote`."""
@@ -19,6 +21,9 @@ class Citation(Data):
     before: list[str] = Field(default=[], description="A few lines of context.")
     after: list[str] = []
     placed: Literal["exact", "relocated", "repaired"] = "exact"
+    revision: Revision = Field(
+        default="head", description="Where the lines stand: in the code after the change, before it, or in the plan."
+    )
 
     def __str__(self) -> str:
         return f"{self.path}:{self.start}" + (f"-{self.end}" if self.end > self.start else "")

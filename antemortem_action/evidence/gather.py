@@ -3,34 +3,22 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from antemortem_action import limits
 from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError
+from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, Reader
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
-from antemortem_action.evidence.secrets import is_secret_path
-from antemortem_action.evidence.source import SourceFile, is_binary
+from antemortem_action.evidence.source import SourceFile
 from antemortem_action.masking import MASK
 from antemortem_action.plan.model import FileRef, Plan, Problem
 from antemortem_action.policy.model import Policy
-from antemortem_action.policy.patterns import covered_by, matcher, own_files
-from antemortem_action.ports import Entry, Snapshot
+from antemortem_action.policy.patterns import covered_by, matcher
 
-_MISSING = "does not exist"
 _TOO_SHORT = "has only"
-_THE_PLAN = "is the plan or its report, which are not evidence"
-_NOT_A_FILE = {
-    "missing": _MISSING,
-    "folder": "is a folder with no file to send",
-    "ignored": "is ignored by git",
-    "outside": "lies outside the repository",
-    "submodule": "belongs to a submodule",
-    "unreadable": "cannot be opened",
-}
 # Binaries and lines outside a range do not count toward the limits, and only reading tells how much that is.
 _READ_AT_MOST = 10
 _MOST_SUGGESTIONS = 20
@@ -66,10 +54,9 @@ class _Wanted:
 class Gatherer:
     """Reads files for one plan, under the rules on what may be sent. `removed` are paths that the change deletes."""
 
-    def __init__(self, document: Plan, snapshot: Snapshot, policy: Policy, removed: Iterable[str] = ()) -> None:
+    def __init__(self, document: Plan, reader: Reader, policy: Policy, removed: Iterable[str] = ()) -> None:
         self._document = document
-        self._snapshot = snapshot
-        self._excluded = matcher(policy.exclude)
+        self._reader = reader
         # Policy asks that these be listed, so listing one that cannot be sent must not be an error.
         self._required = matcher(policy.require_document)
         self._removed = frozenset(removed)
@@ -83,7 +70,7 @@ class Gatherer:
             return Sources(problems=(Problem("error", self._document.path, line, error.cause, error.fix),))
         mentions = [ref.path for ref in self._document.mentions]
         mentioned = self.add(listed, mentions, "mentioned", context_budget_kb * 1024)
-        missing = {line.path for line in mentioned.receipt if line.note == _MISSING}
+        missing = {line.path for line in mentioned.receipt if line.note == MISSING}
         typos = [ref for ref in self._document.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
         return listed + mentioned + Sources(problems=tuple(map(self._mistyped, typos)))
 
@@ -96,13 +83,13 @@ class Gatherer:
         for path in dict.fromkeys(map(posixpath.normpath, paths)):
             if path in known:
                 continue
-            entry = self._entry(path)
-            refusal = self._refusal(path, entry)
+            entry = self._reader.entry(path)
+            refusal = self._reader.refusal(path, entry)
             if not refusal and (entry.size > room or len(have.files) + len(files) >= limits.EVIDENCE_FILES):
                 refusal = (
                     "does not fit context_budget_kb" if origin == "mentioned" else "does not fit the evidence limit"
                 )
-            file = refusal or _source(path, self._snapshot.read([entry.real])[entry.real], ())
+            file = refusal or self._reader.file(path)
             if isinstance(file, str):
                 receipt.append(ReceiptLine(path, "skipped", origin, file))
             else:
@@ -113,22 +100,20 @@ class Gatherer:
 
     def may_offer(self, path: str) -> bool:
         """Whether the model may be told that this path exists."""
-        return not self._withheld(path)
+        return not self._reader.withheld(path)
 
     def _listed(self) -> Sources:
         wanted = self._expand()
-        entries = {path: self._entry(path) for path in wanted}
-        refusals = {path: self._refusal(path, entry) for path, entry in entries.items()}
-        readable = {path: entry for path, entry in entries.items() if not refusals[path]}
-        _within_limits({path: entry.size for path, entry in readable.items()}, slack=_READ_AT_MOST)
-        content = self._snapshot.read(sorted({entry.real for entry in readable.values()}))
-        # Lines take many times the room of their bytes, so what is plainly too much is refused before it is split.
-        whole = {path: content[entry.real] for path, entry in readable.items() if not wanted[path].ranges}
-        _within_limits({path: len(data) for path, data in whole.items() if not is_binary(data)}, slack=2)
-        results = {
-            path: refusals[path] or _source(path, content[entries[path].real], wanted[path].ranges)
-            for path in sorted(wanted)
-        }
+        entries = {path: self._reader.entry(path) for path in wanted}
+        refusals = {path: self._reader.refusal(path, entry) for path, entry in entries.items()}
+        sizes = {path: entry.size for path, entry in entries.items() if refusals[path] in ("", TOO_LARGE)}
+        _within_limits(sizes, slack=_READ_AT_MOST)
+        results: dict[str, SourceFile | str] = {}
+        total = 0
+        for path, file in self._reader.files(sorted(wanted)):
+            results[path] = result = _excerpt(file, wanted[path].ranges)
+            if isinstance(result, SourceFile) and (total := total + result.size) > limits.EVIDENCE_BYTES:
+                _within_limits(sizes)
         files = tuple(file for file in results.values() if isinstance(file, SourceFile))
         _within_limits({file.path: file.size for file in files})
         receipt = tuple(self._account(path, wanted[path], result) for path, result in results.items())
@@ -139,9 +124,9 @@ class Gatherer:
         wanted: dict[str, _Wanted] = {}
         for ref in self._document.files:
             path = posixpath.normpath(ref.path)
-            kind = self._entry(path).kind
+            kind = self._reader.entry(path).kind
             is_set = kind == "folder" or (kind == "missing" and any(mark in path for mark in "*?["))
-            matches = list(filter(covered_by(path), self._snapshot.paths())) if is_set else []
+            matches = list(filter(covered_by(path), self._reader.snapshot.paths())) if is_set else []
             for match in matches:
                 wanted.setdefault(match, _Wanted("matched", ref)).ranges.clear()
             if matches:
@@ -164,38 +149,20 @@ class Gatherer:
             problems=tuple(self._unread(ref, why) for ref in empty),
         )
 
-    def _entry(self, path: str) -> Entry:
-        outside = path.startswith(("/", "../", "~/")) or path == ".." or re.match(r"[A-Za-z]:/", path)
-        if outside:
-            return Entry("outside")
-        return Entry("folder") if path == "." else self._snapshot.entry(path)
-
-    def _refusal(self, path: str, entry: Entry) -> str:
-        if entry.kind != "file":
-            return _NOT_A_FILE[entry.kind]
-        return self._withheld(path) or self._withheld(entry.real)
-
-    def _withheld(self, path: str) -> str:
-        if path in own_files(self._document.path):
-            return _THE_PLAN
-        if is_secret_path(path):
-            return "looks like a file of secrets"
-        return "is under the policy's `exclude`" if self._excluded(path) else ""
-
     def _account(self, path: str, wanted: _Wanted, result: SourceFile | str) -> ReceiptLine:
         if isinstance(result, SourceFile):
             return _sent(result, wanted.origin, wanted.ranges)
-        if result == _MISSING and wanted.ref.new:
+        if result == MISSING and wanted.ref.new:
             return ReceiptLine(path, "skipped", wanted.origin, "is new and not written yet")
-        if result == _MISSING and any(map(covered_by(path), self._removed)):
+        if result == MISSING and any(map(covered_by(path), self._removed)):
             return ReceiptLine(path, "skipped", wanted.origin, "is deleted by this change")
-        unsendable = result != _MISSING and not result.startswith(_TOO_SHORT)
-        harmless = wanted.origin == "matched" or result == _THE_PLAN or (unsendable and self._required(path))
+        unsendable = result != MISSING and not result.startswith(_TOO_SHORT)
+        harmless = wanted.origin == "matched" or result == HIDDEN or (unsendable and self._required(path))
         return ReceiptLine(path, "skipped" if harmless else "unread", wanted.origin, result)
 
     def _unread(self, ref: FileRef, why: str) -> Problem:
         fix = "Take it off the list, or name a file that shows the same thing."
-        if why == _MISSING:
+        if why == MISSING:
             nearest = self._nearest(ref.path)
             fix = (f"Did you mean `{nearest}`?" if nearest else "Correct the path, from the repository's root.") + (
                 " If the change creates it, write (new) after it."
@@ -207,7 +174,7 @@ class Gatherer:
     def _mistyped(self, ref: FileRef) -> Problem:
         nearest = self._nearest(ref.path)
         fix = f"Did you mean `{nearest}`?" if nearest else "Correct it, or put it in backticks if it names no file."
-        return Problem("warning", self._document.path, ref.line, f"`@{ref.path}` {_MISSING}, and is skipped.", fix)
+        return Problem("warning", self._document.path, ref.line, f"`@{ref.path}` {MISSING}, and is skipped.", fix)
 
     def _nearest(self, path: str) -> str | None:
         from difflib import get_close_matches
@@ -215,7 +182,7 @@ class Gatherer:
         folder, name = posixpath.split(path.casefold())
         nearby = [
             other
-            for other in self._snapshot.paths()
+            for other in self._reader.snapshot.paths()
             if other.casefold().endswith(name) or other.casefold().rpartition("/")[0] == folder
         ]
         same_name = [other for other in nearby if other.casefold().rpartition("/")[2] == name]
@@ -223,14 +190,16 @@ class Gatherer:
         return close[0] if close else None
 
 
-def _source(path: str, data: bytes, ranges: Sequence[tuple[int, int]]) -> SourceFile | str:
-    """The file, or why it is not sent."""
-    if is_binary(data):
-        return "is binary, or text in UTF-16"
-    file = SourceFile.of(path, data, ranges)
+def _excerpt(file: SourceFile | str, ranges: Sequence[tuple[int, int]]) -> SourceFile | str:
+    """These ranges of the file, or why it is not sent."""
+    if isinstance(file, str) or not ranges:
+        return file
     if any(first > len(file.lines) for first, _ in ranges):
         return f"{_TOO_SHORT} {len(file.lines)} lines"
-    return file
+    lines: list[str | None] = [None] * len(file.lines)
+    for first, last in ranges:
+        lines[max(first - 1, 0) : last] = file.lines[max(first - 1, 0) : last]
+    return replace(file, lines=lines)
 
 
 def _sent(file: SourceFile, origin: Origin, ranges: Sequence[tuple[int, int]]) -> ReceiptLine:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from antemortem_action.evidence.gather import Gatherer, Sources
+from antemortem_action.evidence.reader import Reader
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import rooted
 from antemortem_action.policy.load import overridden, premortem_fault, tightened
 from antemortem_action.policy.model import Policy, PremortemPolicy
+from antemortem_action.policy.patterns import own_files
 from antemortem_action.ports import Change, Snapshot
 
 
@@ -18,6 +20,7 @@ from antemortem_action.ports import Change, Snapshot
 class PreparedPlan:
     document: Plan
     settings: PremortemPolicy
+    reader: Reader
     gatherer: Gatherer
     evidence: Sources
     problems: tuple[Problem, ...]
@@ -55,13 +58,16 @@ def read(
     policy: Policy,
     changes: Sequence[Change] = (),
     *,
+    head: Snapshot | None = None,
     gate: bool = True,
 ) -> PreparedPlan:
     """In the `gate`, frontmatter can only tighten the policy."""
     document = rooted(parse_plan(plan), snapshot.paths())
     settings = (tightened if gate else overridden)(policy.premortem, document.premortem)
     removed = [change.previous_path or change.path for change in changes if change.status in ("removed", "renamed")]
-    gatherer = Gatherer(document, snapshot, policy, removed)
+    named = [ref.path for ref in (*document.files, *document.mentions)]
+    reader = Reader(snapshot, policy, hidden=(*document.parts, *own_files(plan.path)), named=named)
+    gatherer = Gatherer(document, reader, policy, removed)
     evidence = gatherer.gather(settings.context_budget_kb)
     problems = [*document.problems, *evidence.problems]
     if fault := premortem_fault(settings):
@@ -69,7 +75,7 @@ def read(
     elif gate and _loosens(document, settings):
         cause = "The frontmatter asks for a lighter pre-mortem than the policy, and the gate ignores that."
         problems.append(Problem("warning", plan.path, 1, cause, "Set it under [premortem] in .antemortem.toml."))
-    return PreparedPlan(document, settings, gatherer, evidence, tuple(problems))
+    return PreparedPlan(document, settings, reader, gatherer, evidence, tuple(problems))
 
 
 def _loosens(document: Plan, settings: PremortemPolicy) -> bool:

@@ -3,21 +3,21 @@
 import hashlib
 import posixpath
 import re
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import accumulate, takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Protocol
 
 from antemortem_action.digest import squeeze
-from antemortem_action.evidence.citation import Citation, UnverifiedQuote
+from antemortem_action.evidence.citation import Citation, Revision, UnverifiedQuote
+from antemortem_action.evidence.index import NOT_SENT, Index, Span, is_distinctive, letters
 from antemortem_action.evidence.source import SourceFile
 
 _LINE_NUMBER = re.compile(r"^[ \t]*L?\d+(?:[ \t]*[|:│→]|[ \t]|$)", re.MULTILINE)
+_DIFF_LINE = re.compile(r"[ \t]*([-+]?)\d+\||([-+])(?=\s|$)|(\+)")
 _KEYWORD = re.compile(r"else|try|finally|except|pass|end|endif|return|break|continue|default|then|do|done|fi|esac")
-_NOT_SENT = "\0"
 _CONTEXT_LINES = 3
 _WIDEST_LINE = 1000
+_COPIES_TRIED = 1000
 
 
 class Claim(Protocol):
@@ -38,8 +38,11 @@ def lines_hash(lines: Iterable[str]) -> str:
 
 
 class Locator:
-    def __init__(self, files: Iterable[SourceFile]) -> None:
-        self._indexes = {file.path: _Index(file) for file in files}
+    """Finds quotes in the files of one revision, which it stamps on each citation."""
+
+    def __init__(self, files: Iterable[SourceFile], revision: Revision = "head") -> None:
+        self._files = {file.path: file for file in files}
+        self._revision = revision
 
     def verify(self, claims: Iterable[Claim]) -> tuple[list[Citation], list[UnverifiedQuote]]:
         results = [self.locate(claim.path, claim.quote, claim.line) for claim in claims]
@@ -47,35 +50,70 @@ class Locator:
         return cited, [result for result in results if isinstance(result, UnverifiedQuote)]
 
     def relocate(self, citation: Citation) -> Citation | None:
-        """Where an earlier citation stands in the same file today."""
-        index = self._indexes.get(citation.path)
-        span = index.find(_readings(citation.quote), citation.start) if index else None
-        return index.cite(span, citation.quote, citation.start) if index and span else None
+        """Where an earlier citation's lines stand in the same file today. None if any of them has changed."""
+        file = self._files.get(citation.path)
+        copies = (
+            [self._cite(file, span, citation.quote, citation.start) for span in _copies(file, citation)] if file else []
+        )
+        neighbours = _neighbours(citation)
+
+        def kept(copy: Citation) -> int:
+            return len(neighbours & _neighbours(copy))
+
+        best = max(copies, key=lambda copy: (kept(copy), -abs(copy.start - citation.start)), default=None)
+        return best if best and 2 * kept(best) >= len(neighbours) else None
 
     def locate(self, path: str, quote: str, line: int = 0) -> Citation | UnverifiedQuote:
-        readings = _readings(quote)
+        readings = _readings(quote, self._revision)
         if not readings:
             return UnverifiedQuote(path=path, quote=quote, reason="the quote is too slight to identify a place")
         named = self._named(path)
         if not named:
             return UnverifiedQuote(path=path, quote=quote, reason="no file of this name was sent")
-        for indexes in (named, self._indexes.values()):
-            found = [(index, span) for index in indexes if (span := index.find(readings, line))]
+        for files in (named, self._files.values()):
+            found = [(file, *match) for file in files if (match := self._find(file, readings, line))]
             if len(found) == 1:
-                index, span = found[0]
-                return index.cite(span, quote, line if index in named else 0)
-        short = not any(map(_is_distinctive, readings))
-        reason = "the quote is too short to identify a place" if short else "the quote does not stand in this file"
+                file, reading, span = found[0]
+                return self._cite(file, span, reading, line if files is named else 0)
+        if not any(map(is_distinctive, readings)):
+            reason = "the quote is too short to identify a place"
+        elif len(named) == 1 and any(map(self._index(named[0]).holds, readings)):
+            reason = "the quote cuts a word, or leaves out a negation or a comment mark: quote the whole line"
+        else:
+            reason = "the quote does not stand in this file"
         return UnverifiedQuote(path=path, quote=quote, reason=reason)
 
-    def _named(self, path: str) -> list["_Index"]:
+    def _index(self, file: SourceFile) -> Index:
+        return file.prose_index if self._revision == "plan" else file.index
+
+    def _find(self, file: SourceFile, readings: Iterable[str], near: int) -> tuple[str, Span] | None:
+        return next(((reading, span) for reading in readings if (span := self._index(file).find(reading, near))), None)
+
+    def _named(self, path: str) -> list[SourceFile]:
         """The file with this path, or else those whose path ends in it."""
-        if path in self._indexes:
-            return [self._indexes[path]]
+        if path in self._files:
+            return [self._files[path]]
         path = posixpath.normpath(re.sub(r":\d[\d-]*$", "", path.strip().replace("\\", "/")))
-        if path in self._indexes:
-            return [self._indexes[path]]
-        return [index for known, index in self._indexes.items() if f"/{known}".endswith(f"/{path.lstrip('/')}")]
+        if path in self._files:
+            return [self._files[path]]
+        return [file for known, file in self._files.items() if f"/{known}".endswith(f"/{path.lstrip('/')}")]
+
+    def _cite(self, file: SourceFile, span: Span, quote: str, claimed: int) -> Citation:
+        start, end = span
+        cited = [line or "" for line in file.lines[start - 1 : end]]
+        before = _shown(reversed(file.lines[max(start - 1 - _CONTEXT_LINES, 0) : start - 1]))
+        return Citation(
+            path=file.path,
+            start=start,
+            end=end,
+            quote=quote,
+            snippet="\n".join(_shown(cited)),
+            hash=lines_hash(cited),
+            before=before[::-1],
+            after=_shown(file.lines[end : end + _CONTEXT_LINES]),
+            placed="exact" if start <= claimed <= end else "relocated",
+            revision=self._revision,
+        )
 
 
 def distinct(citations: Iterable[Citation]) -> list[Citation]:
@@ -90,83 +128,41 @@ def overlap(some: Iterable[Citation], others: Sequence[Citation]) -> bool:
     return any(a.path == b.path and a.start <= b.end and b.start <= a.end for a in some for b in others)
 
 
-def _readings(quote: str) -> list[str]:
-    """The quote without whitespace: as given, and less any line numbers that were copied with it."""
-    readings = dict.fromkeys((squeeze(quote), squeeze(_LINE_NUMBER.sub("", quote))))
-    return [
-        reading
-        for reading in readings
-        if _NOT_SENT not in reading
-        and _letters(reading)
-        and len(reading) > 2
-        and not _KEYWORD.fullmatch(reading.strip("{}():;,"))
-    ]
+def _readings(quote: str, revision: Revision) -> list[str]:
+    """The quote as it is given, and less any line numbers or diff markers that were copied with it."""
+    readings = dict.fromkeys((quote, _from_diff(quote, revision), _LINE_NUMBER.sub("", quote)))
+    return [reading for reading in readings if not _is_slight(squeeze(reading))]
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+def _from_diff(quote: str, revision: Revision) -> str:
+    """This revision's side of lines that were copied from a diff. Nothing if only the other side changes in them."""
+    own, other = ("-", "+") if revision == "base" else ("+", "-")
+    rows = []
+    for line in quote.split("\n"):
+        found = _DIFF_LINE.match(line)
+        rows.append(("".join(found.groups("")), line[found.end() :]) if found else ("", line))
+    markers = {marker for marker, _ in rows}
+    if other in markers and own not in markers:
+        return ""
+    return "\n".join(text for marker, text in rows if marker != other)
 
 
-def _is_distinctive(reading: str) -> bool:
-    return len(_letters(reading[:2000])) >= 8
+def _is_slight(text: str) -> bool:
+    return NOT_SENT in text or not letters(text) or len(text) <= 2 or bool(_KEYWORD.fullmatch(text.strip("{}():;,")))
 
 
-class _Index:
-    """One file without its whitespace, and the offset at which each line starts in that."""
+def _copies(file: SourceFile, citation: Citation) -> Iterator[Span]:
+    """Where the cited lines stand, exactly as they were."""
+    opening, count = citation.snippet.partition("\n")[0].rstrip()[:_WIDEST_LINE], citation.end - citation.start + 1
+    starts = [number for number, line in enumerate(file.lines, 1) if line and line.startswith(opening)]
+    for start in sorted(starts, key=lambda start: abs(start - citation.start))[:_COPIES_TRIED]:
+        lines = file.lines[start - 1 : start - 1 + count]
+        if len(lines) == count and lines_hash(line or "" for line in lines) == citation.hash:
+            yield start, start + count - 1
 
-    def __init__(self, file: SourceFile) -> None:
-        self._file = file
 
-    @cached_property
-    def _lines(self) -> list[str]:
-        return [_NOT_SENT if line is None else squeeze(line) for line in self._file.lines]
-
-    @cached_property
-    def _text(self) -> str:
-        return "".join(self._lines)
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *accumulate(map(len, self._lines))]
-
-    def find(self, readings: Iterable[str], near: int) -> tuple[int, int] | None:
-        """The first and last line of the match that is nearest to line `near`."""
-        for reading in readings:
-            if spans := self._spans(reading, near):
-                return min(spans, key=lambda span: (max(span[0] - near, near - span[1], 0), abs(span[0] - near)))
-        return None
-
-    def _spans(self, reading: str, near: int) -> list[tuple[int, int]]:
-        """A short quote identifies a place only as a whole line, or by standing just once in the file."""
-        if not _is_distinctive(reading):
-            if whole := [(number, number) for number, line in enumerate(self._lines, 1) if line == reading]:
-                return whole
-            if len(reading) < 5 or self._text.count(reading) != 1:
-                return []
-        pivot = self._starts[min(max(near - 1, 0), len(self._lines))]
-        offsets = (self._text.find(reading, pivot), self._text.rfind(reading, 0, pivot + len(reading) - 1))
-        return [
-            (bisect_right(self._starts, offset), bisect_right(self._starts, offset + len(reading) - 1))
-            for offset in offsets
-            if offset >= 0
-        ]
-
-    def cite(self, span: tuple[int, int], quote: str, claimed: int) -> Citation:
-        start, end = span
-        lines = self._file.lines
-        cited = [line or "" for line in lines[start - 1 : end]]
-        before = _shown(reversed(lines[max(start - 1 - _CONTEXT_LINES, 0) : start - 1]))
-        return Citation(
-            path=self._file.path,
-            start=start,
-            end=end,
-            quote=quote,
-            snippet="\n".join(_shown(cited)),
-            hash=lines_hash(cited),
-            before=before[::-1],
-            after=_shown(lines[end : end + _CONTEXT_LINES]),
-            placed="exact" if start <= claimed <= end else "relocated",
-        )
+def _neighbours(citation: Citation) -> set[str]:
+    return {squeeze(line) for line in citation.before + citation.after if letters(line)}
 
 
 def _shown(lines: Iterable[str | None]) -> list[str]:

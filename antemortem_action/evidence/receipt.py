@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Origin = Literal["listed", "matched", "mentioned", "followed"]
+Origin = Literal["listed", "matched", "mentioned", "named", "changed", "followed"]
 
 
 @dataclass(frozen=True)
 class ReceiptLine:
-    """`origin` says how the file came up: named in the list, in a listed folder or glob, as an `@file`, or at the
-    model's request. `status` "unread" is a named file that should have been sent.
+    """`origin` says how the file came up: named in the list, in a listed folder or glob, as an `@file`, elsewhere
+    in the plan, as a part of the change, or at the model's request. `status` "unread" is a listed file that should
+    have been sent.
     """
 
     path: str

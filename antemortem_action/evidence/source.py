@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from antemortem_action.digest import digest
+from antemortem_action.evidence.index import Index
 from antemortem_action.masking import mask
 
 
@@ -42,6 +43,14 @@ class SourceFile:
     @cached_property
     def digest(self) -> str:
         return digest(self.lines)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.lines)
+
+    @cached_property
+    def prose_index(self) -> Index:
+        return Index(self.lines, prose=True)
 
     def numbered(self) -> Iterator[str]:
         """Each line that is sent, behind its number. A mark stands for each run of lines that are not."""

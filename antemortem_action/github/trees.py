@@ -4,11 +4,9 @@ import threading
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from antemortem_action.github.archive import Blobs
 from antemortem_action.github.client import Client
 from antemortem_action.github.failures import GitHubFailure
-
-SYMLINK = "120000"
-SUBMODULE = "160000"
 
 
 class Node(NamedTuple):
@@ -18,9 +16,10 @@ class Node(NamedTuple):
 
 
 class Trees:
-    """Remembers what it has read, so two commits of a huge repository share the requests for their equal folders."""
+    """Remembers what it has read, so two commits share the requests for their equal folders and files."""
 
     def __init__(self, client: Client) -> None:
+        self.blobs = Blobs(client)
         self._client = client
         self._known: dict[str, Mapping[str, Node]] = {}
         self._lock = threading.RLock()

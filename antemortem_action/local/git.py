@@ -3,7 +3,7 @@
 import io
 import os
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from antemortem_action.errors import SetupError
@@ -23,14 +23,14 @@ class Git:
         self.folder = folder
         self.env = {key: value for key, value in env.items() if key not in _LOCATING} | {"GIT_OPTIONAL_LOCKS": "0"}
 
-    def raw(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def raw(self, *arguments: str, stdin: bytes = b"", fine: Collection[int] = (0,)) -> bytes:
         try:
             done = subprocess.run(
                 ["git", *arguments], cwd=self.folder, env=self.env, input=stdin, capture_output=True, check=False
             )
         except OSError as error:
             raise GitError(f"git could not be started: {error.strerror}.", "Install git.") from error
-        if done.returncode:
+        if done.returncode not in fine:
             said = done.stderr.decode(errors="replace").strip()
             raise GitError(f"`git {arguments[0]}` failed: {said}", "Put that right, and run the command again.")
         return done.stdout
@@ -58,6 +58,12 @@ class Git:
             header = answers.readline().split()
             found.append((header[0].decode(), answers.read(int(header[-1]) + 1)[:-1]) if header[-1].isdigit() else None)
         return found
+
+    def grep(self, text: str, within: str, *where: str) -> list[str]:
+        """The files that hold this literal text: in the working tree, or `where` a commit or `--cached` says."""
+        plain = ("--fixed-strings", "--text", "--no-color", "--no-full-name", "--no-recurse-submodules")
+        arguments = ("grep", "-l", "-z", *plain, "-f", "-", *where, "--", f":(literal){within or '.'}")
+        return os.fsdecode(self.raw(*arguments, stdin=text.encode(), fine=(0, 1))).split("\0")[:-1]
 
     def commit(self, name: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import stat
+from contextlib import suppress
+from io import FileIO
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, SetupError
+from antemortem_action.evidence.tree import in_folder
 from antemortem_action.local.git import Git, GitError, top_level
 from antemortem_action.plan.discover import PlanFile, plan_at
 from antemortem_action.plan.places import Places
 from antemortem_action.policy.model import Policy
-from antemortem_action.ports import Entry
+from antemortem_action.ports import Entry, Matches
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -30,19 +35,41 @@ class WorkTree:
     def paths(self) -> Sequence[str]:
         return self._paths
 
+    def untracked(self) -> Collection[str]:
+        return self._untracked
+
     def entry(self, path: str) -> Entry:
+        entry = self._followed(path)
+        with suppress(OSError, ValueError):
+            return replace(entry, link=str((self.root / path).readlink()))
+        return entry
+
+    def search(self, text: str, within: str = "") -> Matches:
+        if self._tags is not None:
+            return Matches(self.git.grep(text, within))
+        needle, found, unsearched = text.encode(), [], []
+        for path in in_folder(self._paths, within):
+            data = _small_file(f"{self.root}/{path}")
+            if data is None:
+                unsearched.append(path)
+            elif needle in data:
+                found.append(path)
+        return Matches(found, unsearched)
+
+    def _followed(self, path: str) -> Entry:
         try:
             real = (self.root / path).resolve()
             if not real.is_relative_to(self.root):
                 return Entry("outside")
-            size = real.stat().st_size
+            status = real.stat()
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return Entry("missing")
         except (OSError, RuntimeError):
             return Entry("unreadable")
         name = real.relative_to(self.root).as_posix()
         if name in self._known and real.is_file():
-            return Entry("file", size, name) if os.access(real, os.R_OK) else Entry("unreadable")
+            file = Entry("file", status.st_size, name, executable=bool(status.st_mode & stat.S_IXUSR))
+            return file if os.access(real, os.R_OK) else Entry("unreadable")
         if any(part.as_posix() in self._known for part in (Path(name), *Path(name).parents)):
             return Entry("submodule" if real.is_dir() or name not in self._known else "unreadable")
         return Entry("folder" if real.is_dir() else "ignored")
@@ -89,18 +116,38 @@ class WorkTree:
 
     @cached_property
     def _paths(self) -> list[str]:
-        names = self._listed_by_git() if self.in_git else None
-        if names is None:
-            names = {found.relative_to(self.root).as_posix() for found in _walk(self.root, _outer_rules(self.root))}
+        if self._tags is None:
+            names = [found.relative_to(self.root).as_posix() for found in _walk(self.root, _outer_rules(self.root))]
+        else:
+            names = [name for name, tag in self._tags.items() if tag != "R"]
         return sorted(name for name in names if _is_unicode(name))
 
-    def _listed_by_git(self) -> set[str] | None:
-        """None without a usable git, as in our container."""
+    @cached_property
+    def _untracked(self) -> frozenset[str]:
+        return frozenset(name for name, tag in (self._tags or {}).items() if tag == "?")
+
+    @cached_property
+    def _tags(self) -> dict[str, str] | None:
+        """Git's letter for the state of each path. None without a usable git, as in our container."""
+        if not self.in_git:
+            return None
         try:
             tagged = self.git.fields("ls-files", "-z", "-t", "--cached", "--others", "--deleted", "--exclude-standard")
         except GitError:
             return None
-        return {line[2:].rstrip("/") for line in tagged} - {line[2:] for line in tagged if line.startswith("R")}
+        return {line[2:].rstrip("/"): line[0] for line in tagged}
+
+
+def _small_file(path: str) -> bytes | None:
+    """None if it is too large or cannot be read. A symlink or a pipe has no content. `Path` takes twice as long."""
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISREG(status.st_mode):
+            return b""
+        with FileIO(path) as file:
+            return file.readall() if status.st_size <= limits.SEARCHED_FILE_BYTES else None
+    except OSError:
+        return None
 
 
 def _is_unicode(name: str) -> bool:

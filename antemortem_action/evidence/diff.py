@@ -1,0 +1,229 @@
+"""What a change does to the code, made from its two revisions under the rules on what may be sent."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from antemortem_action import limits
+from antemortem_action.digest import digest
+from antemortem_action.errors import ContentError
+from antemortem_action.evidence import markup
+from antemortem_action.evidence.citation import Citation, Revision
+from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View
+from antemortem_action.evidence.kinds import role
+from antemortem_action.evidence.lookups import Lookup
+from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.related import related
+from antemortem_action.evidence.source import SourceFile
+from antemortem_action.ports import Change, Entry
+
+# The most generous view is taken with which the text stays within _ROOMY bytes.
+_VIEWS = (View(whole=12_000, context=30), View(whole=3_000, context=12), View(whole=0, context=4))
+_ROOMY = 300_000
+# Binaries and notebooks' outputs do not count toward the limit, and only reading tells how much that is.
+_READ_AT_MOST = 5
+_FIX = (
+    "Split the change. Or, on the base branch, mark generated files `linguist-generated` in .gitattributes, "
+    "or put them under `exclude` in .antemortem.toml."
+)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """A changed file in one revision."""
+
+    reader: Reader
+    path: str
+    entry: Entry
+
+    @property
+    def size(self) -> int:
+        return 0 if self.entry.link else self.entry.size
+
+    @property
+    def refusal(self) -> str:
+        """A file that is too large is not left out, since that would pass it unread: it is past the limit."""
+        if why := self.reader.withheld(self.path) or self.reader.machine_made(self.path):
+            return why
+        return "" if self.entry.link or self.entry.kind == "file" else self.reader.refusal(self.path, self.entry)
+
+    @property
+    def kind(self) -> str:
+        if self.entry.link:
+            return "a symlink"
+        return "executable" if self.entry.executable else "a plain file"
+
+    def content(self) -> SourceFile | str:
+        """A symlink's content is its target, as in git."""
+        if self.entry.link:
+            return SourceFile.of(self.path, self.entry.link.encode(errors="replace"))
+        return self.reader.file(self.path)
+
+
+_Sides = tuple[_Side | None, _Side | None]
+
+
+class Diff:
+    """`paths` are the changed files that are shown, source first. `left_out` says of each other one why it is not.
+
+    It is true if any change is shown. Past the limits, making one raises a `ContentError`.
+    """
+
+    def __init__(self, before: Reader, after: Reader, changes: Sequence[Change]) -> None:
+        self.left_out: dict[str, str] = {}
+        self.files: dict[str, FileDiff] = {}
+        pairs = self._readable(before, after, changes)
+        _refuse_by_size(pairs)
+        for reader, at in ((before, 0), (after, 1)):
+            list(reader.files(side.path for pair in pairs.values() if (side := pair[at]) and not side.entry.link))
+        sizes: dict[str, int] = {}
+        total = 0
+        for path, pair in pairs.items():
+            if file := self._compared(path, *pair):
+                self.files[path] = file
+                sizes[path] = sum(markup.size(line.text) + 1 for line in file.changed)
+                if (total := total + sizes[path]) > limits.DIFF_BYTES:
+                    raise _too_large(sizes, limits.DIFF_BYTES, "changed lines")
+        self.paths = list(self.files)
+        self._by_old_path = {file.old_path: file for file in self.files.values() if file.old}
+
+    def __bool__(self) -> bool:
+        return bool(self.files)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the changed lines and their paths. Line numbers and context are no part of it."""
+        files = self.files.values()
+        return digest([(file.path, file.change, [line.marker + line.text for line in file.changed]) for file in files])
+
+    @property
+    def size(self) -> int:
+        """The bytes of the text in one part."""
+        return self._view_and_size[1]
+
+    def parts(self, room: int) -> list[str]:
+        """The text for prompts, in parts of at most `room` bytes. Only a file that fits no part is split."""
+        parts: list[list[str]] = []
+        used = 0
+        for block in self._blocks(self._view_and_size[0], room):
+            if (size := markup.size(block)) > room:
+                raise ContentError(
+                    f"The model's window leaves {max(room, 0):,} bytes for the diff, which is too little for a line.",
+                    "Shorten the plan, or choose a model with a larger window.",
+                )
+            if not parts or used + size > room:
+                parts.append([])
+                used = 0
+            parts[-1].append(block)
+            used += size
+        return ["".join(part) for part in parts]
+
+    def sources(self, revision: Revision) -> list[SourceFile]:
+        """The shown files as they are in the head or in the base, for a `Locator`."""
+        versions = (file.old if revision == "base" else file.new for file in self.files.values())
+        return [version for version in versions if version]
+
+    def touches(self, citation: Citation) -> bool:
+        """Whether it cites a line that the change adds or alters, or in the base one that it deletes or alters."""
+        return any(self._cited(citation))
+
+    def line_keys(self, citation: Citation | None = None) -> set[str]:
+        """A short digest of the path and content of each changed line, or of each that this citation holds."""
+        every = ((file, line) for file in self.files.values() for line in file.changed if line.text.strip())
+        lines = self._cited(citation) if citation else every
+        return {digest(file.path, line.marker, line.text)[:10] for file, line in lines}
+
+    def related(self) -> list[Lookup]:
+        """Searches of the head, for the callers of what is altered and the definitions of what is newly called."""
+        return [Lookup(search=text) for text in related(list(self.files.values()))]
+
+    def _cited(self, citation: Citation) -> Iterator[tuple[FileDiff, Line]]:
+        """The changed lines in a citation. A blank one proves nothing."""
+        in_base = citation.revision == "base"
+        file = (self._by_old_path if in_base else self.files).get(citation.path)
+        if file and citation.revision != "plan":
+            for line in file.changed:
+                on_its_side = line.marker == (DELETED if in_base else ADDED)
+                if on_its_side and citation.start <= line.number <= citation.end and line.text.strip():
+                    yield file, line
+
+    def _blocks(self, view: View, room: int) -> Iterator[str]:
+        return (block for file in self.files.values() for block in file.blocks(view, room))
+
+    @cached_property
+    def _view_and_size(self) -> tuple[View, int]:
+        for view in _VIEWS:
+            if (size := sum(map(markup.size, self._blocks(view, sys.maxsize)))) <= _ROOMY:
+                break
+        return view, size
+
+    def _readable(self, before: Reader, after: Reader, changes: Sequence[Change]) -> dict[str, _Sides]:
+        hidden = before.hidden | after.hidden
+        pairs: dict[str, _Sides] = {}
+        for path, (old_path, new_path) in sorted(
+            _ends(changes, hidden).items(), key=lambda item: (role(item[0]), item[0])
+        ):
+            old, new = _side(before, old_path), _side(after, new_path)
+            if why := next((why for side in (new, old) if side and (why := side.refusal)), ""):
+                self.left_out[path] = why
+            elif old or new:
+                pairs[path] = (old, new)
+            if len(pairs) > limits.DIFF_FILES:
+                raise ContentError(f"The change is over the limit of {limits.DIFF_FILES:,} files a review.", _FIX)
+        return pairs
+
+    def _compared(self, path: str, old: _Side | None, new: _Side | None) -> FileDiff | None:
+        was, now = (side.content() if side else None for side in (old, new))
+        if isinstance(now, str) or (isinstance(was, str) and not now):
+            self.left_out[path] = str(now or was)
+            return None
+        return FileDiff(
+            path, old.path if old else path, _described(old, new), None if isinstance(was, str) else was, now
+        )
+
+
+def _ends(changes: Sequence[Change], hidden: frozenset[str]) -> dict[str, tuple[str, str]]:
+    """By the path that is shown: the path in the base and in the head. A hidden one counts as absent."""
+    ends: dict[str, tuple[str, str]] = {}
+    for change in changes:
+        old, new = change.previous_path or change.path, change.path
+        old, new = ("" if path in hidden else path for path in (old, new))
+        if change.status == "removed":
+            ends.setdefault(old, (old, ""))
+        else:
+            ends[new or old] = (old, new)
+    ends.pop("", None)
+    return ends
+
+
+def _side(reader: Reader, path: str) -> _Side | None:
+    entry = reader.entry(path) if path else Entry("missing")
+    return _Side(reader, path, entry) if entry.link or entry.kind not in ("missing", "folder") else None
+
+
+def _described(old: _Side | None, new: _Side | None) -> str:
+    if old is None or new is None:
+        side = new or old
+        assert side
+        verb = "added" if new else "deleted"
+        return verb if side.kind == "a plain file" else f"{verb}, {side.kind}"
+    verb = "modified" if old.path == new.path else f"renamed from {old.path}"
+    return verb if old.kind == new.kind else f"{verb}, was {old.kind} and is {new.kind}"
+
+
+def _refuse_by_size(pairs: Mapping[str, _Sides]) -> None:
+    sizes = {path: [side.size if side else 0 for side in pair] for path, pair in pairs.items()}
+    growth = {path: abs(new - old) for path, (old, new) in sizes.items()}
+    if sum(growth.values()) > limits.DIFF_BYTES * _READ_AT_MOST:
+        raise _too_large(growth, limits.DIFF_BYTES, "changed lines")
+    whole = {path: max(both) for path, both in sizes.items()}
+    if sum(whole.values()) > limits.FILE_BYTES:
+        raise _too_large(whole, limits.FILE_BYTES, "changed files")
+
+
+def _too_large(sizes: Mapping[str, int], limit: int, what: str) -> ContentError:
+    largest = max(sizes, key=sizes.__getitem__)
+    return ContentError(
+        f"The change is over the limit of {limit / 1e6:g} MB of {what} a review; its largest part is `{largest}`.", _FIX
+    )

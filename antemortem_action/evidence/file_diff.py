@@ -1,0 +1,117 @@
+"""The change of one file, line by line, and its text for a prompt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from antemortem_action.evidence import markup
+from antemortem_action.evidence.align import align
+from antemortem_action.evidence.source import SourceFile
+
+ADDED, DELETED, KEPT = "+", "-", " "
+
+_WIDEST_CONTEXT = 500
+_CLOSING = "</diff>\n"
+
+
+class Line(NamedTuple):
+    """A deleted line has its number in the base, and any other its number in the head."""
+
+    marker: str
+    number: int
+    text: str
+
+
+class View(NamedTuple):
+    """A file of up to `whole` bytes is shown whole, and a larger one with `context` lines around each change."""
+
+    whole: int
+    context: int
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    """`change` says what became of the file itself. `old` is None for an added file, and `new` for a deleted one."""
+
+    path: str
+    old_path: str
+    change: str
+    old: SourceFile | None
+    new: SourceFile | None
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """Both versions, merged. Lines that may not be sent are in neither."""
+        old, new = _sent(self.old, DELETED), _sent(self.new, ADDED)
+        merged: list[Line] = []
+        i = j = 0
+        for same_i, same_j in align([line.text for line in old], [line.text for line in new]):
+            merged += [*old[i:same_i], *new[j:same_j], Line(KEPT, new[same_j].number, new[same_j].text)]
+            i, j = same_i + 1, same_j + 1
+        return [*merged, *old[i:], *new[j:]]
+
+    @cached_property
+    def changed(self) -> list[Line]:
+        return [line for line in self.lines if line.marker != KEPT]
+
+    def blocks(self, view: View, room: int) -> Iterator[str]:
+        """The text in tagged blocks of at most `room` bytes. A line that is longer goes on behind the same number."""
+        opening = markup.opening("diff", path=self.path, change=self._described) + "\n"
+        space = room - markup.size(opening + _CLOSING)
+        rows: list[str] = []
+        used = 0
+        for row in self._rows(view, space):
+            if rows and used + markup.size(row) > space:
+                yield "".join([opening, *rows, _CLOSING])
+                rows, used = [], 0
+            rows.append(row)
+            used += markup.size(row)
+        yield "".join([opening, *rows, _CLOSING])
+
+    @property
+    def _described(self) -> str:
+        if self.change == "modified" and not self.changed:
+            return "modified, only in line endings or in text that is withheld"
+        return self.change
+
+    def _rows(self, view: View, space: int) -> Iterator[str]:
+        shown = self._shown(view)
+        previous = -1
+        for index in shown:
+            marker, number, text = self.lines[index]
+            if index > previous + 1:
+                yield f"{markup.NOT_SHOWN}\n"
+            if marker == KEPT and len(text) > _WIDEST_CONTEXT:
+                text = f"{text[:_WIDEST_CONTEXT]}…"
+            for piece in _pieces(text, space - len(f"{marker}{number}|\n")):
+                yield markup.row(number, piece, marker) + "\n"
+            previous = index
+        if shown and previous < len(self.lines) - 1:
+            yield f"{markup.NOT_SHOWN}\n"
+
+    def _shown(self, view: View) -> list[int]:
+        if self.changed and self.new and self.new.size <= view.whole:
+            return list(range(len(self.lines)))
+        shown: list[int] = []
+        for index, line in enumerate(self.lines):
+            if line.marker != KEPT:
+                first = max(index - view.context, shown[-1] + 1 if shown else 0)
+                shown += range(first, min(index + view.context + 1, len(self.lines)))
+        return shown
+
+
+def _sent(file: SourceFile | None, marker: str) -> list[Line]:
+    lines = enumerate(file.lines if file else (), 1)
+    return [Line(marker, number, text) for number, text in lines if text is not None]
+
+
+def _pieces(text: str, most: int) -> Iterator[str]:
+    """The text in pieces of at most this many bytes, and of at least one character."""
+    at = 0
+    while True:
+        piece = text[at : at + max(most, 1)].encode()[: max(most, 4)].decode(errors="ignore")
+        yield piece
+        at += len(piece)
+        if at >= len(text):
+            return

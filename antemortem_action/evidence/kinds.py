@@ -1,0 +1,94 @@
+"""What kind of file a path names: a lock file, a generated one, a binary, a test or documentation."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from antemortem_action.ports import Snapshot
+
+_LOCK = re.compile(
+    r"""(package-lock|npm-shrinkwrap|packages\.lock|project\.assets)\.json | pnpm-lock\.yaml | bun\.lockb?
+      | (yarn|deno|cargo|poetry|pdm|uv|pixi|pipfile|gemfile|composer|podfile|pubspec|mix|flake|gopkg|glide|paket|conan
+         |renv|chart|module\.bazel)\.lock
+      | go(\.work)?\.sum | package\.resolved | gradle\.lockfile | \.terraform\.lock\.hcl | conda-lock\.yml
+      | pylock(\.[^.]+)?\.toml""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_BINARY = re.compile(
+    r"""\.(png|jpe?g|gif|webp|avif|ico|icns|bmp|tiff?|psd|pdf|docx|xlsx|pptx|woff2?|ttf|otf|eot|mp[34]|mov|webm|wav|ogg
+         |zip|gz|tgz|bz2|xz|zst|7z|jar|whl|exe|dll|so|dylib|wasm|class|pyc|sqlite3?|parquet|npy|npz|onnx|safetensors)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TEST = re.compile(r"(^|/)(tests?|specs?|__tests__|testdata|fixtures|e2e)/|(^|/)test_|[._-](test|spec)\.|Tests?\.\w+$")
+_PROSE = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|(^|/)docs?/", re.IGNORECASE)
+_ATTRIBUTES = ".gitattributes"
+_RULE = re.compile(r'\s*(?:"([^"]+)"|([^\s#]\S*))\s+(.*)')
+_GENERATED = re.compile(r"([-!]?)linguist-generated(?:=(.*))?")
+
+SOURCE, TEST, PROSE = range(3)
+
+
+def is_lock(path: str) -> bool:
+    return bool(_LOCK.fullmatch(posixpath.basename(path)))
+
+
+def has_binary_name(path: str) -> bool:
+    return bool(_BINARY.search(path))
+
+
+def role(path: str) -> int:
+    """SOURCE, TEST or PROSE, which is the order in which files are shown."""
+    if _PROSE.search(path):
+        return PROSE
+    return TEST if _TEST.search(path) else SOURCE
+
+
+class Attributes:
+    """The `.gitattributes` files of one revision, matched as git matches them."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._rules: dict[str, list[tuple[str, bool]]] = {}
+
+    def is_generated(self, path: str) -> bool:
+        """The last matching line of the innermost file decides."""
+        parts = path.split("/")
+        for depth in reversed(range(len(parts))):
+            for pattern, generated in reversed(self._rules_in("/".join([*parts[:depth], _ATTRIBUTES]))):
+                if _matches(pattern, parts[depth:]):
+                    return generated
+        return path.endswith(".tsbuildinfo")
+
+    @cached_property
+    def _files(self) -> set[str]:
+        return {path for path in self._snapshot.paths() if path.endswith(_ATTRIBUTES)}
+
+    def _rules_in(self, file: str) -> list[tuple[str, bool]]:
+        if file not in self._files:
+            return []
+        if file not in self._rules:
+            entry = self._snapshot.entry(file)
+            data = self._snapshot.read([file])[file] if entry.real == file else b""
+            self._rules[file] = list(_parsed(data.decode("utf-8-sig", errors="replace")))
+        return self._rules[file]
+
+
+def _parsed(text: str) -> Iterator[tuple[str, bool]]:
+    for rule in filter(None, map(_RULE.match, text.splitlines())):
+        for setting in filter(None, map(_GENERATED.fullmatch, rule[3].split())):
+            yield rule[1] or rule[2], not setting[1] and setting[2] != "false"
+
+
+def _matches(pattern: str, parts: list[str]) -> bool:
+    """Unlike in a `.gitignore` file, a pattern that matches a folder does not match the files in it."""
+    if "/" not in pattern:
+        return fnmatchcase(parts[-1], pattern)
+    reached = {0}
+    for piece in (f"{pattern}/*" if pattern.endswith("/**") else pattern).removeprefix("/").split("/"):
+        if piece == "**":
+            reached = set(range(min(reached, default=len(parts)), len(parts)))
+        else:
+            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)}
+    return len(parts) in reached

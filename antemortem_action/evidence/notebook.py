@@ -1,0 +1,39 @@
+"""A Jupyter notebook as source: the lines of its cells, without outputs or metadata."""
+
+import json
+import re
+
+from antemortem_action.evidence.source import SourceFile, split_lines
+
+_SOURCE_BEGINS = re.compile(r'\s*"source": ?\[\s*')
+
+
+def notebook(path: str, data: bytes) -> SourceFile:
+    """Jupyter saves each line of a cell on a line of its own. It then keeps that number, so links land on it."""
+    try:
+        cells = ["".join(cell["source"]) for cell in json.loads(data)["cells"]]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return SourceFile.of(path, data)
+    written = [line for cell in cells for line in split_lines(_bytes(cell))]
+    lines = split_lines(data)
+    numbers = _source_lines(lines)
+    if not written or len(numbers) != len(written):
+        return SourceFile.of(path, _bytes("\n".join(written)))
+    placed = dict(zip(numbers, written, strict=True))
+    text = "\n".join(placed.get(number, "") for number in range(1, len(lines) + 1))
+    return SourceFile.of(path, _bytes(text + "\n"), [(number, number) for number in numbers])
+
+
+def _source_lines(lines: list[str]) -> list[int]:
+    numbers, inside = [], False
+    for number, line in enumerate(lines, 1):
+        if inside and line.lstrip().startswith('"'):
+            if line.strip() != '""':
+                numbers.append(number)
+        else:
+            inside = bool(_SOURCE_BEGINS.fullmatch(line))
+    return numbers
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")

@@ -1,0 +1,163 @@
+"""The one place for the rules on what may be sent to a model."""
+
+import json
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from antemortem_action import limits
+from antemortem_action.evidence.kinds import Attributes, has_binary_name, is_lock
+from antemortem_action.evidence.notebook import notebook
+from antemortem_action.evidence.secrets import is_secret_path
+from antemortem_action.evidence.source import SourceFile, is_binary
+from antemortem_action.evidence.tree import in_folder
+from antemortem_action.policy.model import Policy
+from antemortem_action.policy.patterns import matcher
+from antemortem_action.ports import Entry, Matches, Snapshot
+
+# Each reason completes a sentence that starts with a path.
+MISSING = "does not exist"
+HIDDEN = "is the plan or its report, which are not evidence"
+UNTRACKED = "is not tracked by git, and no plan names it (`git add` it to have it read)"
+BINARY = "is binary, or text in UTF-16"
+TOO_LARGE = f"is over the limit of {limits.FILE_BYTES // 1_000_000} MB a file"
+_NOT_A_FILE = {
+    "missing": MISSING,
+    "folder": "is a folder with no file to send",
+    "ignored": "is ignored by git",
+    "outside": "lies outside the repository",
+    "submodule": "belongs to a submodule",
+    "unreadable": "cannot be opened",
+}
+
+_NEARBY_PATHS = 300
+_NEARBY_BYTES = 9000
+
+
+class Reader:
+    """Reads one revision's files, masked, or says why not. Safe to call from several threads.
+
+    `attributes` is the revision whose `.gitattributes` say what is generated. `hidden` are the plans' own files.
+    `named` are the paths that plans name, which are read even if they are untracked, generated or lock files.
+    """
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        policy: Policy,
+        *,
+        attributes: Snapshot | None = None,
+        hidden: Collection[str] = (),
+        named: Collection[str] = (),
+    ) -> None:
+        self.snapshot = snapshot
+        self.hidden = frozenset(hidden)
+        self._named = frozenset(map(posixpath.normpath, named))
+        self._excluded = matcher(policy.exclude)
+        self._attributes = Attributes(attributes or snapshot)
+        self._files: dict[str, SourceFile | str] = {}
+
+    def file(self, path: str) -> SourceFile | str:
+        """The whole file, or why it is not sent."""
+        return next(self.files([path]))[1]
+
+    def files(self, paths: Iterable[str]) -> Iterator[tuple[str, SourceFile | str]]:
+        """Each path with its file, or with why it is not sent. They are fetched together, and masked one by one."""
+        names = {path: posixpath.normpath(path) for path in paths}
+        real = {}
+        for name in names.values():
+            if name not in self._files:
+                entry = self.entry(name)
+                if refusal := self.refusal(name, entry):
+                    self._files[name] = refusal
+                else:
+                    real[name] = entry.real
+        content = self.snapshot.read(sorted(set(real.values()))) if real else {}
+        for path, name in names.items():
+            if name not in self._files:
+                self._files.setdefault(name, _source(name, content[real[name]]))
+            yield path, self._files[name]
+
+    def entry(self, path: str) -> Entry:
+        """What a normalised path names."""
+        if path.startswith(("/", "../", "~/")) or path == ".." or re.match(r"[A-Za-z]:/", path):
+            return Entry("outside")
+        return Entry("folder") if path == "." else self.snapshot.entry(path)
+
+    def refusal(self, path: str, entry: Entry) -> str:
+        """Why a file is not sent, as far as that is known without reading it."""
+        if entry.kind != "file":
+            return _NOT_A_FILE[entry.kind]
+        return self.withheld(path) or self.withheld(entry.real) or (TOO_LARGE if entry.size > limits.FILE_BYTES else "")
+
+    def withheld(self, path: str) -> str:
+        """Why a file of this name is not sent, offered or searched."""
+        if path in self.hidden:
+            return HIDDEN
+        if is_secret_path(path):
+            return "looks like a file of secrets"
+        if self._excluded(path):
+            return "is under the policy's `exclude`"
+        if path not in self._named:
+            if path in self.snapshot.untracked():
+                return UNTRACKED
+            if why := self.machine_made(path):
+                return why
+        return BINARY if has_binary_name(path) else ""
+
+    def machine_made(self, path: str) -> str:
+        """Why a file is sent only if a plan asks for that very file."""
+        if is_lock(path):
+            return "is a lock file"
+        return "is generated" if self._attributes.is_generated(path) else ""
+
+    def offered(self, paths: Iterable[str]) -> Iterator[str]:
+        """Those of the paths whose names a model may be told."""
+        return (path for path in paths if path.isprintable() and not self.withheld(path))
+
+    def search(self, text: str, within: str = "") -> Matches:
+        """The files that may hold this text. No rule is applied yet, and the text may stand only in a secret."""
+        found = self.snapshot.search(text, within)
+        paths = {*found.paths, *in_folder(self._named.intersection(self.snapshot.untracked()), within)}
+        escaped = {json.dumps(text, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)} - {text}
+        if escaped and any(map(_is_notebook, self.snapshot.paths())):
+            for spelling in escaped:
+                paths.update(filter(_is_notebook, self.snapshot.search(spelling, within).paths))
+        return replace(found, paths=sorted(paths))
+
+    def nearby(self, paths: Iterable[str]) -> list[str]:
+        """A bounded, sorted list of other paths: the nearest to these, and their own language before others."""
+        known = set(paths)
+        suffixes = {_suffix(path) for path in known}
+        homes = {tuple(path.split("/")[:depth]) for path in known for depth in range(path.count("/") + 1)}
+
+        def distance(path: str) -> tuple[int, int, str]:
+            folders = tuple(path.split("/")[:-1])
+            shared = next((depth for depth in range(len(folders), 0, -1) if folders[:depth] in homes), 0)
+            foreign = 0 if _suffix(path) in suffixes else 2
+            return foreign + len(folders) - 2 * shared, len(folders), path
+
+        ranked = sorted((path for path in self.snapshot.paths() if path not in known), key=distance)
+        shown, size = [], 0
+        for path in islice(self.offered(ranked), _NEARBY_PATHS):
+            size += len(path) + 1
+            if size <= _NEARBY_BYTES:
+                shown.append(path)
+        return sorted(shown)
+
+
+def _source(path: str, data: bytes) -> SourceFile | str:
+    if is_binary(data):
+        return BINARY
+    return notebook(path, data) if _is_notebook(path) else SourceFile.of(path, data)
+
+
+def _is_notebook(path: str) -> bool:
+    return path.endswith(".ipynb")
+
+
+def _suffix(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name.rpartition(".")[2] if "." in name else ""
