@@ -2,12 +2,12 @@
 
 from antemortem_action.committed import attestation
 from antemortem_action.committed.attestation import Checked
+from antemortem_action.evidence.tree import SUBMODULE
 from antemortem_action.github.archive import fetch_blob
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull
 from antemortem_action.github.failures import Denied, Missing
 from antemortem_action.github.trees import Trees
-from antemortem_action.evidence.tree import SUBMODULE
 
 
 def attested(client: Client, pull: Pull) -> Checked:

@@ -4,33 +4,33 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from io import FileIO
-from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.evidence.tree import in_folder
+from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git, GitError, top_level
+from antemortem_action.local.git_index import tracked
+from antemortem_action.local.ignore_rules import is_ignored_folder, unignored
 from antemortem_action.plan.discover import PlanFile, plan_at
 from antemortem_action.plan.places import Places
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Entry, Matches
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-    _Rules = tuple[Path, GitIgnoreSpec]
-
 
 class WorkTree:
+    """The files on disk. Those that a sparse checkout leaves out, or that git is told to skip, are read from HEAD."""
+
     def __init__(self, root: Path, env: Mapping[str, str]) -> None:
         self.root = root.resolve()
         self.git = Git(self.root, env)
+        self._head = CommitTree(self.git, "HEAD")
 
     def paths(self) -> Sequence[str]:
         return self._paths
@@ -40,13 +40,21 @@ class WorkTree:
 
     def entry(self, path: str) -> Entry:
         entry = self._followed(path)
+        if self._sparse and (entry.kind == "missing" or entry.real in self._sparse):
+            committed = self._head.entry(path)
+            if committed.real in self._sparse or (committed.kind == "folder" and in_folder(self._sparse, path)):
+                return committed
         with suppress(OSError, ValueError):
             return replace(entry, link=str((self.root / path).readlink()))
         return entry
 
     def search(self, text: str, within: str = "") -> Matches:
         if self._tags is not None:
-            return Matches(self.git.grep(text, within))
+            committed = self._head.search(text, within) if in_folder(self._sparse, within) else Matches()
+            return Matches(
+                [*self.git.grep(text, within), *self._sparse.intersection(committed.paths)],
+                sorted(self._sparse.intersection(committed.unsearched)),
+            )
         needle, found, unsearched = text.encode(), [], []
         for path in in_folder(self._paths, within):
             data = _small_file(f"{self.root}/{path}")
@@ -75,8 +83,9 @@ class WorkTree:
         return Entry("folder" if real.is_dir() else "ignored")
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
+        content = dict(self._head.read([path for path in paths if path in self._sparse]))
         try:
-            return {path: (self.root / path).read_bytes() for path in paths}
+            return content | {path: (self.root / path).read_bytes() for path in paths if path not in content}
         except OSError as error:
             raise SetupError(f"{error.filename} could not be read: {error.strerror}.", "Check the file.") from error
 
@@ -116,15 +125,22 @@ class WorkTree:
 
     @cached_property
     def _paths(self) -> list[str]:
-        if self._tags is None:
-            names = [found.relative_to(self.root).as_posix() for found in _walk(self.root, _outer_rules(self.root))]
-        else:
-            names = [name for name, tag in self._tags.items() if tag != "R"]
+        names = unignored(self.root) if self._tags is None else [name for name, tag in self._tags.items() if tag != "R"]
         return sorted(name for name in names if _is_unicode(name))
 
     @cached_property
     def _untracked(self) -> frozenset[str]:
-        return frozenset(name for name, tag in (self._tags or {}).items() if tag == "?")
+        if self._tags is not None:
+            return frozenset(name for name, tag in self._tags.items() if tag == "?")
+        top = top_level(self.root)
+        if top is None or is_ignored_folder(self.root):
+            return frozenset()
+        known, prefix = tracked(top), "".join(f"{part}/" for part in self.root.relative_to(top).parts)
+        return frozenset(path for path in self._paths if prefix + path not in known)
+
+    @cached_property
+    def _sparse(self) -> frozenset[str]:
+        return frozenset(name for name, tag in (self._tags or {}).items() if tag == "S")
 
     @cached_property
     def _tags(self) -> dict[str, str] | None:
@@ -152,39 +168,3 @@ def _small_file(path: str) -> bytes | None:
 
 def _is_unicode(name: str) -> bool:
     return name.isascii() or name.encode(errors="replace").decode() == name
-
-
-def _rules(folder: Path, name: str = ".gitignore") -> list[_Rules]:
-    file = folder / name
-    if not file.is_file():
-        return []
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return [(folder, GitIgnoreSpec.from_lines(file.read_text(encoding="utf-8-sig", errors="replace").splitlines()))]
-    except (OSError, ValueError) as error:
-        raise SetupError(f"{file} could not be used: {error}.", "Correct it: it says what must not be sent.") from error
-
-
-def _outer_rules(root: Path) -> list[_Rules]:
-    """Those of the enclosing repository, unless it ignores this whole folder."""
-    if (top := top_level(root)) is None:
-        return []
-    above = [folder for folder in root.parents if folder.is_relative_to(top)]
-    rules = [*(each for folder in above for each in _rules(folder)), *_rules(top, ".git/info/exclude")]
-    return [] if above and _ignored(root, rules, is_folder=True) else rules
-
-
-def _ignored(path: Path, rules: Sequence[_Rules], *, is_folder: bool) -> bool:
-    """The innermost file with a matching rule decides."""
-    verdicts = (spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include for base, spec in rules)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
-def _walk(folder: Path, outer: Sequence[_Rules]) -> Iterator[Path]:
-    """The files that git would not ignore."""
-    rules = [*_rules(folder), *outer]
-    for child in os.scandir(folder) if os.access(folder, os.R_OK | os.X_OK) else ():
-        path, is_folder = Path(child), child.is_dir(follow_symlinks=False)
-        if child.name != ".git" and not _ignored(path, rules, is_folder=is_folder):
-            yield from _walk(path, rules) if is_folder else [path]

@@ -11,6 +11,11 @@ def receipt(repo):
     return {line["path"]: line["status"] for line in repo.run("doctor", PLAN, "--json").document["receipt"]}
 
 
+def track(repo):
+    if (repo.root / ".git").exists():
+        repo.git("add", "-A")
+
+
 def sent_text(repo):
     outcome = repo.run("run", PLAN, "--follow")
     assert outcome.prompts, outcome.err
@@ -42,6 +47,7 @@ def test_secrets_ignored_files_binaries_and_outside_files_are_never_sent(tree, t
     tree.write(".env.example", "TOKEN=\n")
     withheld += ["logo.png", "out.py", "harmless.py", "loop.py", "../outside.py", str(tmp_path / "outside.py")]
     tree.plan(files=["app.py", "a/kept.py", ".env.example", *withheld] if listing == "named" else ["./"])
+    track(tree)
     text = sent_text(tree)
     assert "hunter2" not in text
     assert "\n3|[masked]\n4|-----END RSA PRIVATE KEY-----\n5|after = 2" in text and "1|TOKEN=" in text
@@ -58,6 +64,7 @@ def test_folders_globs_ranges_and_odd_names_are_read(tree):
         tree.write(path, "content = 'something'\n")
     (tree.root / "link.py").symlink_to("lib/a.py")
     tree.plan(files=["src/", "lib/*.py", "app.py:6-7", "app.py:11-11", "[id].tsx", "link.py"])
+    track(tree)
     expected = {"src/é.py", "src/my file.py", "src/deep/x.js", "lib/a.py", "app.py", "[id].tsx", "link.py"}
     assert receipt(tree) == dict.fromkeys(expected, "sent")
     text = sent_text(tree)
@@ -111,6 +118,7 @@ def test_evidence_past_a_limit_is_refused_by_name(repo, count, size, limit):
     for number in range(count):
         repo.write(f"big/{number}.txt", "x" * size)
     repo.plan(files=["big/"])
+    track(repo)
     outcome = repo.run("run", PLAN)
     assert (outcome.code, outcome.prompts) == (1, []) and limit in outcome.err
 
@@ -126,6 +134,7 @@ def test_without_git_the_enclosing_repositorys_ignore_rules_hold(repo):
     for name in ("app.py", "local_settings.py"):
         repo.write(f"service/{name}", "value = 1\n")
     repo.plan(files=["*.py"])
+    track(repo)
     outcome = repo.run("doctor", PLAN, "--repo", "service", "--json", env={"PATH": ""})
     assert [line["path"] for line in outcome.document["receipt"]] == ["app.py"]
 

@@ -14,6 +14,7 @@ def following(prompt):
 def set_up(repo):
     repo.write("jobs.py", "if count > MINIMUM_COUNT:\n    ratio(total, count)\n")
     repo.write(".env", "TOKEN=hunter2\n")
+    repo.git("add", "jobs.py")
     repo.answers(classification=following)
 
 
@@ -40,6 +41,7 @@ def test_the_answers_depend_on_followed_files_but_not_on_the_list_of_paths(repo)
 def test_following_ends_after_two_hops(repo):
     for number in range(5):
         repo.write(f"hop{number}.py", f"step = {number}\n")
+    repo.git("add", "-A")
 
     def answer(prompt):
         labels = [a.unresolved(trap["id"]) for trap in a.listed(prompt, "trap")]

@@ -65,7 +65,8 @@ def test_entries_follow_symlinks_inside_the_repository_only(snapshot_of):
     kinds = {"lib": "folder", "src/": "folder", "up": "outside", "root": "outside", "loop": "unreadable"}
     kinds |= {"no": "missing", "src/a.py/x": "missing", "vendor/x.py": "submodule", "lib/../..": "outside"}
 
-    assert snapshot.entry("docs/a") == snapshot.entry("lib/a.py") == Entry("file", 3, "src/a.py")
+    assert snapshot.entry("lib/a.py") == Entry("file", 3, "src/a.py")
+    assert snapshot.entry("docs/a") == Entry("file", 3, "src/a.py", link="../src/a.py")
     assert {path: snapshot.entry(path).kind for path in kinds} == kinds
     assert snapshot.paths() == sorted(["README.md", "src/a.py", *links])
     assert snapshot.blob_id("src/a.py") == blob_id(b"abc")
