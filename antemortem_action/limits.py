@@ -7,6 +7,8 @@ MERGED_PLANS = 30
 TRAPS = 200
 EVIDENCE_FILES = 500
 EVIDENCE_BYTES = 2_000_000
+# Files that a plan does not list are sent only while its evidence stays under this.
+UNLISTED_BYTES = 250_000
 FILE_BYTES = 20_000_000
 SEARCHED_FILE_BYTES = 2_000_000
 DIFF_FILES = 5_000

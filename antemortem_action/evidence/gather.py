@@ -6,22 +6,29 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 from antemortem_action import limits
 from antemortem_action.digest import digest
-from antemortem_action.errors import ContentError
-from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, Reader
+from antemortem_action.errors import ContentError, named
+from antemortem_action.evidence.kinds import SOURCE, role
+from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, UNTRACKED, Reader
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.masking import MASK
+from antemortem_action.plan.discover import is_plan_path
 from antemortem_action.plan.model import FileRef, Plan, Problem
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import covered_by, matcher
+from antemortem_action.ports import Change
 
+_THE_LIMIT = "the evidence limit"
 _TOO_SHORT = "has only"
 # Binaries and lines outside a range do not count toward the limits, and only reading tells how much that is.
 _READ_AT_MOST = 10
 _MOST_SUGGESTIONS = 20
+_END_LINES = 200
+_ADD_TO_GIT = "`git add` the files that are source, or list each by its name."
 
 
 @dataclass(frozen=True)
@@ -52,51 +59,72 @@ class _Wanted:
 
 
 class Gatherer:
-    """Reads files for one plan, under the rules on what may be sent. `removed` are paths that the change deletes."""
+    """Chooses the files for one plan. With `after`, the head, `reader` reads the code before the change."""
 
-    def __init__(self, document: Plan, reader: Reader, policy: Policy, removed: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        document: Plan,
+        reader: Reader,
+        policy: Policy,
+        changes: Sequence[Change] = (),
+        after: Reader | None = None,
+    ) -> None:
         self._document = document
         self._reader = reader
+        self._after = after
         # Policy asks that these be listed, so listing one that cannot be sent must not be an error.
         self._required = matcher(policy.require_document)
-        self._removed = frozenset(removed)
+        self._is_plan = is_plan_path(policy)
+        self._removed = [each.previous_path or each.path for each in changes if each.status in ("removed", "renamed")]
+        self._added = [each.path for each in changes if after and each.status in ("added", "renamed")]
+        self._changed = [each.previous_path or each.path for each in changes if after and each.status != "added"]
 
     def gather(self, context_budget_kb: int) -> Sources:
-        """The plan's list, then its `@file` mentions as far as their budget goes."""
+        """The plan's list. Then, as far as budgets go, its `@file` mentions, what else it names, and what changes."""
         try:
-            listed = self._listed()
+            sources = self._listed()
         except ContentError as error:
-            line = self._document.files[0].line
-            return Sources(problems=(Problem("error", self._document.path, line, error.cause, error.fix),))
-        mentions = [ref.path for ref in self._document.mentions]
-        mentioned = self.add(listed, mentions, "mentioned", context_budget_kb * 1024)
-        missing = {line.path for line in mentioned.receipt if line.note == MISSING}
-        typos = [ref for ref in self._document.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
-        return listed + mentioned + Sources(problems=tuple(map(self._mistyped, typos)))
+            return Sources(problems=(self._problem("error", self._document.files[0], error.cause, error.fix),))
+        sources += self._mentioned(sources, context_budget_kb * 1024)
+        elsewhere = [path for path in sorted(self._reader.named, key=role) if self._reader.entry(path).real]
+        sources += self._unlisted(sources, elsewhere, "named")
+        changed = [path for path in self._changed if role(path) == SOURCE and not self._is_plan(path)]
+        sources += self._unlisted(sources, list(self._reader.offered(sorted(changed))), "changed")
+        return sources
 
     def add(self, have: Sources, paths: Iterable[str], origin: Origin, budget: int = limits.EVIDENCE_BYTES) -> Sources:
         """Further files, in order. One that does not fit the budget or the limits is skipped whole."""
         known = {line.path for line in have.receipt}
-        room = min(budget, limits.EVIDENCE_BYTES - have.size)
-        files: list[SourceFile] = []
-        receipt: list[ReceiptLine] = []
+        room, places = min(budget, limits.EVIDENCE_BYTES - have.size), limits.EVIDENCE_FILES - len(have.files)
+        results: dict[str, SourceFile | str] = {}
         for path in dict.fromkeys(map(posixpath.normpath, paths)):
-            if path in known:
-                continue
-            entry = self._reader.entry(path)
-            refusal = self._reader.refusal(path, entry)
-            if not refusal and (entry.size > room or len(have.files) + len(files) >= limits.EVIDENCE_FILES):
-                refusal = (
-                    "does not fit context_budget_kb" if origin == "mentioned" else "does not fit the evidence limit"
-                )
-            file = refusal or self._reader.file(path)
-            if isinstance(file, str):
-                receipt.append(ReceiptLine(path, "skipped", origin, file))
-            else:
-                room -= entry.size
-                files.append(file)
-                receipt.append(_sent(file, origin, ()))
-        return Sources(tuple(files), tuple(receipt))
+            if path not in known:
+                entry = self._reader.entry(path)
+                results[path] = self._reader.refusal(path, entry)
+                if not results[path] and (entry.size > room or places <= 0):
+                    results[path] = f"does not fit {'context_budget_kb' if origin == 'mentioned' else _THE_LIMIT}"
+                elif not results[path]:
+                    room, places = room - entry.size, places - 1
+        results.update(self._reader.files([path for path, refusal in results.items() if not refusal]))
+        receipt = [
+            ReceiptLine(path, "skipped", origin, file) if isinstance(file, str) else _sent(file, origin, ())
+            for path, file in results.items()
+        ]
+        return Sources(tuple(file for file in results.values() if isinstance(file, SourceFile)), tuple(receipt))
+
+    def _mentioned(self, have: Sources, budget: int) -> Sources:
+        mentioned = self.add(have, [ref.path for ref in self._document.mentions], "mentioned", budget)
+        missing = {line.path for line in mentioned.receipt if line.note == MISSING}.difference(self._added)
+        typos = [ref for ref in self._document.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
+        return mentioned + Sources(problems=tuple(map(self._mistyped, typos)))
+
+    def _unlisted(self, have: Sources, paths: Sequence[str], origin: Origin) -> Sources:
+        """A lock file that the prose names in passing would take the whole budget."""
+        known = {line.path for line in have.receipt}
+        made = {path: why for path in paths if path not in known and (why := self._reader.machine_made(path))}
+        written = [path for path in paths if path not in made][: limits.EVIDENCE_FILES]
+        skipped = tuple(ReceiptLine(path, "skipped", origin, why) for path, why in made.items())
+        return self.add(have, written, origin, limits.UNLISTED_BYTES - have.size) + Sources(receipt=skipped)
 
     def may_offer(self, path: str) -> bool:
         """Whether the model may be told that this path exists."""
@@ -111,6 +139,8 @@ class Gatherer:
         results: dict[str, SourceFile | str] = {}
         total = 0
         for path, file in self._reader.files(sorted(wanted)):
+            if wanted[path].ranges and isinstance(file, SourceFile):
+                wanted[path].ranges = self._in_base(file, wanted[path].ranges)
             results[path] = result = _excerpt(file, wanted[path].ranges)
             if isinstance(result, SourceFile) and (total := total + result.size) > limits.EVIDENCE_BYTES:
                 _within_limits(sizes)
@@ -118,7 +148,19 @@ class Gatherer:
         _within_limits({file.path: file.size for file in files})
         receipt = tuple(self._account(path, wanted[path], result) for path, result in results.items())
         problems = [self._unread(wanted[line.path].ref, line.note) for line in receipt if line.status == "unread"]
+        if untracked := [path for path, result in results.items() if result == UNTRACKED]:
+            cause = f"Not read, since git does not track them and the plan does not name them: {named(untracked)}."
+            problems.append(self._problem("warning", wanted[untracked[0]].ref, cause, _ADD_TO_GIT))
         return Sources(files, receipt, tuple(problems)) + self._emptied(wanted, files)
+
+    def _in_base(self, file: SourceFile, ranges: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+        """A range that only the head has stands for the end of the file as it was."""
+        count = len(file.lines)
+        later = self._after.file(file.path) if self._after and max(ranges)[0] > count else ""
+        if isinstance(later, str) or max(ranges)[0] > len(later.lines):
+            return list(ranges)
+        kept = [(first, last) for first, last in ranges if first <= count]
+        return [*kept, (max(count - _END_LINES, 1), count)] if count else []
 
     def _expand(self) -> dict[str, _Wanted]:
         wanted: dict[str, _Wanted] = {}
@@ -142,7 +184,7 @@ class Gatherer:
         """A folder or glob of which nothing could be sent was not read."""
         why = "holds no file that may be sent"
         sets = dict.fromkeys(item.ref for item in wanted.values() if item.origin == "matched")
-        enough = [*(file.path for file in files), *filter(self._required, wanted)]
+        enough = [*(file.path for file in files), *filter(self._required, wanted), *self._added]
         empty = [ref for ref in sets if not any(map(covered_by(posixpath.normpath(ref.path)), enough))]
         return Sources(
             receipt=tuple(ReceiptLine(ref.path, "unread", "listed", why) for ref in empty),
@@ -152,6 +194,8 @@ class Gatherer:
     def _account(self, path: str, wanted: _Wanted, result: SourceFile | str) -> ReceiptLine:
         if isinstance(result, SourceFile):
             return _sent(result, wanted.origin, wanted.ranges)
+        if result == MISSING and any(map(covered_by(path), self._added)):
+            return ReceiptLine(path, "skipped", wanted.origin, "is added by this change")
         if result == MISSING and wanted.ref.new:
             return ReceiptLine(path, "skipped", wanted.origin, "is new and not written yet")
         if result == MISSING and any(map(covered_by(path), self._removed)):
@@ -169,12 +213,15 @@ class Gatherer:
             )
         elif why.startswith(_TOO_SHORT):
             fix = "Correct the range."
-        return Problem("error", self._document.path, ref.line, f"`{ref.path}` {why}.", fix)
+        return self._problem("error", ref, f"`{ref.path}` {why}.", fix)
 
     def _mistyped(self, ref: FileRef) -> Problem:
         nearest = self._nearest(ref.path)
         fix = f"Did you mean `{nearest}`?" if nearest else "Correct it, or put it in backticks if it names no file."
-        return Problem("warning", self._document.path, ref.line, f"`@{ref.path}` {MISSING}, and is skipped.", fix)
+        return self._problem("warning", ref, f"`@{ref.path}` {MISSING}, and is skipped.", fix)
+
+    def _problem(self, level: Literal["error", "warning"], ref: FileRef, cause: str, fix: str) -> Problem:
+        return Problem(level, ref.part or self._document.path, ref.line, cause, fix)
 
     def _nearest(self, path: str) -> str | None:
         from difflib import get_close_matches

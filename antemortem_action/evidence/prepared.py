@@ -1,7 +1,7 @@
 """A plan together with its evidence: all that can be known without a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from antemortem_action.evidence.gather import Gatherer, Sources
@@ -9,7 +9,7 @@ from antemortem_action.evidence.reader import Reader
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
-from antemortem_action.plan.paths import rooted
+from antemortem_action.plan.paths import resolve, rooted
 from antemortem_action.policy.load import overridden, premortem_fault, tightened
 from antemortem_action.policy.model import Policy, PremortemPolicy
 from antemortem_action.policy.patterns import own_files
@@ -61,13 +61,14 @@ def read(
     head: Snapshot | None = None,
     gate: bool = True,
 ) -> PreparedPlan:
-    """In the `gate`, frontmatter can only tighten the policy."""
-    document = rooted(parse_plan(plan), snapshot.paths())
+    """`snapshot` is the merge base if there is a `head`. In the `gate`, frontmatter can only tighten the policy."""
+    added = [change.path for change in changes if head and change.status in ("added", "renamed")]
+    document = rooted(parse_plan(plan), [*snapshot.paths(), *added] if added else snapshot.paths())
     settings = (tightened if gate else overridden)(policy.premortem, document.premortem)
-    removed = [change.previous_path or change.path for change in changes if change.status in ("removed", "renamed")]
-    named = [ref.path for ref in (*document.files, *document.mentions)]
-    reader = Reader(snapshot, policy, hidden=(*document.parts, *own_files(plan.path)), named=named)
-    gatherer = Gatherer(document, reader, policy, removed)
+    hidden, named = (*document.parts, *own_files(plan.path)), named_paths(document, snapshot)
+    reader = Reader(snapshot, policy, hidden=hidden, named=named)
+    after = Reader(head, policy, attributes=snapshot, hidden=hidden, named=named) if head else None
+    gatherer = Gatherer(document, reader, policy, changes, after)
     evidence = gatherer.gather(settings.context_budget_kb)
     problems = [*document.problems, *evidence.problems]
     if fault := premortem_fault(settings):
@@ -76,6 +77,12 @@ def read(
         cause = "The frontmatter asks for a lighter pre-mortem than the policy, and the gate ignores that."
         problems.append(Problem("warning", plan.path, 1, cause, "Set it under [premortem] in .antemortem.toml."))
     return PreparedPlan(document, settings, reader, gatherer, evidence, tuple(problems))
+
+
+def named_paths(document: Plan, snapshot: Snapshot) -> list[str]:
+    """The files that a plan names one by one, for a `Reader`. A folder or glob names none of its files."""
+    exact = [ref.path for ref in (*document.files, *document.mentions)]
+    return [*exact, *resolve(replace(document, files=()), snapshot.paths())]
 
 
 def _loosens(document: Plan, settings: PremortemPolicy) -> bool:

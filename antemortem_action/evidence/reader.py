@@ -54,7 +54,7 @@ class Reader:
     ) -> None:
         self.snapshot = snapshot
         self.hidden = frozenset(hidden)
-        self._named = frozenset(map(posixpath.normpath, named))
+        self.named = dict.fromkeys(map(posixpath.normpath, named)).keys()
         self._excluded = matcher(policy.exclude)
         self._attributes = Attributes(attributes or snapshot)
         self._files: dict[str, SourceFile | str] = {}
@@ -100,7 +100,7 @@ class Reader:
             return "looks like a file of secrets"
         if self._excluded(path):
             return "is under the policy's `exclude`"
-        if path not in self._named:
+        if path not in self.named:
             if path in self.snapshot.untracked():
                 return UNTRACKED
             if why := self.machine_made(path):
@@ -120,7 +120,7 @@ class Reader:
     def search(self, text: str, within: str = "") -> Matches:
         """The files that may hold this text. No rule is applied yet, and the text may stand only in a secret."""
         found = self.snapshot.search(text, within)
-        paths = {*found.paths, *in_folder(self._named.intersection(self.snapshot.untracked()), within)}
+        paths = {*found.paths, *in_folder(self.named & set(self.snapshot.untracked()), within)}
         escaped = {json.dumps(text, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)} - {text}
         if escaped and any(map(_is_notebook, self.snapshot.paths())):
             for spelling in escaped:
