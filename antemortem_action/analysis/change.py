@@ -15,7 +15,7 @@ from antemortem_action.analysis.succession import Succession
 from antemortem_action.digest import digest
 from antemortem_action.errors import Failure, named
 from antemortem_action.evidence.diff import Diff
-from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.reader import UNTRACKED, Reader
 from antemortem_action.gate.decision import decide
 from antemortem_action.gate.report import DocumentReport, ReviewReport, gap
 from antemortem_action.plan.discover import Discovery, PlanFile, touched
@@ -76,7 +76,7 @@ def _with_code(
     try:
         material = _material(session, branch, everything, found)
         diff = Diff(material.readers["base"], material.readers["head"], found.code)
-        if not diff and not diff.left_out.keys() & session.run.snapshot.untracked():
+        if not diff and UNTRACKED not in diff.left_out.values():
             dropped = [risk.id for record in earlier for risk in record.open_risks]
             dropped += [risk.id for plan in left for risk in plan.report.risks if risk.grave]
             if dropped:

@@ -12,6 +12,7 @@ from antemortem_action.analysis.panel import cited_paths, within
 from antemortem_action.digest import digest
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.evidence.lookups import Lookup, LookupResult
+from antemortem_action.evidence.reader import UNTRACKED
 from antemortem_action.risks.finding import Finding, beyond
 from antemortem_action.risks.model import Risk, Ruling
 from antemortem_action.threads import together
@@ -40,6 +41,7 @@ class Review:
         self._material = material
         self._diff = diff
         self._questions = questions
+        self._paths = {*diff.paths, *(file.old_path for file in diff.files.values() if file.old_path)}
 
     def ask(self, others: Mapping[str, Risk], passed: set[str], *, search: bool) -> Heard:
         """`others` are known risks that are not asked about. `passed` are the lines that earlier reviews have read.
@@ -84,11 +86,11 @@ class Review:
         self, parts: Sequence[str], number: int, others: Mapping[str, Risk], shown: list[LookupResult], *, search: bool
     ) -> Task:
         split = len(parts) > 1
-        left_out = prompts.listing({"path": path, "why": why} for path, why in self._diff.left_out.items())
+        left_out = [{"path": path, "why": why} for path, why in self._diff.left_out.items() if why != UNTRACKED]
         text = prompts.fill(
             "review",
             part=f", of which you are shown part {number + 1} of {len(parts)}" if split else "",
-            left_out=f"\nThese changed files are not shown:\n{left_out}\n" if self._diff.left_out else "",
+            left_out=f"\nThese changed files are not shown:\n{prompts.listing(left_out)}\n" if left_out else "",
             risks=prompts.listing(_listed(key, question) for key, question in self._questions.items()),
             not_yet=_NOT_YET + (_ELSEWHERE if split else _UNRESOLVED),
             task=prompts.fill("review_search")
@@ -105,7 +107,7 @@ class Review:
             raises=search,
             check=self._fault,
             shown=shown,
-            cited={*self._diff.paths, *cited_paths(question.risk for question in self._questions.values())},
+            cited={*self._paths, *cited_paths(question.risk for question in self._questions.values())},
             cache=self._asker.follow and search,
         )
 
@@ -141,7 +143,7 @@ class Review:
             self._showing(diff) if diff else self._material,
             {key: own[0].statement for key, own in doubts.items()},
             check=self._fault,
-            cited={*self._diff.paths, *(each.path for finding in findings for each in finding.evidence)},
+            cited={*self._paths, *(each.path for finding in findings for each in finding.evidence)},
             cache=bool(diff) and self._asker.follow,
         )
         again = self._asker.ask(task)

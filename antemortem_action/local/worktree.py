@@ -3,53 +3,89 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import stat
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, SetupError
+from antemortem_action.evidence.tree import in_folder
+from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git, GitError, top_level
+from antemortem_action.local.git_index import tracked
+from antemortem_action.local.ignore_rules import is_ignored_folder, unignored
 from antemortem_action.plan.discover import PlanFile, plan_at
 from antemortem_action.plan.places import Places
 from antemortem_action.policy.model import Policy
-from antemortem_action.ports import Entry
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-    _Rules = tuple[Path, GitIgnoreSpec]
+from antemortem_action.ports import Entry, Matches
 
 
 class WorkTree:
+    """The files on disk. Those that a sparse checkout leaves out, or that git is told to skip, are read from HEAD."""
+
     def __init__(self, root: Path, env: Mapping[str, str]) -> None:
         self.root = root.resolve()
         self.git = Git(self.root, env)
+        self._head = CommitTree(self.git, "HEAD")
 
     def paths(self) -> Sequence[str]:
         return self._paths
 
+    def untracked(self) -> Collection[str]:
+        return self._untracked
+
     def entry(self, path: str) -> Entry:
+        entry = self._followed(path)
+        if self._sparse and (entry.kind == "missing" or entry.real in self._sparse):
+            committed = self._head.entry(path)
+            if committed.real in self._sparse or (committed.kind == "folder" and in_folder(self._sparse, path)):
+                return committed
+        with suppress(OSError, ValueError):
+            return replace(entry, link=str((self.root / path).readlink()))
+        return entry
+
+    def search(self, text: str, within: str = "") -> Matches:
+        if self._tags is not None:
+            committed = self._head.search(text, within) if in_folder(self._sparse, within) else Matches()
+            return Matches(
+                [*self.git.grep(text, within), *self._sparse.intersection(committed.paths)],
+                sorted(self._sparse.intersection(committed.unsearched)),
+            )
+        needle, found, unsearched = text.encode(), [], []
+        for path in in_folder(self._paths, within):
+            data = _small_file(f"{self.root}/{path}")
+            if data is None:
+                unsearched.append(path)
+            elif needle in data:
+                found.append(path)
+        return Matches(found, unsearched)
+
+    def _followed(self, path: str) -> Entry:
         try:
             real = (self.root / path).resolve()
             if not real.is_relative_to(self.root):
                 return Entry("outside")
-            size = real.stat().st_size
+            status = real.stat()
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return Entry("missing")
         except (OSError, RuntimeError):
             return Entry("unreadable")
         name = real.relative_to(self.root).as_posix()
         if name in self._known and real.is_file():
-            return Entry("file", size, name) if os.access(real, os.R_OK) else Entry("unreadable")
+            file = Entry("file", status.st_size, name, executable=bool(status.st_mode & stat.S_IXUSR))
+            return file if os.access(real, os.R_OK) else Entry("unreadable")
         if any(part.as_posix() in self._known for part in (Path(name), *Path(name).parents)):
             return Entry("submodule" if real.is_dir() or name not in self._known else "unreadable")
         return Entry("folder" if real.is_dir() else "ignored")
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
+        content = dict(self._head.read([path for path in paths if path in self._sparse]))
         try:
-            return {path: (self.root / path).read_bytes() for path in paths}
+            return content | {path: (self.root / path).read_bytes() for path in paths if path not in content}
         except OSError as error:
             raise SetupError(f"{error.filename} could not be read: {error.strerror}.", "Check the file.") from error
 
@@ -89,55 +125,46 @@ class WorkTree:
 
     @cached_property
     def _paths(self) -> list[str]:
-        names = self._listed_by_git() if self.in_git else None
-        if names is None:
-            names = {found.relative_to(self.root).as_posix() for found in _walk(self.root, _outer_rules(self.root))}
+        names = unignored(self.root) if self._tags is None else [name for name, tag in self._tags.items() if tag != "R"]
         return sorted(name for name in names if _is_unicode(name))
 
-    def _listed_by_git(self) -> set[str] | None:
-        """None without a usable git, as in our container."""
+    @cached_property
+    def _untracked(self) -> frozenset[str]:
+        if self._tags is not None:
+            return frozenset(name for name, tag in self._tags.items() if tag == "?")
+        top = top_level(self.root)
+        if top is None or is_ignored_folder(self.root):
+            return frozenset()
+        known, prefix = tracked(top), "".join(f"{part}/" for part in self.root.relative_to(top).parts)
+        return frozenset(path for path in self._paths if prefix + path not in known)
+
+    @cached_property
+    def _sparse(self) -> frozenset[str]:
+        return frozenset(name for name, tag in (self._tags or {}).items() if tag == "S")
+
+    @cached_property
+    def _tags(self) -> dict[str, str] | None:
+        """Git's letter for the state of each path. None without a usable git, as in our container."""
+        if not self.in_git:
+            return None
         try:
             tagged = self.git.fields("ls-files", "-z", "-t", "--cached", "--others", "--deleted", "--exclude-standard")
         except GitError:
             return None
-        return {line[2:].rstrip("/") for line in tagged} - {line[2:] for line in tagged if line.startswith("R")}
+        return {line[2:].rstrip("/"): line[0] for line in tagged}
+
+
+def _small_file(path: str) -> bytes | None:
+    """None if it is too large or cannot be read. A symlink or a pipe has no content. `Path` takes twice as long."""
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISREG(status.st_mode):
+            return b""
+        with FileIO(path) as file:
+            return file.readall() if status.st_size <= limits.SEARCHED_FILE_BYTES else None
+    except OSError:
+        return None
 
 
 def _is_unicode(name: str) -> bool:
     return name.isascii() or name.encode(errors="replace").decode() == name
-
-
-def _rules(folder: Path, name: str = ".gitignore") -> list[_Rules]:
-    file = folder / name
-    if not file.is_file():
-        return []
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return [(folder, GitIgnoreSpec.from_lines(file.read_text(encoding="utf-8-sig", errors="replace").splitlines()))]
-    except (OSError, ValueError) as error:
-        raise SetupError(f"{file} could not be used: {error}.", "Correct it: it says what must not be sent.") from error
-
-
-def _outer_rules(root: Path) -> list[_Rules]:
-    """Those of the enclosing repository, unless it ignores this whole folder."""
-    if (top := top_level(root)) is None:
-        return []
-    above = [folder for folder in root.parents if folder.is_relative_to(top)]
-    rules = [*(each for folder in above for each in _rules(folder)), *_rules(top, ".git/info/exclude")]
-    return [] if above and _ignored(root, rules, is_folder=True) else rules
-
-
-def _ignored(path: Path, rules: Sequence[_Rules], *, is_folder: bool) -> bool:
-    """The innermost file with a matching rule decides."""
-    verdicts = (spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include for base, spec in rules)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
-def _walk(folder: Path, outer: Sequence[_Rules]) -> Iterator[Path]:
-    """The files that git would not ignore."""
-    rules = [*_rules(folder), *outer]
-    for child in os.scandir(folder) if os.access(folder, os.R_OK | os.X_OK) else ():
-        path, is_folder = Path(child), child.is_dir(follow_symlinks=False)
-        if child.name != ".git" and not _ignored(path, rules, is_folder=is_folder):
-            yield from _walk(path, rules) if is_folder else [path]

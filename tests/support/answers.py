@@ -40,39 +40,54 @@ def plan(spec=SPEC, traps=TRAPS, files=("app.py",), guards=(), waivers=(), front
     return "\n\n".join(parts) + "\n"
 
 
-def result(kind, **fields):
-    return {"result": {"kind": kind, **fields}}
+def answer(*items, lookups=()):
+    return {"lookups": list(lookups), "items": list(items)}
+
+
+def look_up(*lookups):
+    """An answer that only asks, as in `look_up({"search": "ratio("}, {"path": "app.py"})`."""
+    return answer(lookups=lookups)
+
+
+def item(id, label, evidence=(), **more):
+    return {"id": id, "label": label, "evidence": list(evidence), **more}
 
 
 def real(id, severity="high", remediation=REMEDY, evidence=(DIVISION,), **more):
-    note = "Nothing checks the count."
-    fields = {"label": "REAL", "note": note, "severity": severity, "remediation": remediation}
-    return {"id": id, "evidence": list(evidence), **fields, **more}
+    """Without a `remediation`, no fix is known."""
+    fix = {"fix": remediation, "fix_kind": "guard" if remediation else "none"}
+    return item(id, "REAL", evidence, note="Nothing checks the count.", severity=severity) | fix | more
 
 
 def ghost(id, evidence=(LOCKING,), **more):
-    return {"id": id, "evidence": list(evidence), "label": "GHOST", "note": "The code handles it.", **more}
+    return item(id, "GHOST", evidence, note="The code handles it.") | more
 
 
 def unresolved(id, severity="medium"):
-    return {"id": id, "evidence": [], "label": "UNRESOLVED", "note": "Not in these files.", "severity": severity}
+    return item(id, "UNRESOLVED", note="Not in these files.", severity=severity)
 
 
 def new_trap(hypothesis="The summary blocks writers while it runs.", **more):
-    return real("", **{"evidence": (LOCKING,), **more}) | {"label": "NEW", "hypothesis": hypothesis}
+    return real("", **{"evidence": (LOCKING,), **more}) | {"label": "NEW", "statement": hypothesis}
 
 
-def classification(*labels, new_traps=(), **more):
-    return result("classification", classifications=list(labels), new_traps=list(new_traps), **more)
+def classification(*labels, new_traps=(), lookups=()):
+    return answer(*labels, *new_traps, lookups=lookups)
 
 
-def risk(failure_mode="The summary job dies on its first idle key.", severity="medium", likelihood="medium", **more):
-    fields = {"mitigation": "Skip idle keys in the summary.", "evidence": [], **more}
-    return {"failure_mode": failure_mode, "severity": severity, "likelihood": likelihood, **fields}
+def risk(statement="The summary job dies on its first idle key.", severity="medium", likelihood="medium", **more):
+    """An analyst's or the review's new risk."""
+    more = {"remediation": "Skip idle keys in the summary.", "evidence": (DIVISION,), **more}
+    return new_trap(statement, severity=severity, likelihood=likelihood, **more)
 
 
 def risks(*found):
-    return result("risks", risks=list(found))
+    return answer(*found)
+
+
+def step(words, path="antemortem/summary.md"):
+    """A quote of the plan."""
+    return {"path": path, "quote": words, "line": 0}
 
 
 def listed(prompt, key="id"):
@@ -81,25 +96,67 @@ def listed(prompt, key="id"):
     return [item for item in items if key in item]
 
 
+def asked(prompt):
+    """The risks that a request asks about. A repair asks only about those with a fault."""
+    return listed(prompt, "fault") or listed(prompt)
+
+
+def for_each(make, *more):
+    """An answer with `make(id)` for every risk that is asked about, and these further items."""
+    return lambda prompt: answer(*(make(each["id"]) for each in asked(prompt)), *more)
+
+
+def any_line(prompt):
+    """A quote that verifies whatever the plan: the longest line of the first file, or else of the plan."""
+    if found := re.search(r'^<file path=(".*")>\n((?:.*\n)*?)</file>', prompt.text, re.MULTILINE):
+        number, line = max(re.findall(r"^(\d+)\|(.*)$", found[2], re.MULTILINE), key=lambda pair: len(pair[1]))
+        return {"path": json.loads(found[1]), "quote": line, "line": int(number)}
+    path, body = re.search(r'^<plan-\w+ path=(".*")>\n((?:.*\n)*?)</plan-', prompt.text, re.MULTILINE).groups()
+    return step(max((line for line in body.splitlines() if line[:1].isalpha()), key=len), json.loads(path))
+
+
 def all_ghosts(prompt):
-    """GHOST for every trap that is asked about, quoting the longest line of the first file. It fits any plan."""
-    path, body = re.search(r'^<file path=(".*")>\n((?:.*\n)*?)</file>', prompt.text, re.MULTILINE).groups()
-    number, line = max(re.findall(r"^(\d+)\|(.*)$", body, re.MULTILINE), key=lambda pair: len(pair[1]))
-    quote = {"path": json.loads(path), "quote": line, "line": int(number)}
-    return classification(*(ghost(trap["id"], [quote]) for trap in listed(prompt, "trap")))
+    return answer(*(ghost(trap["id"], [any_line(prompt)]) for trap in asked(prompt)))
+
+
+def unchanged(prompt):
+    """A revision that changes nothing, and finds each new trap a GHOST."""
+    return answer(
+        *(unresolved(each["id"]) if "was" in each else ghost(each["id"], [any_line(prompt)]) for each in asked(prompt))
+    )
+
+
+def upheld(prompt):
+    """Each risk keeps its label, on its own quotes."""
+    labels = {each["id"]: "GHOST" if each.get("label") == "GHOST" else "REAL" for each in listed(prompt)}
+    return answer(*(item(each["id"], labels[each["id"]], each.get("evidence", ())) for each in listed(prompt)))
+
+
+def guards_hold(prompt):
+    """The line that names a risk prevents it. A line that names another does not."""
+
+    def judged(risk):
+        own = [line for line in risk["lines"] if line["quote"].startswith(f"{risk['id']}:")]
+        return ghost(risk["id"], own[:1]) if own else item(risk["id"], "REAL")
+
+    return answer(*map(judged, listed(prompt, "lines")))
+
+
+def nothing_yet(prompt):
+    """A review that finds no risk's cause in the code, and nothing else."""
+    waiting = {each["id"] for each in listed(prompt, "may_wait")}
+    return answer(*(item(each["id"], "NOT_YET" if each["id"] in waiting else "UNRESOLVED") for each in asked(prompt)))
 
 
 SOUND = {
     "classification": all_ghosts,
-    "risks": risks(risk(severity="low")),
-    "debate": result("debate", changes=[], risks=[]),
-    "critique": lambda prompt: result(
-        "critique", reviews=[{"id": item["id"], "status": "CONFIRMED"} for item in listed(prompt)]
-    ),
-    "guard_matches": result("guard_matches", matches=[]),
-    "guards_kept": lambda prompt: result(
-        "guards_kept", guards=[{"id": item["id"], "status": "unknown"} for item in listed(prompt)]
-    ),
+    "risks": lambda prompt: risks(risk(severity="low", evidence=[any_line(prompt)])),
+    "merge": answer(),
+    "debate": upheld,
+    "critique": upheld,
+    "guards": guards_hold,
+    "revision": unchanged,
+    "review": nothing_yet,
 }
 
 STOPPED = classification(real("t1", remediation=""), ghost("t2"))
@@ -110,8 +167,8 @@ INVENTS = classification(ghost("t1", [INVENTED]), ghost("t2"))
 def script(**by_kind):
     """A function for ModelServer. Each value is an answer or a function of the prompt; the rest find the plan sound."""
 
-    def answer(prompt):
+    def respond(prompt):
         given = {**SOUND, **by_kind}[prompt.kind]
         return given(prompt) if callable(given) else given
 
-    return answer
+    return respond
