@@ -7,7 +7,7 @@ from dataclasses import replace
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker, Heard
 from antemortem_action.analysis.material import Material
-from antemortem_action.analysis.review import Question, Review, unchanged
+from antemortem_action.analysis.review import Question, Review
 from antemortem_action.analysis.run import Analysed
 from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation
@@ -27,7 +27,9 @@ _GRAVITY = ("NOT_YET", "GHOST", "UNRESOLVED", "REAL")
 class CodeRisks:
     """Sets each risk's `review`, and adds those that the review raises to the plan that names their file."""
 
-    def __init__(self, asker: Asker, material: Material, diff: Diff, plans: Sequence[Analysed], *, forget: bool) -> None:
+    def __init__(
+        self, asker: Asker, material: Material, diff: Diff, plans: Sequence[Analysed], *, forget: bool
+    ) -> None:
         self._asker = asker
         self._material = material
         self._diff = diff
@@ -39,7 +41,7 @@ class CodeRisks:
         """Raises a `Failure` if the review could not be done. The plans then show what was known before."""
         state = self.state
         self._asker.memory.interim(state)
-        same_diff = state.basis == self._basis and unchanged(state.lookups, self._material.look_up)
+        same_diff = state.basis == self._basis and self._material.finds(state.lookups)
         self._inherit(state.risks if same_diff else lasting(state.risks))
         rulings = {key: now for key, was in state.rulings.items() if same_diff and (now := self._moved(was))}
         risks = dict(self._by_key())
@@ -180,7 +182,9 @@ class CodeRisks:
                 unsettled[bare(risk.statement)] = finding
         return unsettled
 
-    def _state_of_today(self, rulings: dict[str, Ruling], unsettled: dict[str, Finding], plans: list[str]) -> ReviewState:
+    def _state_of_today(
+        self, rulings: dict[str, Ruling], unsettled: dict[str, Finding], plans: list[str]
+    ) -> ReviewState:
         risks = [risk for plan in self._plans for risk in plan.report.risks]
         found = [risk for risk in risks if risk.origin == "review" or self._was_in_code(risk) or _high_in_code(risk)]
         causes = {

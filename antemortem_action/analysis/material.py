@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from antemortem_action import limits
 from antemortem_action.analysis.answers import Quote
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 from antemortem_action.evidence.lookups import Lookup, LookupResult, look_up
@@ -53,6 +54,10 @@ class Material:
     def look_up(self, lookup: Lookup, room: int, *, before: bool = False) -> LookupResult:
         return look_up(self.readers["base" if before and "base" in self.readers else self.revision], lookup, room)
 
+    def finds(self, lookups: Iterable[tuple[Lookup, str]]) -> bool:
+        """Whether each of these lookups still finds what has this digest."""
+        return all(self.look_up(lookup, limits.LOOKUP_BYTES).digest == was for lookup, was in lookups)
+
     def verify(self, quotes: Iterable[Quote], also_shown: Collection[str]) -> Checked:
         """`also_shown` are the paths that a call has seen beyond the prefix."""
         evidence, lost, unverified = [], [], []
@@ -74,7 +79,9 @@ class Material:
         if citation.revision == "plan":
             found = self._in_plan(Quote(path=citation.path, quote=citation.quote, line=citation.start))
             return found if isinstance(found, Citation) else None
-        places = (self._locator(revision, [citation.path], listed=False).relocate(citation) for revision in self.readers)
+        places = (
+            self._locator(revision, [citation.path], listed=False).relocate(citation) for revision in self.readers
+        )
         return next(filter(None, places), None)
 
     def _in_code(self, quote: Quote, also_shown: Collection[str]) -> Citation | UnverifiedQuote:

@@ -3,37 +3,32 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 from antemortem_action import limits
 from antemortem_action.digest import digest
-from antemortem_action.errors import ContentError
+from antemortem_action.errors import ContentError, named
+from antemortem_action.evidence.kinds import SOURCE, role
+from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, UNTRACKED, Reader
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
-from antemortem_action.evidence.secrets import is_secret_path
-from antemortem_action.evidence.source import SourceFile, is_binary
+from antemortem_action.evidence.source import SourceFile
 from antemortem_action.masking import MASK
+from antemortem_action.plan.discover import is_plan_path
 from antemortem_action.plan.model import FileRef, Plan, Problem
 from antemortem_action.policy.model import Policy
-from antemortem_action.policy.patterns import covered_by, matcher, own_files
-from antemortem_action.ports import Entry, Snapshot
+from antemortem_action.policy.patterns import covered_by, matcher
+from antemortem_action.ports import Change
 
-_MISSING = "does not exist"
+_THE_LIMIT = "the evidence limit"
 _TOO_SHORT = "has only"
-_THE_PLAN = "is the plan or its report, which are not evidence"
-_NOT_A_FILE = {
-    "missing": _MISSING,
-    "folder": "is a folder with no file to send",
-    "ignored": "is ignored by git",
-    "outside": "lies outside the repository",
-    "submodule": "belongs to a submodule",
-    "unreadable": "cannot be opened",
-}
 # Binaries and lines outside a range do not count toward the limits, and only reading tells how much that is.
 _READ_AT_MOST = 10
 _MOST_SUGGESTIONS = 20
+_END_LINES = 200
+_ADD_TO_GIT = "`git add` the files that are source, or list each by its name."
 
 
 @dataclass(frozen=True)
@@ -64,84 +59,116 @@ class _Wanted:
 
 
 class Gatherer:
-    """Reads files for one plan, under the rules on what may be sent. `removed` are paths that the change deletes."""
+    """Chooses the files for one plan. With `after`, the head, `reader` reads the code before the change."""
 
-    def __init__(self, document: Plan, snapshot: Snapshot, policy: Policy, removed: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        document: Plan,
+        reader: Reader,
+        policy: Policy,
+        changes: Sequence[Change] = (),
+        after: Reader | None = None,
+    ) -> None:
         self._document = document
-        self._snapshot = snapshot
-        self._excluded = matcher(policy.exclude)
+        self._reader = reader
+        self._after = after
         # Policy asks that these be listed, so listing one that cannot be sent must not be an error.
         self._required = matcher(policy.require_document)
-        self._removed = frozenset(removed)
+        self._is_plan = is_plan_path(policy)
+        self._removed = [each.previous_path or each.path for each in changes if each.status in ("removed", "renamed")]
+        self._added = [each.path for each in changes if after and each.status in ("added", "renamed")]
+        self._changed = [each.previous_path or each.path for each in changes if after and each.status != "added"]
 
     def gather(self, context_budget_kb: int) -> Sources:
-        """The plan's list, then its `@file` mentions as far as their budget goes."""
+        """The plan's list. Then, as far as budgets go, its `@file` mentions, what else it names, and what changes."""
         try:
-            listed = self._listed()
+            sources = self._listed()
         except ContentError as error:
-            line = self._document.files[0].line
-            return Sources(problems=(Problem("error", self._document.path, line, error.cause, error.fix),))
-        mentions = [ref.path for ref in self._document.mentions]
-        mentioned = self.add(listed, mentions, "mentioned", context_budget_kb * 1024)
-        missing = {line.path for line in mentioned.receipt if line.note == _MISSING}
-        typos = [ref for ref in self._document.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
-        return listed + mentioned + Sources(problems=tuple(map(self._mistyped, typos)))
+            return Sources(problems=(self._problem("error", self._document.files[0], error.cause, error.fix),))
+        sources += self._mentioned(sources, context_budget_kb * 1024)
+        elsewhere = [path for path in sorted(self._reader.named, key=role) if self._reader.entry(path).real]
+        sources += self._unlisted(sources, elsewhere, "named")
+        changed = [path for path in self._changed if role(path) == SOURCE and not self._is_plan(path)]
+        sources += self._unlisted(sources, list(self._reader.offered(sorted(changed))), "changed")
+        return sources
 
     def add(self, have: Sources, paths: Iterable[str], origin: Origin, budget: int = limits.EVIDENCE_BYTES) -> Sources:
         """Further files, in order. One that does not fit the budget or the limits is skipped whole."""
         known = {line.path for line in have.receipt}
-        room = min(budget, limits.EVIDENCE_BYTES - have.size)
-        files: list[SourceFile] = []
-        receipt: list[ReceiptLine] = []
+        room, places = min(budget, limits.EVIDENCE_BYTES - have.size), limits.EVIDENCE_FILES - len(have.files)
+        results: dict[str, SourceFile | str] = {}
         for path in dict.fromkeys(map(posixpath.normpath, paths)):
-            if path in known:
-                continue
-            entry = self._entry(path)
-            refusal = self._refusal(path, entry)
-            if not refusal and (entry.size > room or len(have.files) + len(files) >= limits.EVIDENCE_FILES):
-                refusal = (
-                    "does not fit context_budget_kb" if origin == "mentioned" else "does not fit the evidence limit"
-                )
-            file = refusal or _source(path, self._snapshot.read([entry.real])[entry.real], ())
-            if isinstance(file, str):
-                receipt.append(ReceiptLine(path, "skipped", origin, file))
-            else:
-                room -= entry.size
-                files.append(file)
-                receipt.append(_sent(file, origin, ()))
-        return Sources(tuple(files), tuple(receipt))
+            if path not in known:
+                entry = self._reader.entry(path)
+                results[path] = self._reader.refusal(path, entry)
+                if not results[path] and (entry.size > room or places <= 0):
+                    results[path] = f"does not fit {'context_budget_kb' if origin == 'mentioned' else _THE_LIMIT}"
+                elif not results[path]:
+                    room, places = room - entry.size, places - 1
+        results.update(self._reader.files([path for path, refusal in results.items() if not refusal]))
+        receipt = [
+            ReceiptLine(path, "skipped", origin, file) if isinstance(file, str) else _sent(file, origin, ())
+            for path, file in results.items()
+        ]
+        return Sources(tuple(file for file in results.values() if isinstance(file, SourceFile)), tuple(receipt))
+
+    def _mentioned(self, have: Sources, budget: int) -> Sources:
+        mentioned = self.add(have, [ref.path for ref in self._document.mentions], "mentioned", budget)
+        missing = {line.path for line in mentioned.receipt if line.note == MISSING}.difference(self._added)
+        typos = [ref for ref in self._document.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
+        return mentioned + Sources(problems=tuple(map(self._mistyped, typos)))
+
+    def _unlisted(self, have: Sources, paths: Sequence[str], origin: Origin) -> Sources:
+        """A lock file that the prose names in passing would take the whole budget."""
+        known = {line.path for line in have.receipt}
+        made = {path: why for path in paths if path not in known and (why := self._reader.machine_made(path))}
+        written = [path for path in paths if path not in made][: limits.EVIDENCE_FILES]
+        skipped = tuple(ReceiptLine(path, "skipped", origin, why) for path, why in made.items())
+        return self.add(have, written, origin, limits.UNLISTED_BYTES - have.size) + Sources(receipt=skipped)
 
     def may_offer(self, path: str) -> bool:
         """Whether the model may be told that this path exists."""
-        return not self._withheld(path)
+        return not self._reader.withheld(path)
 
     def _listed(self) -> Sources:
         wanted = self._expand()
-        entries = {path: self._entry(path) for path in wanted}
-        refusals = {path: self._refusal(path, entry) for path, entry in entries.items()}
-        readable = {path: entry for path, entry in entries.items() if not refusals[path]}
-        _within_limits({path: entry.size for path, entry in readable.items()}, slack=_READ_AT_MOST)
-        content = self._snapshot.read(sorted({entry.real for entry in readable.values()}))
-        # Lines take many times the room of their bytes, so what is plainly too much is refused before it is split.
-        whole = {path: content[entry.real] for path, entry in readable.items() if not wanted[path].ranges}
-        _within_limits({path: len(data) for path, data in whole.items() if not is_binary(data)}, slack=2)
-        results = {
-            path: refusals[path] or _source(path, content[entries[path].real], wanted[path].ranges)
-            for path in sorted(wanted)
-        }
+        entries = {path: self._reader.entry(path) for path in wanted}
+        refusals = {path: self._reader.refusal(path, entry) for path, entry in entries.items()}
+        sizes = {path: entry.size for path, entry in entries.items() if refusals[path] in ("", TOO_LARGE)}
+        _within_limits(sizes, slack=_READ_AT_MOST)
+        results: dict[str, SourceFile | str] = {}
+        total = 0
+        for path, file in self._reader.files(sorted(wanted)):
+            if wanted[path].ranges and isinstance(file, SourceFile):
+                wanted[path].ranges = self._in_base(file, wanted[path].ranges)
+            results[path] = result = _excerpt(file, wanted[path].ranges)
+            if isinstance(result, SourceFile) and (total := total + result.size) > limits.EVIDENCE_BYTES:
+                _within_limits(sizes)
         files = tuple(file for file in results.values() if isinstance(file, SourceFile))
         _within_limits({file.path: file.size for file in files})
         receipt = tuple(self._account(path, wanted[path], result) for path, result in results.items())
         problems = [self._unread(wanted[line.path].ref, line.note) for line in receipt if line.status == "unread"]
+        if untracked := [path for path, result in results.items() if result == UNTRACKED]:
+            cause = f"Not read, since git does not track them and the plan does not name them: {named(untracked)}."
+            problems.append(self._problem("warning", wanted[untracked[0]].ref, cause, _ADD_TO_GIT))
         return Sources(files, receipt, tuple(problems)) + self._emptied(wanted, files)
+
+    def _in_base(self, file: SourceFile, ranges: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+        """A range that only the head has stands for the end of the file as it was."""
+        count = len(file.lines)
+        later = self._after.file(file.path) if self._after and max(ranges)[0] > count else ""
+        if isinstance(later, str) or max(ranges)[0] > len(later.lines):
+            return list(ranges)
+        kept = [(first, last) for first, last in ranges if first <= count]
+        return [*kept, (max(count - _END_LINES, 1), count)] if count else []
 
     def _expand(self) -> dict[str, _Wanted]:
         wanted: dict[str, _Wanted] = {}
         for ref in self._document.files:
             path = posixpath.normpath(ref.path)
-            kind = self._entry(path).kind
+            kind = self._reader.entry(path).kind
             is_set = kind == "folder" or (kind == "missing" and any(mark in path for mark in "*?["))
-            matches = list(filter(covered_by(path), self._snapshot.paths())) if is_set else []
+            matches = list(filter(covered_by(path), self._reader.snapshot.paths())) if is_set else []
             for match in matches:
                 wanted.setdefault(match, _Wanted("matched", ref)).ranges.clear()
             if matches:
@@ -157,57 +184,44 @@ class Gatherer:
         """A folder or glob of which nothing could be sent was not read."""
         why = "holds no file that may be sent"
         sets = dict.fromkeys(item.ref for item in wanted.values() if item.origin == "matched")
-        enough = [*(file.path for file in files), *filter(self._required, wanted)]
+        enough = [*(file.path for file in files), *filter(self._required, wanted), *self._added]
         empty = [ref for ref in sets if not any(map(covered_by(posixpath.normpath(ref.path)), enough))]
         return Sources(
             receipt=tuple(ReceiptLine(ref.path, "unread", "listed", why) for ref in empty),
             problems=tuple(self._unread(ref, why) for ref in empty),
         )
 
-    def _entry(self, path: str) -> Entry:
-        outside = path.startswith(("/", "../", "~/")) or path == ".." or re.match(r"[A-Za-z]:/", path)
-        if outside:
-            return Entry("outside")
-        return Entry("folder") if path == "." else self._snapshot.entry(path)
-
-    def _refusal(self, path: str, entry: Entry) -> str:
-        if entry.kind != "file":
-            return _NOT_A_FILE[entry.kind]
-        return self._withheld(path) or self._withheld(entry.real)
-
-    def _withheld(self, path: str) -> str:
-        if path in own_files(self._document.path):
-            return _THE_PLAN
-        if is_secret_path(path):
-            return "looks like a file of secrets"
-        return "is under the policy's `exclude`" if self._excluded(path) else ""
-
     def _account(self, path: str, wanted: _Wanted, result: SourceFile | str) -> ReceiptLine:
         if isinstance(result, SourceFile):
             return _sent(result, wanted.origin, wanted.ranges)
-        if result == _MISSING and wanted.ref.new:
+        if result == MISSING and any(map(covered_by(path), self._added)):
+            return ReceiptLine(path, "skipped", wanted.origin, "is added by this change")
+        if result == MISSING and wanted.ref.new:
             return ReceiptLine(path, "skipped", wanted.origin, "is new and not written yet")
-        if result == _MISSING and any(map(covered_by(path), self._removed)):
+        if result == MISSING and any(map(covered_by(path), self._removed)):
             return ReceiptLine(path, "skipped", wanted.origin, "is deleted by this change")
-        unsendable = result != _MISSING and not result.startswith(_TOO_SHORT)
-        harmless = wanted.origin == "matched" or result == _THE_PLAN or (unsendable and self._required(path))
+        unsendable = result != MISSING and not result.startswith(_TOO_SHORT)
+        harmless = wanted.origin == "matched" or result == HIDDEN or (unsendable and self._required(path))
         return ReceiptLine(path, "skipped" if harmless else "unread", wanted.origin, result)
 
     def _unread(self, ref: FileRef, why: str) -> Problem:
         fix = "Take it off the list, or name a file that shows the same thing."
-        if why == _MISSING:
+        if why == MISSING:
             nearest = self._nearest(ref.path)
             fix = (f"Did you mean `{nearest}`?" if nearest else "Correct the path, from the repository's root.") + (
                 " If the change creates it, write (new) after it."
             )
         elif why.startswith(_TOO_SHORT):
             fix = "Correct the range."
-        return Problem("error", self._document.path, ref.line, f"`{ref.path}` {why}.", fix)
+        return self._problem("error", ref, f"`{ref.path}` {why}.", fix)
 
     def _mistyped(self, ref: FileRef) -> Problem:
         nearest = self._nearest(ref.path)
         fix = f"Did you mean `{nearest}`?" if nearest else "Correct it, or put it in backticks if it names no file."
-        return Problem("warning", self._document.path, ref.line, f"`@{ref.path}` {_MISSING}, and is skipped.", fix)
+        return self._problem("warning", ref, f"`@{ref.path}` {MISSING}, and is skipped.", fix)
+
+    def _problem(self, level: Literal["error", "warning"], ref: FileRef, cause: str, fix: str) -> Problem:
+        return Problem(level, ref.part or self._document.path, ref.line, cause, fix)
 
     def _nearest(self, path: str) -> str | None:
         from difflib import get_close_matches
@@ -215,7 +229,7 @@ class Gatherer:
         folder, name = posixpath.split(path.casefold())
         nearby = [
             other
-            for other in self._snapshot.paths()
+            for other in self._reader.snapshot.paths()
             if other.casefold().endswith(name) or other.casefold().rpartition("/")[0] == folder
         ]
         same_name = [other for other in nearby if other.casefold().rpartition("/")[2] == name]
@@ -223,14 +237,16 @@ class Gatherer:
         return close[0] if close else None
 
 
-def _source(path: str, data: bytes, ranges: Sequence[tuple[int, int]]) -> SourceFile | str:
-    """The file, or why it is not sent."""
-    if is_binary(data):
-        return "is binary, or text in UTF-16"
-    file = SourceFile.of(path, data, ranges)
+def _excerpt(file: SourceFile | str, ranges: Sequence[tuple[int, int]]) -> SourceFile | str:
+    """These ranges of the file, or why it is not sent."""
+    if isinstance(file, str) or not ranges:
+        return file
     if any(first > len(file.lines) for first, _ in ranges):
         return f"{_TOO_SHORT} {len(file.lines)} lines"
-    return file
+    lines: list[str | None] = [None] * len(file.lines)
+    for first, last in ranges:
+        lines[max(first - 1, 0) : last] = file.lines[max(first - 1, 0) : last]
+    return replace(file, lines=lines)
 
 
 def _sent(file: SourceFile, origin: Origin, ranges: Sequence[tuple[int, int]]) -> ReceiptLine:

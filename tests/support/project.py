@@ -41,9 +41,11 @@ class Outcome:
         return sorted(prompt.kind for prompt in self.prompts)
 
     def item(self, id):
-        document = self.document
-        items = document["classifications"] + document["new_traps"] + document["risk_register"]
-        return next(item for item in items if item["id"] == id)
+        return next(risk for risk in self.risks if risk["id"] == id)
+
+    @property
+    def risks(self):
+        return [risk for document in self.json["data"]["documents"] for risk in document["risks"]]
 
 
 class Repo:
