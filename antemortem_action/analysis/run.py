@@ -160,7 +160,7 @@ def _analysed(
     report.movements = [] if report.gaps else state.movements
     report.receipt += state.followed
     report.notices = [*matching.notices, *asker.memory.notices, *asker.budget.notices]
-    report.run_metadata = metadata(asker, options).model_copy(update={"plan_digest": plan.digest})
+    report.run_metadata = metadata(asker, options).model_copy(update={"plan_digest": plan.words_digest})
     if report.needed_files:
         report.notices.append(f"The model asked for what it was not shown: {', '.join(report.needed_files)}.")
     if options.forget and (dropped := [risk.id for record in earlier for risk in record.open_risks]):

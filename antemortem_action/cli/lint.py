@@ -73,7 +73,7 @@ def _lint(file: Path, project: Project) -> _Linted:
     policy, reading = project.policy, None
     try:
         reading = read(project.plan(file), project.tree, policy)
-        beside = ReportFile(file)
+        beside = ReportFile(project.tree.root / reading.document.path)
         data = beside.read()
     except ContentError as error:
         path = reading.document.path if reading else file.as_posix()
@@ -83,7 +83,7 @@ def _lint(file: Path, project: Project) -> _Linted:
         return _Linted(reading.document.path, reading.problems, reading)
     from antemortem_action.committed.audit import audit
 
-    found = audit(reading, project.tree, policy, data, failed=beside.failed)
+    found = audit(reading, policy, data, failed=beside.failed)
     return _Linted(reading.document.path, found.report.problems, reading, found, _refusals(found, policy))
 
 
@@ -106,11 +106,7 @@ def _lines(result: _Linted) -> Iterator[str]:
     if found is None:
         yield from [] if result.errors else [printable(f"{result.path}: ok")]
         return
-    notes = [
-        f"{each.item} moved: {each.citation} -> {each.now}"
-        for each in found.evidence.citations
-        if each.state == "moved"
-    ]
+    notes = [f"{each.item} moved: {each.citation} -> {each.now}" for each in found.citations if each.state == "moved"]
     notes += [f"`mode: verify` would block: {refusal}" for refusal in result.refusals]
     yield from (printable(one_line(f"{report_path(result.path)}: note: {note}")) for note in notes)
     if found.sound:
@@ -119,18 +115,17 @@ def _lines(result: _Linted) -> Iterator[str]:
 
 def _verdict(found: Audit) -> str:
     """Plainly "ok" only where all is as it was in the run, and every quote was verified."""
-    evidence, decision = found.evidence, found.report.decision
-    states = Counter(each.state.replace("_", " ") for each in evidence.citations)
-    if evidence.edited or evidence.unseen or "moved" in states:
+    decision = found.report.decision
+    states = Counter(each.state.replace("_", " ") for each in found.citations)
+    if found.edited or found.unseen or "moved" in states:
         word = "passes, but its evidence was edited since the run"
-    elif found.legacy:
+    elif found.imported:
         word = "passes, but this older report cannot show whether the plan was edited since the run"
     else:
         word = "ok"
     counts = ", ".join(f"{number} {state}" for state, number in states.items()) or "none"
     other = found.recorded not in (None, decision)
-    by = " by our rules" if found.legacy else " with today's guards"
-    decided = f"{decision}{by}; the report says {found.recorded}" if other else decision
+    decided = f"{decision} by today's guards and rules; the report says {found.recorded}" if other else decision
     return f"{word} (citations: {counts}; decision: {decided})"
 
 
@@ -141,11 +136,11 @@ def _data(result: _Linted) -> dict[str, Any]:
         return outline | {"problems": result.problems, "report": None}
     about = {
         "path": report_path(result.path),
-        "legacy": found.legacy,
+        "legacy": found.imported,
         "recorded_decision": found.recorded,
-        "citations": found.evidence.citations,
-        "edited_files": found.evidence.edited,
-        "unseen_files": found.evidence.unseen,
+        "citations": found.citations,
+        "edited_files": found.edited,
+        "unseen_files": found.unseen,
         "verify_would_block": result.refusals,
     }
     return found.report.model_dump(mode="json") | {"report": about}

@@ -17,6 +17,7 @@ from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import Decision, DocumentReport, Gap, gap
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import Plan, Problem, errors_in
+from antemortem_action.plan.parse import parse_plan
 from antemortem_action.policy.model import Policy, PremortemOverrides
 from antemortem_action.policy.patterns import PREMORTEM_FILES, failure_marker, report_path
 from antemortem_action.ports import Change, Snapshot, Usage
@@ -50,7 +51,10 @@ def verified_report(
 ) -> DocumentReport:
     """Verify mode: the plan's committed report, ready for the gate. No model is asked."""
     try:
-        found = audit_committed(read(plan, snapshot, policy, changes), policy)
+        prepared = read(plan, snapshot, policy, changes)
+        if _is_as_merged(plan, prepared.document, changes):
+            return _merged(prepared.document, plan.link)
+        found = audit_committed(prepared, policy)
     except Failure as failure:
         return DocumentReport(path=plan.path, gaps=[gap("read", failure)])
     report = found.report
@@ -59,6 +63,22 @@ def verified_report(
         report.decision = report.decision_rationale = None
     spent_here = {"calls": 0, "reused": 0, "usage": Usage(), "cost": None}
     report.run_metadata = report.run_metadata.model_copy(update=spent_here)
+    return report
+
+
+def _is_as_merged(file: PlanFile, plan: Plan, changes: Sequence[Change]) -> bool:
+    """Whether the change only ticks, moves or names a merged plan. Its report is about the code before the change."""
+    if not file.merged or not plan.valid or Change(report_path(plan.path), "modified") in changes:
+        return False
+    merged = parse_plan(file.merged)
+    lines = [[(line.id, line.text, line.waiver) for line in each.guards] for each in (plan, merged)]
+    return merged.words_digest == plan.words_digest and lines[0] == lines[1]
+
+
+def _merged(plan: Plan, link: str) -> DocumentReport:
+    report = outline(plan, plan.problems)
+    report.state, report.link = "merged", link
+    report.decision, report.decision_rationale = decide(report)
     return report
 
 
@@ -71,7 +91,10 @@ def audit_committed(prepared: PreparedPlan, policy: Policy) -> Audit:
         failed = snapshot.entry(failure_marker(plan.path)).kind != "missing"
         return audit(prepared, policy, snapshot.read([entry.real])[entry.real], failed=failed)
     why = {"file": f"is over the limit of {limits.REPORT_BYTES / 1e6:g} MB a report", "ignored": "is ignored by git"}
-    cause, fix = f"The plan's report, `{path}`, {why.get(entry.kind, 'is not in the repository')}.", _again(plan, policy)
+    cause, fix = (
+        f"The plan's report, `{path}`, {why.get(entry.kind, 'is not in the repository')}.",
+        _again(plan, policy),
+    )
     if plan.is_description:
         cause = "Verify mode takes a committed report, and a pull request's description has none."
         fix = "Put the plan in a file, analyse it with `antemortem run`, and commit both."
@@ -99,7 +122,9 @@ def audit(prepared: PreparedPlan, policy: Policy, data: bytes, *, failed: bool) 
     today.problems += [Problem("warning", path, None, cause, again) for cause in _cautions(drift)]
     report = _as_of_today(with_todays_guards(stored, drift.risks, saved.answers, plan), today)
     if report.decision and stored.decision not in (None, report.decision):
-        report.notices.append(f"The report says {stored.decision}. By today's guards and rules it is {report.decision}.")
+        report.notices.append(
+            f"The report says {stored.decision}. By today's guards and rules it is {report.decision}."
+        )
     shortfalls = _shortfalls(saved, stored, prepared, policy, drift, again)
     return Audit(report, shortfalls, stored.decision, saved.imported, drift.citations, drift.edited, drift.unseen)
 
@@ -199,7 +224,11 @@ def _shortfalls(
     if replace(prepared.document.premortem, output_dir=None) != PremortemOverrides():
         again = f"`run` obeys the frontmatter, so let it ask for no less than the policy does. {again}"
     omitted = "; ".join(_omitted(stored, prepared, policy, drift))
-    return [_shortfall(f"The policy asks for more than the report's run did. It lacks {omitted}.", again)] if omitted else []
+    return (
+        [_shortfall(f"The policy asks for more than the report's run did. It lacks {omitted}.", again)]
+        if omitted
+        else []
+    )
 
 
 def _omitted(report: DocumentReport, prepared: PreparedPlan, policy: Policy, drift: Drift) -> Iterator[str]:

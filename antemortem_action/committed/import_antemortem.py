@@ -53,7 +53,9 @@ def completed(citation: Citation, file: SourceFile) -> Citation | None:
         if not found:
             return None
         start, end = pieces[found[0] - 1][0], pieces[found[1] - 1][0]
-        file_part = SourceFile(file.path, [line if start <= at <= end else None for at, line in enumerate(file.lines, 1)])
+        file_part = SourceFile(
+            file.path, [line if start <= at <= end else None for at, line in enumerate(file.lines, 1)]
+        )
         quote = citation.quote or "\n".join(filter(None, file_part.lines))
         inside = Locator([file_part]).locate(file.path, quote, start)
         if not isinstance(inside, Citation):

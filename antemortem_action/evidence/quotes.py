@@ -1,13 +1,13 @@
 """The one verifier: it finds a quote in the files that were sent, and computes its lines."""
 
-import hashlib
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Protocol
 
 from antemortem_action.digest import squeeze
+from antemortem_action.evidence.anchors import Anchors, lines_hash
 from antemortem_action.evidence.citation import Citation, Revision, UnverifiedQuote
 from antemortem_action.evidence.index import NOT_SENT, Index, Span, is_distinctive, letters
 from antemortem_action.evidence.source import SourceFile
@@ -17,7 +17,6 @@ _DIFF_LINE = re.compile(r"[ \t]*([-+]?)\d+\||([-+])(?=\s|$)|(\+)")
 _KEYWORD = re.compile(r"else|try|finally|except|pass|end|endif|return|break|continue|default|then|do|done|fi|esac")
 _CONTEXT_LINES = 3
 _WIDEST_LINE = 1000
-_COPIES_TRIED = 1000
 
 
 class Claim(Protocol):
@@ -31,10 +30,6 @@ class Claim(Protocol):
 
     @property
     def line(self) -> int: ...
-
-
-def lines_hash(lines: Iterable[str]) -> str:
-    return "sha256:" + hashlib.sha256("\n".join(lines).rstrip().encode()).hexdigest()
 
 
 class Locator:
@@ -52,16 +47,8 @@ class Locator:
     def relocate(self, citation: Citation) -> Citation | None:
         """Where an earlier citation's lines stand in the same file today. None if any of them has changed."""
         file = self._files.get(citation.path)
-        copies = (
-            [self._cite(file, span, citation.quote, citation.start) for span in _copies(file, citation)] if file else []
-        )
-        neighbours = _neighbours(citation)
-
-        def kept(copy: Citation) -> int:
-            return len(neighbours & _neighbours(copy))
-
-        best = max(copies, key=lambda copy: (kept(copy), -abs(copy.start - citation.start)), default=None)
-        return best if best and 2 * kept(best) >= len(neighbours) else None
+        span = Anchors(citation, file).place() if file else None
+        return self.cite(file, span, citation.quote, citation.start) if file and span else None
 
     def locate(self, path: str, quote: str, line: int = 0) -> Citation | UnverifiedQuote:
         readings = _readings(quote, self._revision)
@@ -74,7 +61,7 @@ class Locator:
             found = [(file, *match) for file in files if (match := self._find(file, readings, line))]
             if len(found) == 1:
                 file, reading, span = found[0]
-                return self._cite(file, span, reading, line if files is named else 0)
+                return self.cite(file, span, reading, line if files is named else 0)
         if not any(map(is_distinctive, readings)):
             reason = "the quote is too short to identify a place"
         elif len(named) == 1 and any(map(self._index(named[0]).holds, readings)):
@@ -98,7 +85,8 @@ class Locator:
             return [self._files[path]]
         return [file for known, file in self._files.items() if f"/{known}".endswith(f"/{path.lstrip('/')}")]
 
-    def _cite(self, file: SourceFile, span: Span, quote: str, claimed: int) -> Citation:
+    def cite(self, file: SourceFile, span: Span, quote: str, claimed: int) -> Citation:
+        """The citation of lines that are known to hold the quote. `claimed` is the line that was given for it."""
         start, end = span
         cited = [line or "" for line in file.lines[start - 1 : end]]
         before = _shown(reversed(file.lines[max(start - 1 - _CONTEXT_LINES, 0) : start - 1]))
@@ -149,20 +137,6 @@ def _from_diff(quote: str, revision: Revision) -> str:
 
 def _is_slight(text: str) -> bool:
     return NOT_SENT in text or not letters(text) or len(text) <= 2 or bool(_KEYWORD.fullmatch(text.strip("{}():;,")))
-
-
-def _copies(file: SourceFile, citation: Citation) -> Iterator[Span]:
-    """Where the cited lines stand, exactly as they were."""
-    opening, count = citation.snippet.partition("\n")[0].rstrip()[:_WIDEST_LINE], citation.end - citation.start + 1
-    starts = [number for number, line in enumerate(file.lines, 1) if line and line.startswith(opening)]
-    for start in sorted(starts, key=lambda start: abs(start - citation.start))[:_COPIES_TRIED]:
-        lines = file.lines[start - 1 : start - 1 + count]
-        if len(lines) == count and lines_hash(line or "" for line in lines) == citation.hash:
-            yield start, start + count - 1
-
-
-def _neighbours(citation: Citation) -> set[str]:
-    return {squeeze(line) for line in citation.before + citation.after if letters(line)}
 
 
 def _shown(lines: Iterable[str | None]) -> list[str]:

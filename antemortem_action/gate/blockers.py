@@ -83,7 +83,7 @@ def _blocker(reason: Reason, risk: Risk, report: DocumentReport) -> Blocker:
     elif risk.due:
         _explain_unproven(blocker, risk)
     else:
-        _offer_guard(blocker, risk)
+        _offer_guard(blocker, risk, report)
     return blocker
 
 
@@ -98,12 +98,14 @@ def _explain_unproven(blocker: Blocker, risk: Risk) -> None:
         blocker.fix = f"Prevent it in the code, or {_WAIVE}. If the code does already, run with `fresh`."
 
 
-def _offer_guard(blocker: Blocker, risk: Risk) -> None:
+def _offer_guard(blocker: Blocker, risk: Risk, report: DocumentReport) -> None:
     blocker.message = f"{risk.id} is high severity, and the plan does not answer it."
     blocker.fix = f"Adopt a guard under Guards, prevent it in the code, or {_WAIVE}."
     if refused := risk.refused_guard:
         blocker.message = f"Line {refused.line} is no guard against {risk.id}. {risk.refusal}".strip()
         blocker.fix = "Say what will prevent it. To accept the risk instead, move the line under Accepted risks."
+        if report.run_metadata.self_reported:
+            blocker.fix += " For a model to judge your words, run `antemortem run` again, and commit the report."
     text = offered_guard(risk) if risk.fix_kind == "guard" else "<what you will do about it>"
     blocker.paste, blocker.paste_under = f"- {risk.id}: {text}", "Guards"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from antemortem_action.digest import digest
 from antemortem_action.policy.model import PremortemOverrides
 
 
@@ -90,7 +91,7 @@ class Plan:
     steps: str = ""
     # The words of `text`, which ticks, a status line, formatting and moves leave as they are.
     words: tuple[str, ...] = ()
-    # What committed reports know the plan by. Any edit of `text` but whitespace changes it.
+    # What reports of format version 1 know the plan by. Any edit of `text` but whitespace changes it.
     digest: str = ""
     # The section that describes the change, or else the first paragraph.
     spec: str = ""
@@ -110,6 +111,11 @@ class Plan:
     @property
     def valid(self) -> bool:
         return not errors_in(self.problems)
+
+    @property
+    def words_digest(self) -> str:
+        """What reports know the plan by. It changes with its `words`."""
+        return digest(self.words, self.enhanced)
 
     @property
     def finished(self) -> bool:
