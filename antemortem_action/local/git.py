@@ -82,7 +82,11 @@ class Git:
     def changes(self, since: str | None, until: str | None = None) -> list[Change]:
         """From a commit, or from nothing, to another commit or to the working tree with its untracked files."""
         since = since or self.text("hash-object", "-t", "tree", "--stdin")
-        listed = self.fields("diff", "-z", "--name-status", "-M", "--relative", since, *filter(None, [until]), "--")
+        # Between commits every change counts, whatever the user's config says of submodules.
+        submodules = ["--ignore-submodules=none"] if until else []
+        listed = self.fields(
+            "diff", "-z", "--name-status", "-M", "--relative", *submodules, since, *filter(None, [until]), "--"
+        )
         untracked = [] if until else self.fields("ls-files", "-z", "--others", "--exclude-standard")
         return [*_changes(iter(listed)), *(Change(path, "added") for path in untracked)]
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from antemortem_action.digest import digest
 from antemortem_action.errors import OutOfOrder, SetupError
+from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.git import Git
 from antemortem_action.policy.model import POLICY_FILE, Policy
@@ -156,6 +157,14 @@ class Session:
 
     def save(self) -> None:
         write_atomic(self._file, json.dumps(self.run.model_dump(), indent=1))
+
+    def since(self) -> str:
+        """What the change is compared with: the merge base, or for a new trunk the empty tree."""
+        return self.run.fork or self.git.text("hash-object", "-t", "tree", "--stdin")
+
+    def snapshots(self) -> tuple[CommitTree, CommitTree]:
+        """The code before and after the change."""
+        return CommitTree(self.git, self.since()), CommitTree(self.git, self.head)
 
     def changes(self) -> list[Change]:
         return self.git.changes(self.run.fork, self.head)

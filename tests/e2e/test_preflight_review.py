@@ -104,6 +104,40 @@ def test_an_adopted_guard_has_to_be_shown_in_the_code(clone):
     assert answer("present", path="app.py", quote="if count == 0:").json["state"] == "DOCS"
 
 
+@pytest.mark.parametrize("line", [0, 2])
+def test_a_guards_quote_that_stands_nine_times_means_the_one_in_the_diff_or_is_refused(clone, line):
+    others = "".join(f"def other{n}(count):\n    if count == 0:\n        return {n}\n" for n in range(8))
+    clone.change("app.py", others + answers.SOURCE)
+    clone.git("push", "-q", "origin", "work:main")
+    clone.answers(classification=answers.NEEDS_GUARD)
+    clone.plan(guards=[GUARD])
+    present = [{"id": "g1", "status": "present", "path": "app.py", "quote": "if count == 0:", "line": line}]
+    clone.change("app.py", others + answers.SOURCE + "# touched\n")
+    clone.walk("REVIEW")
+    assert "several places" in clone.submit(guards=present).json["error"]["message"]
+    clone.change("app.py", others + GUARDED)
+    clone.walk("REVIEW")
+    clone.submit(guards=present)
+    [guard] = attested(clone)["attestation"]["stages"]["review"]["guards"]
+    assert guard["place"] == f"app.py:{24 + GUARDED.splitlines().index('    if count == 0:') + 1}"
+
+
+def test_a_file_that_is_not_shown_is_reviewed_again_when_it_changes(clone):
+    clone.change("logo.png", b"\0\1")
+    clone.walk("GATE")
+    clone.change("logo.png", b"\0\2")
+    assert clone.start().json["state"] == "REVIEW"
+
+
+def test_a_submodule_is_a_unit_whatever_git_is_told_to_ignore(clone):
+    clone.git("config", "diff.ignoreSubmodules", "all")
+    (clone.root / "lib").mkdir()
+    clone.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    clone.git("commit", "-q", "--allow-empty", "-m", "Add lib")
+    clone.start()
+    assert [unit["path"] for unit in clone.do("context").json["data"]["units"]] == ["feature.py", "lib"]
+
+
 def test_a_plan_without_its_code_defers_its_guard_visibly(clone):
     clone.answers(classification=answers.NEEDS_GUARD)
     clone.plan(guards=[GUARD])
@@ -143,13 +177,13 @@ def test_every_kind_of_change_is_a_unit(clone):
     clone.commit()
     clone.start()
     units = [(unit["path"], bool(unit["diff"])) for unit in clone.do("context").json["data"]["units"]]
-    texts = [("app.py", True), ("app.py", True), ("feature.py", True), ("patch.txt", True)]
+    texts = [("app.py", True), ("feature.py", True), ("patch.txt", True)]
     assert units == sorted([*texts, (".antemortem.toml", False), ("empty file", False), ("logo.png", False)])
     assert any("logo.png" in gap for gap in attested(clone)["gaps"])
 
 
 def test_a_diff_over_the_limit_is_refused_until_policy_excludes_the_file(clone):
-    clone.change("big.lock", "a generated line\n" * 20_000)
+    clone.change("big.data", "a generated line\n" * 20_000)
     assert clone.walk().code == 1
-    clone.change(".antemortem.toml", 'exclude = ["*.lock"]\n' + (clone.root / ".antemortem.toml").read_text())
-    assert any("big.lock" in gap for gap in attested(clone)["gaps"])
+    clone.change(".antemortem.toml", 'exclude = ["*.data"]\n' + (clone.root / ".antemortem.toml").read_text())
+    assert any("big.data" in gap for gap in attested(clone)["gaps"])

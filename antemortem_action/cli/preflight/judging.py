@@ -100,7 +100,7 @@ def review_context(project: Project, session: Session, review: Review) -> Reply:
     units = [
         {"id": name, "path": unit.path, "change": unit.change, "withheld": unit.withheld, "diff": unit.text}
         | {"seen": unit.digest in run.seen}
-        for name, unit in review.diff.units.items()
+        for name, unit in review.units.by_id.items()
     ]
     template: dict[str, Any] = {
         "manifest": review.manifest(stage),

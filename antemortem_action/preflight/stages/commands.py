@@ -13,7 +13,7 @@ from threading import Thread
 from antemortem_action.errors import SetupError
 from antemortem_action.local.git import Git
 from antemortem_action.masking import mask
-from antemortem_action.plan.discover import touched
+from antemortem_action.plan.discover import is_plan_path, touched
 from antemortem_action.policy.model import POLICY_FILE
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.rebase import throwaway
@@ -105,7 +105,7 @@ def skip_needless_tests(session: Session) -> None:
 
 
 def _only_docs(session: Session) -> bool:
-    paths, is_inert, is_plan = touched(session.changes()), matcher(DOCS + _CI), matcher(session.policy.documents)
+    paths, is_inert, is_plan = touched(session.changes()), matcher(DOCS + _CI), is_plan_path(session.policy)
     return bool(paths) and all(is_inert(path) or (path.endswith(".md") and is_plan(path)) for path in paths)
 
 

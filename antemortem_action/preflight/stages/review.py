@@ -2,7 +2,6 @@
 
 import codecs
 import posixpath
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -11,17 +10,16 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 from antemortem_action.data import Data
 from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError, named
-from antemortem_action.evidence.citation import Citation
-from antemortem_action.evidence.quotes import Locator
+from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 from antemortem_action.masking import mask
-from antemortem_action.policy.patterns import matcher, report_path
-from antemortem_action.preflight.diff import Diff
+from antemortem_action.plan.discover import is_plan_path
+from antemortem_action.policy.patterns import report_path
 from antemortem_action.preflight.session import Session
 from antemortem_action.preflight.state import Promise, Raised
+from antemortem_action.preflight.units import Units
 from antemortem_action.risks.model import Level, is_placeholder
 
 _AGAIN = "Correct the submission, and submit it again."
-_DIFF_MARK = re.compile(r"^[+-]", re.MULTILINE)
 
 
 # The agent's words end in the attestation, which is pushed.
@@ -82,8 +80,8 @@ class Review:
     def __init__(self, session: Session) -> None:
         run = session.run
         self._session, self._run = session, run
-        self.diff = Diff(session.git, run.fork, run.head, session.policy.exclude)
-        self._digests = [unit.digest for unit in self.diff.units.values()]
+        self.units = Units(session)
+        self._digests = [unit.digest for unit in self.units.by_id.values()]
         for raised in run.raised:
             # A reset or a revert has taken the fix away.
             if raised.status == "fixed" and raised.manifest == self.manifest(raised.stage):
@@ -150,34 +148,14 @@ class Review:
             "guards": [self._guard(promise, given) for promise in self.promises(stage)],
         }
 
-    def _locate(self, claim: _Quoted, *, deleted: bool) -> tuple[Citation, bool]:
-        """The quote's place, and whether that is in the base. It may have been copied with the diff's marks."""
-        diff = self.diff
-        former = {name: unit.old_path for unit in diff.units.values() for name in (unit.path, unit.old_path)}
-        sides = [(diff.source(diff.head, claim.path), False)]
-        if deleted and claim.path in former:
-            sides.append((diff.source(diff.fork, former[claim.path]), True))
-        reason = "no such file can be quoted"
-        for files, in_base in (side for side in sides if side[0]):
-            for quote in (claim.quote, _DIFF_MARK.sub("", claim.quote)):
-                found = Locator(files).locate(files[0].path, quote, claim.line)
-                if isinstance(found, Citation):
-                    return found, in_base
-                reason = found.reason
-        raise ContentError(f"The quote {claim.quote[:80]!r} in `{claim.path}` is not verified: {reason}.", _AGAIN)
-
     def _place(self, finding: _Finding) -> tuple[str, list[str]]:
         """Where a finding is, and the units that it cites. Only a unit without text can be cited without a quote."""
-        bare = self.diff.units.get(finding.unit)
+        bare = self.units.by_id.get(finding.unit)
         if bare and not bare.text:
             return bare.path, [finding.unit]
-        cited, in_base = self._locate(finding, deleted=True)
-        units = []
-        for name, unit in self.diff.units.items():
-            path, lines = (unit.old_path, unit.old) if in_base else (unit.path, unit.new)
-            if path == cited.path and cited.start < lines.stop and lines.start <= cited.end:
-                units.append(name)
-        return f"{cited}{' (deleted)' * in_base}", units
+        cited = _verified(finding, self.units.locate(finding.path, finding.quote, finding.line))
+        units = [name for name, unit in self.units.by_id.items() if unit.holds(cited)]
+        return f"{cited} (deleted)" if cited.revision == "base" else str(cited), units
 
     def _guard(self, promise: Promise, given: _Submission) -> dict[str, str]:
         answers = [answer for answer in given.guards if answer.id == promise.id]
@@ -186,11 +164,12 @@ class Review:
         answer = answers[0]
         result = {"plan": promise.plan, "guard": promise.guard, "status": answer.status}
         if answer.status == "present":
-            is_plan = matcher(self._session.policy.documents)
-            if is_plan(answer.path) or answer.path in [report_path(each.plan) for each in self._run.guards]:
+            path = self.units.reader.entry(answer.path).real or answer.path
+            reports = [report_path(each.plan) for each in self._run.guards]
+            if is_plan_path(self._session.policy)(path) or path in reports:
                 cause = f"A plan or its report is no evidence that the code has the guard {promise.id}."
                 raise ContentError(cause, _AGAIN)
-            result["place"] = str(self._locate(answer, deleted=False)[0])
+            result["place"] = str(_verified(answer, self.units.locate_guard(answer.path, answer.quote, answer.line)))
         elif answer.status == "deferred":
             if promise.recon is not None or is_placeholder(answer.reason):
                 raise ContentError(
@@ -243,13 +222,20 @@ class Review:
             if guard["status"] == "deferred":
                 yield f"Deferred a guard of {guard['plan']}: {guard['guard']} Reason: {guard['reason']}"
         if stage == "review":
-            units = self.diff.units.values()
+            units = self.units.by_id.values()
             if unseen := [unit.path for unit in units if unit.withheld]:
                 yield f"Content not reviewed: {named(unseen)}."
             if below := self._session.unreviewed():
                 yield f"Not reviewed: {below:,} of the commits of the base, {self._run.base}, which the remote lacks."
             if not units:
                 yield "The commit does not differ from its base, so there was nothing to review."
+
+
+def _verified(claim: _Quoted, found: Citation | UnverifiedQuote) -> Citation:
+    if isinstance(found, UnverifiedQuote):
+        quote = mask(claim.quote)[:80]
+        raise ContentError(f"The quote {quote!r} in `{claim.path}` is not verified: {found.reason}.", _AGAIN)
+    return found
 
 
 def _parse(data: bytes) -> _Submission:
