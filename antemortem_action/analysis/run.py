@@ -190,7 +190,8 @@ def metadata(asker: Asker, options: Options) -> RunMetadata:
 
 def _team_notes(reader: Reader, paths: Sequence[str]) -> tuple[list[SourceFile], list[str]]:
     """The policy's `context` files as far as their budget goes, and a notice for each that does not fit whole."""
-    notes, notices, room = [], [], limits.CONTEXT_BYTES
+    notes: list[SourceFile] = []
+    notices, room = [], limits.CONTEXT_BYTES
     for file in map(reader.file, paths):
         if isinstance(file, str) or any(file.digest == other.digest for other in notes):
             continue
