@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 from antemortem_action import limits
 from antemortem_action.committed.drift import Checked, Drift
-from antemortem_action.committed.load import Saved, load
 from antemortem_action.committed.guards import with_todays_guards
+from antemortem_action.committed.load import Saved, load
 from antemortem_action.errors import ContentError, Failure, named
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.gate.decision import decide
@@ -171,7 +171,7 @@ def _faults(saved: Saved, stored: DocumentReport, prepared: PreparedPlan, drift:
     else:
         yield "The plan was edited after the run."
     yield from saved.edits
-    for cause in dict.fromkeys(gap.cause for gap in stored.gaps):
+    for cause in dict.fromkeys(each.cause for each in stored.gaps):
         yield f"Its run was not finished. {cause}"
     if unverified := [risk.id for risk in stored.risks if risk.unverified]:
         yield f"The evidence for {named(unverified)} was never verified."

@@ -112,7 +112,7 @@ def _returned(
 
 
 def _survives(was: Citation, old: SourceFile, new: SourceFile) -> bool:
-    """Where the file lost one of several copies of the lines, the one that is left has to lead back to the cited one."""
+    """Whether the cited lines still stand. If a copy of them is gone, the one found has to lead back to them."""
     now = Locator([new]).relocate(was.model_copy(update={"path": new.path}))
     if now and len(Anchors(was, new).copies) < len(Anchors(was, old).copies):
         return Anchors(now, old).place() == (was.start, was.end)
