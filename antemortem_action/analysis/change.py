@@ -111,15 +111,17 @@ def _review(
     report: ReviewReport,
 ) -> None:
     asker, options = session.asker(THE_REVIEW, earlier), session.run.options
-    code = CodeRisks(asker, material, diff, plans, forget=options.forget)
+    code = CodeRisks(asker, material, diff, plans)
     for plan in plans:
         _add_promises(plan, {risk.id for risk in code.state.risks if risk.origin == "review"})
-    failed = True
+    gaps = []
     try:
         code.update()
-        failed = False
+    except Failure as failure:
+        gaps.append(gap("review", failure))
+        raise
     finally:
-        if session.worth_storing(asker, failed=failed):
+        if session.worth_storing(asker, gaps):
             asker.memory.keep(code.state)
         session.notices += [*asker.memory.notices, *asker.budget.notices]
         report.run_metadata = metadata(asker, options)

@@ -28,14 +28,14 @@ class CodeRisks:
     """Sets each risk's `review`, and adds those that the review raises to the plan that names their file."""
 
     def __init__(
-        self, asker: Asker, material: Material, diff: Diff, plans: Sequence[Analysed], *, forget: bool
+        self, asker: Asker, material: Material, diff: Diff, plans: Sequence[Analysed]
     ) -> None:
         self._asker = asker
         self._material = material
         self._diff = diff
         self._plans = plans
         self._basis = digest(prompts.version(), diff.digest, asker.follow)[:16]
-        self.state = ReviewState() if forget else self._earlier_state()
+        self.state = self._earlier_state()
 
     def update(self) -> None:
         """Raises a `Failure` if the review could not be done. The plans then show what was known before."""

@@ -20,7 +20,7 @@ from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.outline import outline
-from antemortem_action.gate.report import DocumentReport, RunMetadata, gap
+from antemortem_action.gate.report import DocumentReport, Gap, RunMetadata, gap
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import GuardLine, Plan
 from antemortem_action.plan.parse import parse_plan
@@ -64,9 +64,13 @@ class Session:
         memory = Memory(subject, earlier, run.model, run.store.save, fresh=options.fresh)
         return Asker(run.model, Budget(self._budget, options.max_cost), memory, run.progress, follow=options.follow)
 
-    def worth_storing(self, asker: Asker, *, failed: bool) -> bool:
-        """A run that failed before its first answer must not take the place of a good record."""
-        return not failed or bool(asker.budget.calls) or self.run.options.fresh
+    def worth_storing(self, asker: Asker, gaps: Sequence[Gap]) -> bool:
+        """A run that failed before its first answer must not take the place of a good record.
+
+        One that is `fresh` does while an agent writes its answers, since the run that reads them is not.
+        """
+        awaited = self.run.options.fresh and any(missing.kind == "awaited" for missing in gaps)
+        return not gaps or bool(asker.budget.calls) or awaited
 
 
 @dataclass
@@ -150,7 +154,7 @@ def _analysed(
             risks = judged(asker, material, outcome.risks, matching)
         except Failure as failure:
             report.gaps.append(gap("guards", failure))
-    if session.worth_storing(asker, failed=bool(outcome.gaps)):
+    if session.worth_storing(asker, outcome.gaps):
         asker.memory.keep(state.model_copy(update={"bindings": bindings}))
     places = {trap.id: place for place, trap in enumerate(plan.traps)}
     report = report.model_copy(update={name: value for name, value in state.sitting if name != "words"})

@@ -10,7 +10,7 @@ from antemortem_action.plan.discover import DESCRIPTION, PlanFile, is_plan_path,
 from antemortem_action.plan.merged import slug
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.risks.history import carried_into, lasting
-from antemortem_action.store.record import THE_REVIEW, PlanState, Record
+from antemortem_action.store.record import THE_REVIEW, PlanState, Record, ReviewState
 
 
 class Succession:
@@ -23,6 +23,8 @@ class Succession:
         for record in records:
             self._by_subject.setdefault(record.subject, []).append(record)
         self.of_review = self._by_subject.pop(THE_REVIEW, [])
+        if session.run.options.forget and self.of_review:
+            self.of_review = [self._forget(THE_REVIEW, self.of_review)]
         self._of_plan = {file.path: self._by_subject.pop(session.subject(file), []) for file in plans}
         self._orphans = {subject: own for subject, own in self._by_subject.items() if self._is_orphan(subject, own)}
         for file in plans:
@@ -40,8 +42,7 @@ class Succession:
             if not any(risk.grave for risk in risks):
                 continue
             if self._session.run.options.forget:
-                self.notices.append(f"Analysed afresh, without the earlier blockers {named(r.id for r in risks)}.")
-                self._retire(subject, records)
+                self._forget(subject, records)
                 continue
             report = DocumentReport(path=subject, name=slug(subject), state="gone", risks=risks)
             left.append(Analysed(report, bindings=records[0].plan.bindings if records[0].plan else {}))
@@ -77,5 +78,13 @@ class Succession:
 
         return max(sorted(self._orphans), key=shared)
 
-    def _retire(self, subject: str, records: Sequence[Record]) -> None:
-        self._session.asker(subject, records).memory.keep(PlanState())
+    def _forget(self, subject: str, records: Sequence[Record]) -> Record:
+        if dropped := [risk.id for record in records for risk in record.open_risks]:
+            self.notices.append(f"Analysed afresh, without the earlier blockers {named(dropped)}.")
+        return self._retire(subject, records)
+
+    def _retire(self, subject: str, records: Sequence[Record]) -> Record:
+        """Replaces the records with one that has no risks."""
+        memory = self._session.asker(subject, records).memory
+        memory.keep(ReviewState() if subject == THE_REVIEW else PlanState())
+        return memory.record
