@@ -18,6 +18,8 @@ inputs:
     description: The most tokens that one answer may take.
   effort:
     description: The model's reasoning effort.
+  headers:
+    description: "Extra headers for the model's endpoint, one `Name: value` a line. They are treated as secret."
   github-token:
     description: The token for GitHub's API.
     default: ${{ github.token }}

@@ -25,6 +25,7 @@ class Inputs:
     base_url: str | None = field(default=None, repr=False)
     max_tokens: int | None = None
     effort: str | None = None
+    headers: str | None = field(default=None, repr=False)
     github_token: str = field(default="", repr=False)
     app_slug: str = "github-actions"
     documents: tuple[str, ...] = ()
@@ -134,6 +135,7 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "base-url": str,
     "max-tokens": _count,
     "effort": str,
+    "headers": str,
     "github-token": str,
     "app-slug": _matching(r"[\w-]+", "the app's name as it stands in its URL", str.lower),
     "documents": _documents,

@@ -64,7 +64,7 @@ def _connect(job: Job) -> Model:
 
     inputs = job.inputs
     choice = llm.ModelChoice(
-        inputs.provider, inputs.model, inputs.base_url, inputs.api_key, inputs.max_tokens, inputs.effort
+        inputs.provider, inputs.model, inputs.base_url, inputs.api_key, inputs.max_tokens, inputs.effort, inputs.headers
     )
     job.log.mask(secret for secret in llm.secrets(choice, job.env) if len(secret) >= _SHORTEST_SECRET)
     return llm.connect(choice, job.env)

@@ -89,7 +89,6 @@ def _model_lines(model: Model, estimates: dict[str, Estimate]) -> Iterator[str]:
 def _ping(model: Model) -> str:
     if model.provider == "agent":
         raise SetupError("The agent provider has no server to ping.", "Leave out --ping, or name another provider.")
-    from antemortem_action.llm import ping
+    from antemortem_action.analysis.ping import ping
 
-    ping(model)
-    return "Ping: the key, the model and JSON schemas work."
+    return ping(model)

@@ -1,5 +1,6 @@
 """GitHub's REST API through ghapi: paging, retries, and failures that say what to do."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -14,6 +15,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from antemortem_action import __version__
 from antemortem_action.github.failures import GitHubFailure, Transient, failure
+from antemortem_action.network import Network
 
 CONNECTIONS = 8
 _API_VERSION = "2022-11-28"
@@ -35,7 +37,8 @@ class Client:
         self._http = httpx2.Client(
             headers={"Authorization": f"Bearer {token}"},
             timeout=httpx2.Timeout(30, pool=None),
-            limits=httpx2.Limits(max_connections=CONNECTIONS),
+            transport=Network(os.environ, httpx2.Limits(max_connections=CONNECTIONS)),
+            trust_env=False,
             follow_redirects=True,
         )
         self._http.headers.update({"X-GitHub-Api-Version": _API_VERSION, "User-Agent": f"antemortem/{__version__}"})

@@ -1,14 +1,19 @@
-"""Models behind providers: one module for each wire protocol, on one transport and one retry policy."""
+"""Models behind HTTP APIs.
+
+`choice`, `address` and `auth` make an `endpoint`. The `client` sends a request to it in one of the protocols of `wire`,
+over `http`, under one `retry` policy. `rejections` says what an error means.
+"""
 
 from collections.abc import Mapping
 
-from antemortem_action.llm.choice import ModelChoice, resolve, secrets
+from antemortem_action.llm.auth import secrets
+from antemortem_action.llm.choice import ModelChoice
+from antemortem_action.llm.endpoint import resolve
 from antemortem_action.llm.model import HttpModel
-from antemortem_action.llm.probe import Ping, ping
 from antemortem_action.llm.providers import PROVIDERS
 from antemortem_action.ports import Model
 
-__all__ = ["PROVIDERS", "ModelChoice", "Ping", "connect", "ping", "secrets"]
+__all__ = ["PROVIDERS", "ModelChoice", "connect", "secrets"]
 
 
 def connect(choice: ModelChoice, env: Mapping[str, str]) -> Model:

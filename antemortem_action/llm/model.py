@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import re
-import sys
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,14 +9,16 @@ from typing import TYPE_CHECKING
 
 from antemortem_action import limits
 from antemortem_action.digest import digest
-from antemortem_action.errors import NoKey
-from antemortem_action.llm import prices
-from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.providers import LOCAL_CONTEXT, PROVIDERS
+from antemortem_action.llm import auth, prices
+from antemortem_action.llm.choice import first_set
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.providers import PROVIDERS
 from antemortem_action.ports import Call, Request, Usage
 
 if TYPE_CHECKING:
-    from antemortem_action.llm.session import Session
+    from antemortem_action.llm.client import Client
+
+LOCAL_CONTEXT = 32_768
 
 
 class HttpModel:
@@ -30,7 +29,7 @@ class HttpModel:
         self.available = _can_log_in(endpoint, env)
         self._endpoint = endpoint
         self._env = env
-        self._session: Session | None = None
+        self._client: Client | None = None
         self._lock = threading.Lock()
 
     @property
@@ -42,32 +41,31 @@ class HttpModel:
 
     @property
     def notices(self) -> list[str]:
-        return []
+        return self._client.notices if self._client else []
 
     def ask(self, request: Request, call: Call) -> str:
-        release = functools.cache(call.on_cached or (lambda: None))
-        if not (request.cache and _cache_minimum(self._endpoint)):
-            release()
-        return self._connect().ask(request, replace(call, on_cached=release))
+        if call.on_cached and not (request.cache and self._endpoint.cache_minimum):
+            call.on_cached()
+            call = replace(call, on_cached=None)
+        return self._connect().ask(request, call)
 
     def cost(self, usage: Usage) -> float | None:
-        return prices.cost(self.provider, self._endpoint.family, usage) if self._endpoint.priced else None
+        listed = prices.cost(self.provider, self._endpoint.family, usage) if self._endpoint.priced else None
+        return None if listed is None else listed * self._endpoint.markup
 
     def caches(self, tokens: int) -> bool:
-        minimum = _cache_minimum(self._endpoint)
+        minimum = self._endpoint.cache_minimum
         return minimum is not None and tokens >= minimum
 
-    def _connect(self) -> Session:
+    def _connect(self) -> Client:
         if not self.available:
-            raise _no_key(self._endpoint)
+            raise auth.no_key(self.provider, self._endpoint.credentials)
         with self._lock:
-            if self._session is None:
-                # httpx loads its own command line, with rich and pygments, unless that import fails.
-                sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-                from antemortem_action.llm.session import Session
+            if self._client is None:
+                from antemortem_action.llm.client import Client
 
-                self._session = Session(self._endpoint, self._env)
-            return self._session
+                self._client = Client(self._endpoint, self._env)
+            return self._client
 
 
 def _settings(endpoint: Endpoint) -> str:
@@ -78,26 +76,10 @@ def _settings(endpoint: Endpoint) -> str:
 
 
 def _can_log_in(endpoint: Endpoint, env: Mapping[str, str]) -> bool:
-    if endpoint.federated:
-        return all(env.get(f"ACTIONS_ID_TOKEN_REQUEST_{name}", "").strip() for name in ("URL", "TOKEN"))
-    return bool(endpoint.key or endpoint.basic or endpoint.compatible or endpoint.provider == "ollama")
-
-
-def _no_key(endpoint: Endpoint) -> NoKey:
-    set_key = f"{PROVIDERS[endpoint.provider].key_variables[0]} (the Action's `api-key` input)"
-    if endpoint.federated:
-        return NoKey(
-            "Keyless login is set up, but this job has no identity token from GitHub.",
-            f"Give the job the permission `id-token: write`, which a fork's pull request never gets, or set {set_key}.",
-        )
-    return NoKey(
-        f"No API key is set for {endpoint.provider}.",
-        f"Set {set_key}, or choose another provider. On the command line, `--provider agent` needs no key.",
-    )
-
-
-def _cache_minimum(endpoint: Endpoint) -> int | None:
-    """The shortest prefix that is sure to be cached, in tokens. None where no cache can be counted on."""
-    if endpoint.protocol == "anthropic":
-        return 512 if re.search(r"claude-(opus-5$|(opus|sonnet|haiku)-5-5)", endpoint.family) else 4096
-    return 1024 if endpoint.protocol == "responses" else None
+    given = endpoint.credentials
+    if given.federated:
+        return all(first_set(env, f"ACTIONS_ID_TOKEN_REQUEST_{name}") for name in ("URL", "TOKEN"))
+    # A gateway may hold the vendor's key itself, and ask for a header of its own.
+    gateway_login = given.extra and not endpoint.vendor
+    needs_none = endpoint.compatible or endpoint.provider == "ollama"
+    return bool(given.key or given.basic or given.aws or gateway_login or needs_none)

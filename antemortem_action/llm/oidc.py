@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from antemortem_action.llm.choice import Endpoint
+from antemortem_action.llm.auth import OAUTH_BETA
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.http import Transport
+from antemortem_action.llm.redact import Secrets
 from antemortem_action.llm.rejections import Rejected, passing
 from antemortem_action.llm.retry import Fatal
-from antemortem_action.llm.secrecy import Secrets
-from antemortem_action.llm.transport import Transport
-from antemortem_action.llm.wire import anthropic, bearer
 
 AUDIENCES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 OPENAI_TOKEN_URL = "https://auth.openai.com/oauth/token"
@@ -59,14 +59,16 @@ class Login:
         audience = self._env.get("ANTEMORTEM_OIDC_AUDIENCE", AUDIENCES[self._endpoint.provider])
         url = self._env["ACTIONS_ID_TOKEN_REQUEST_URL"]
         url += ("&" if "?" in url else "?") + urlencode({"audience": audience})
-        headers = bearer(self._secret(self._env["ACTIONS_ID_TOKEN_REQUEST_TOKEN"], who, _PERMIT))
+        job_token = self._secret(self._env["ACTIONS_ID_TOKEN_REQUEST_TOKEN"], who, _PERMIT)
+        headers = {"authorization": f"Bearer {job_token}"}
         return self._secret(self._fetch(who, _PERMIT, url, headers, None, deadline).get("value"), who, _PERMIT)
 
     def _exchange(self, identity: str) -> tuple[str, dict[str, str], dict[str, str]]:
         if self._endpoint.provider == "anthropic":
             body = self._ids("ANTHROPIC", "federation_rule_id", "organization_id", "service_account_id", "workspace_id")
             body |= {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer", "assertion": identity}
-            headers = {"anthropic-beta": f"{anthropic.OAUTH_BETA},oidc-federation-2026-04-01"}
+            headers = self._endpoint.credentials.headers("")
+            headers["anthropic-beta"] = f"{OAUTH_BETA},oidc-federation-2026-04-01"
             return f"{self._endpoint.url}/v1/oauth/token", headers, body
         body = self._ids("OPENAI", "identity_provider_id", "service_account_id") | {
             "grant_type": "urn:ietf:params:oauth:grant-type:token-exchange",

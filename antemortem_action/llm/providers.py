@@ -1,5 +1,6 @@
-"""Every provider's defaults, and the variables that override them."""
+"""Every provider's defaults, the variables that override them, and how a host or a key gives its vendor away."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
@@ -7,11 +8,23 @@ Protocol = Literal["anthropic", "responses", "chat", "gemini", "ollama"]
 
 
 class Provider(NamedTuple):
+    """A key travels in `key_header`. One from `token_variables`, or in the form of a token, is sent as Bearer.
+
+    A provider that is not `implied` is never chosen just because its key is in the environment.
+    """
+
     protocol: Protocol
     model: str
     base_url: str
-    key_variables: tuple[str, ...]
     url_variables: tuple[str, ...]
+    key_variables: tuple[str, ...]
+    token_variables: tuple[str, ...] = ()
+    key_header: str = "authorization"
+    implied: bool = True
+
+    @property
+    def secret_variables(self) -> tuple[str, ...]:
+        return self.key_variables + self.token_variables
 
 
 PROVIDERS: Mapping[str, Provider] = {
@@ -19,36 +32,68 @@ PROVIDERS: Mapping[str, Provider] = {
         "anthropic",
         "claude-opus-5-5",
         "https://api.anthropic.com",
-        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         ("ANTHROPIC_BASE_URL",),
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
     ),
     "openai": Provider(
         "responses",
         "gpt-6.2-sol",
         "https://api.openai.com/v1",
-        ("OPENAI_API_KEY",),
         ("OPENAI_BASE_URL",),
+        ("OPENAI_API_KEY",),
     ),
     "azure": Provider(
         "responses",
         "",
         "",
-        ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
         ("AZURE_OPENAI_ENDPOINT",),
+        ("AZURE_OPENAI_API_KEY",),
+        ("AZURE_OPENAI_AD_TOKEN",),
+        key_header="api-key",
     ),
     "gemini": Provider(
         "gemini",
         "gemini-4-neon",
         "https://generativelanguage.googleapis.com",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         ("GOOGLE_GEMINI_BASE_URL", "GEMINI_BASE_URL"),
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        key_header="x-goog-api-key",
     ),
     "ollama": Provider(
         "ollama",
         "",
         "http://127.0.0.1:11434",
-        ("OLLAMA_API_KEY",),
         ("OLLAMA_HOST",),
+        ("OLLAMA_API_KEY",),
+        implied=False,
+    ),
+    "bedrock": Provider(
+        "anthropic",
+        "global.anthropic.claude-opus-5-5",
+        "",
+        ("ANTHROPIC_BEDROCK_BASE_URL",),
+        ("AWS_BEARER_TOKEN_BEDROCK",),
+        key_header="x-api-key",
+        implied=False,
+    ),
+    "vertex": Provider(
+        "anthropic",
+        "claude-opus-5-5",
+        "",
+        ("ANTHROPIC_VERTEX_BASE_URL",),
+        (),
+        ("GOOGLE_OAUTH_ACCESS_TOKEN",),
+        implied=False,
+    ),
+    "foundry": Provider(
+        "anthropic",
+        "claude-opus-5-5",
+        "",
+        ("ANTHROPIC_FOUNDRY_BASE_URL",),
+        ("ANTHROPIC_FOUNDRY_API_KEY",),
+        ("ANTHROPIC_FOUNDRY_AUTH_TOKEN",),
+        key_header="x-api-key",
+        implied=False,
     ),
 }
 
@@ -58,27 +103,34 @@ FEDERATION: Mapping[str, tuple[str, str]] = {
 }
 """What keyless login needs. The first variable turns it on."""
 
-DOMAINS: Mapping[str, str] = {
-    "api.anthropic.com": "anthropic",
-    "api.openai.com": "openai",
-    "openai.azure.com": "azure",
-    "generativelanguage.googleapis.com": "gemini",
-    "openrouter.ai": "openrouter",
-    "api.groq.com": "groq",
-    "api.together.xyz": "together",
+# Vendors that are not in `PROVIDERS` are reached as `openai`.
+DOMAINS = {
+    "anthropic": r"api\.anthropic\.com",
+    "openai": r"api\.openai\.com",
+    "azure": r"(openai|services\.ai|cognitiveservices)\.azure\.com",
+    "gemini": r"generativelanguage\.googleapis\.com",
+    "bedrock": r"bedrock-(runtime|mantle)(-fips)?\.[\w-]+\.((vpce\.)?amazonaws\.com|api\.aws)",
+    "vertex": r"([\w-]+-)?aiplatform(\.\w+\.rep)?\.googleapis\.com",
+    "openrouter": r"openrouter\.ai",
+    "groq": r"api\.groq\.com",
+    "together": r"api\.together\.xyz",
 }
-KEY_PREFIXES: Mapping[str, str] = {
-    "sk-ant-": "anthropic",
-    "sk-proj-": "openai",
-    "sk-svcacct-": "openai",
-    "AIza": "gemini",
-    "sk-or-": "openrouter",
-    "gsk_": "groq",
+KEY_PREFIXES = {
+    "anthropic": ("sk-ant-",),
+    "openai": ("sk-proj-", "sk-svcacct-"),
+    "gemini": ("AIza", "AQ."),
+    "bedrock": ("ABSK", "bedrock-api-key-"),
+    "vertex": ("ya29.",),
+    "openrouter": ("sk-or-",),
+    "groq": ("gsk_",),
 }
-"""The vendors that a host or a key gives away. Those that are not in `PROVIDERS` are reached as `openai`."""
 
-HOSTED_CONCURRENCY = 64
-LOCAL_CONCURRENCY = 2
-LOCAL_CONTEXT = 32_768
-HOSTED_MAX_TOKENS = 32_000
-OTHER_MAX_TOKENS = 8_192
+
+def host_vendor(host: str) -> str:
+    """Whose own address this is. Empty for a gateway or a private server."""
+    return next((vendor for vendor, domain in DOMAINS.items() if re.fullmatch(rf"(.*\.)?{domain}", host)), "")
+
+
+def key_vendor(key: str) -> str:
+    """Who issued this key. Empty if its form does not say."""
+    return next((vendor for vendor, prefixes in KEY_PREFIXES.items() if key.startswith(prefixes)), "")

@@ -2,6 +2,7 @@
 
 import email.utils
 import math
+import random
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ from antemortem_action.errors import SetupError
 T = TypeVar("T")
 
 FIRST_DELAY = 0.5
-LONGEST_DELAY = 8.0
+LONGEST_DELAY = 30.0
 
 
 class Fatal(SetupError):
@@ -22,14 +23,21 @@ class Fatal(SetupError):
 
 
 class Transient(SetupError):
-    """Worth up to `attempts` tries. `delay` is the wait that the server asked for."""
+    """Worth up to `attempts` tries. `delay` is the wait that the server asked for.
+
+    Otherwise the waits double, from `patience` times the first delay.
+    """
 
     attempts = 5
+    patience = 0.5
     delay: float | None = None
 
 
 class Throttled(Transient):
+    """Rate limits are counted by the minute, so the waits add up to more than one."""
+
     attempts = 8
+    patience = 2.0
 
 
 class Overloaded(Transient):
@@ -68,11 +76,11 @@ class OutOfTime(SetupError):
 
 def persist(attempt: Callable[[], T], deadline: float, stopped: threading.Event) -> T:
     """Tries until it works, the tries are used up, or the next wait would pass the deadline. `stopped` ends a wait."""
-    backoff = tenacity.wait_exponential(FIRST_DELAY / 2, LONGEST_DELAY) + tenacity.wait_random(0, FIRST_DELAY / 2)
 
     def wait(state: tenacity.RetryCallState) -> float:
-        asked = _failure(state).delay
-        return backoff(state) if asked is None else asked
+        failure = _failure(state)
+        backoff = tenacity.wait_exponential(FIRST_DELAY * failure.patience, LONGEST_DELAY)
+        return backoff(state) + random.uniform(0, FIRST_DELAY / 2) if failure.delay is None else failure.delay
 
     def stop(state: tenacity.RetryCallState) -> bool:
         return state.attempt_number >= _failure(state).attempts or time.monotonic() + state.upcoming_sleep >= deadline

@@ -79,7 +79,7 @@ def test_pull_request_without_plans_passes_on_five_requests_with_no_model_client
     assert (result.code, result.outputs["documents"], pull.comments) == (0, "[]", [])
     assert [run["conclusion"] for run in rig.hub.checks] == ["success"]
     assert len(rig.hub.requests) <= 5
-    assert not re.search(r"\| +(httpx|antemortem_action\.llm)$", result.log, re.MULTILINE)
+    assert not re.search(r"\| +antemortem_action\.llm$", result.log, re.MULTILINE)
 
 
 def test_pull_request_with_a_plan_and_no_key_is_not_evaluated(rig):

@@ -10,7 +10,7 @@ import pytest
 
 from antemortem_action.llm import retry
 from tests.support import answers
-from tests.support.fake_model.calls import KEY, SETUPS
+from tests.support.fake_model.calls import KEY, SETUPS, check_with
 from tests.support.fake_model.faults import SLOW
 from tests.support.fake_model.server import Fault
 from tests.support.project import Repo
@@ -59,11 +59,7 @@ def repo(tmp_path, monkeypatch):
 
 
 def check(repo, setup, *flags):
-    provider, model, env = SETUPS[setup]
-    keys = dict.fromkeys(["ANTHROPIC", "OPENAI", "AZURE_OPENAI", "GEMINI", "OLLAMA"], KEY)
-    env = env | {f"{vendor}_API_KEY": key for vendor, key in keys.items()}
-    where = ["--provider", provider, "--model", model, "--base-url", repo.server.url]
-    return repo.check(*where, "--max-tokens", 1000, *flags, env=env)
+    return check_with(repo, setup, "--max-tokens", 1000, *flags)
 
 
 @pytest.mark.parametrize("setup", SETUPS)

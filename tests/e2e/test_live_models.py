@@ -3,12 +3,12 @@
 import json
 import os
 
-import httpx
+import httpx2
 import pytest
 
 from antemortem_action.analysis.answers import schema
+from antemortem_action.analysis.ping import ping
 from antemortem_action.errors import ContentError, SetupError
-from antemortem_action.llm import ping
 from tests.support import answers
 from tests.support.fake_model.calls import ask, model_at, request
 from tests.support.fake_model.server import Raw
@@ -40,7 +40,10 @@ def source(lines):
 
 @every_server
 def test_the_server_applies_the_schema_and_reports_usage(server):
-    usage = ping(live(server), timeout=300).usage
+    billed = []
+    text = ask(live(server), request(files="", plan=""), seconds=300, billed=billed)
+    assert json.loads(text)["result"]["kind"] in ("verdict", "risks")
+    [usage] = billed
     assert usage.input + usage.cache_read > 10
     assert usage.output > 5
 
@@ -97,7 +100,7 @@ def test_the_small_models_invented_quotes_fail_the_check(tmp_path):
 
     def relay(prompt):
         body = prompt.body | {"format": bounded(prompt.body["format"])}
-        reply = httpx.post(url + prompt.path, json=body, timeout=600, trust_env=False)
+        reply = httpx2.post(url + prompt.path, json=body, timeout=600, trust_env=False)
         return Raw(reply.status_code, reply.content, {"content-type": reply.headers["content-type"]})
 
     with Repo(tmp_path / "repo") as repo:

@@ -9,23 +9,24 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from antemortem_action.errors import ContentError, Failure, SetupError
-from antemortem_action.llm import ping, retry
+from antemortem_action.llm import retry
 from antemortem_action.ports import Usage
-from tests.support.fake_model.calls import ANSWER, KEY, SCHEMA, SETUPS, ask, failure_of, model_at
+from tests.support.fake_model.calls import ANSWER, KEY, SETUPS, ask, failure_of, model_at
 from tests.support.fake_model.faults import SLOW
 from tests.support.fake_model.server import Fault, ModelServer, Raw
 
 F = Fault
 FATAL = {
-    F.BAD_KEY: "api-key",
+    F.BAD_KEY: "login",
     F.FORBIDDEN: "--model",
     F.UNKNOWN_MODEL: "--model",
     F.QUOTA: "credit",
-    F.SCHEMA_REJECTED: "schemas",
     F.REDIRECT: "--base-url",
 }
 CONTENT = {F.OVERFLOW: "fewer files", F.TOO_LARGE: "fewer files", F.REFUSAL: "Reword", F.TRUNCATED: "--max-tokens"}
-PASSING = [each for each in Fault if each not in {*FATAL, *CONTENT, *SLOW, F.ENDLESS, F.IGNORES_SCHEMA}]
+PASSING = [
+    each for each in Fault if each not in {*FATAL, *CONTENT, *SLOW, F.SCHEMA_REJECTED, F.ENDLESS, F.IGNORES_SCHEMA}
+]
 
 every_setup = pytest.mark.parametrize("setup", SETUPS)
 
@@ -72,7 +73,7 @@ def test_a_fatal_fault_is_met_once_and_fails_every_later_call(setup, fault):
     with ModelServer(in_turn(fault, ANSWER)) as server:
         model = model_at(server.url, setup)
         first, second = failure_of(model), failure_of(model)
-    assert FATAL[fault] in first.fix
+    assert FATAL[fault] in str(first)
     assert str(first) == str(second)
     assert (len(server.prompts), server.others) == (1, [])
 
@@ -244,14 +245,6 @@ def test_a_feature_that_the_server_lacks_is_left_out_from_then_on(setup, field, 
     assert [field in prompt.body for prompt in server.prompts] == [True, False, False]
 
 
-def test_a_schema_too_large_for_anthropic_to_enforce_moves_into_the_prompt():
-    too_large = Raw(400, {"error": {"message": "The compiled grammar is too large. Simplify your tool schemas."}})
-    with ModelServer(lambda p: too_large if "format" in p.body["output_config"] else ANSWER) as server:
-        model = model_at(server.url, effort="high")
-        assert ask(model) == ask(model)
-    assert [json.dumps(SCHEMA) in prompt.text for prompt in server.prompts] == [False, True, True]
-
-
 @pytest.mark.parametrize("error", [{"type": "invalid_request_error"}, {"code": "data_residency_mismatch"}])
 def test_a_lasting_error_inside_a_200_is_not_retried(error):
     with ModelServer(lambda prompt: Raw(200, {"error": error})) as server:
@@ -300,16 +293,3 @@ def test_throttling_lowers_concurrency_and_success_restores_it():
         together = threading.Barrier(50, timeout=20)
         server.answer = lambda prompt: {"place": together.wait()}
         assert len(ask_at_once(model, 50)) == 50
-
-
-@every_setup
-def test_ping_makes_one_small_call(setup):
-    with ModelServer(lambda prompt: {"result": {"kind": "pong"}}) as server:
-        assert ping(model_at(server.url, setup)).usage == server.usage
-    assert [len(prompt.text) < 200 for prompt in server.prompts] == [True]
-
-
-@pytest.mark.parametrize("answer", [F.IGNORES_SCHEMA, {"status": "ok"}])
-def test_ping_finds_a_server_that_ignores_the_schema(answer):
-    with ModelServer(lambda prompt: answer) as server, pytest.raises(SetupError, match="schema"):
-        ping(model_at(server.url, "chat"))

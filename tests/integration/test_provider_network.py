@@ -14,8 +14,11 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
+from antemortem_action.analysis.answers import schema
 from antemortem_action.errors import SetupError
 from antemortem_action.llm import retry
+from tests.support.answers import plan
+from tests.support.fake_github import action
 from tests.support.fake_model.calls import ANSWER, KEY, ask, model_at
 from tests.support.fake_model.server import Fault, Loopback, ModelServer
 
@@ -23,8 +26,8 @@ from tests.support.fake_model.server import Fault, Loopback, ModelServer
 class Proxy(Loopback):
     """Leads to one server, whatever it is asked for. `heads` holds the head of each request."""
 
-    def __init__(self, target, tls=None, refuse=False):
-        super().__init__(Relay, tls)
+    def __init__(self, target, tls=None, refuse=False, socks=False):
+        super().__init__(Socks if socks else Relay, tls)
         self.target, self.refuse, self.heads = target, refuse, []
 
 
@@ -42,9 +45,38 @@ class Relay(StreamRequestHandler):
                 self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
             else:
                 far.sendall(head + b"\r\n")
-            other = {far: self.connection, self.connection: far}
-            while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
-                other[ready].sendall(data)
+            self.pump(far)
+
+    def pump(self, far):
+        other = {far: self.connection, self.connection: far}
+        while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+            other[ready].sendall(data)
+
+
+class Socks(Relay):
+    def handle(self):
+        self.connection.recv(256)
+        self.wfile.write(b"HTTP/1.1 400 Bad Request\r\n\r\n" if self.server.refuse else b"\x05\x00")
+        self.server.heads.append(self.connection.recv(256))
+        with contextlib.suppress(OSError), socket.create_connection(self.server.target.server_address) as far:
+            self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
+            self.pump(far)
+
+
+class Front(Relay):
+    """Puts TLS in front of a plain server."""
+
+    def handle(self):
+        with contextlib.suppress(OSError), socket.create_connection(self.server.target) as far:
+            self.connection.do_handshake()
+            self.pump(far)
+
+
+rig = action.rig
+
+
+def opened(rig):
+    return rig.hub.open_pull({action.PLAN: plan()}).event()
 
 
 @pytest.fixture(scope="module")
@@ -86,14 +118,20 @@ def test_https_is_tunnelled_and_the_proxy_never_sees_the_key(ca, variable):
     assert KEY not in head
 
 
-@pytest.mark.parametrize(("no_proxy", "proxied"), [("", 1), ("other.test", 1), ("other.test, 127.0.0.1", 0), ("*", 0)])
+@pytest.mark.parametrize(
+    ("no_proxy", "proxied"),
+    [
+        *[(others, 1) for others in ("", "other.test", "10.0.0.0/8", "::1,fd00::/8", "127.0.0.1:1", ".", "1/99,[")],
+        *[(ours, 0) for ours in ("other.test, 127.0.0.1", "*", "a.test,*", "127.0.0.0/8", "a.test 127.0.0.9/24")],
+    ],
+)
 def test_http_goes_through_the_proxy_unless_exempt(no_proxy, proxied):
     with ModelServer(lambda prompt: ANSWER) as server, Proxy(server) as proxy:
         ask(model_at(server.url, env={"HTTP_PROXY": proxy.url, "NO_PROXY": no_proxy}))
     assert len(proxy.heads) == proxied
 
 
-@pytest.mark.parametrize("scheme", ["http", "socks5"])
+@pytest.mark.parametrize("scheme", ["http", "socks4"])
 def test_a_proxy_that_cannot_be_used_is_named_without_its_password(ca, scheme, monkeypatch):
     monkeypatch.setattr(retry, "FIRST_DELAY", 0.001)
     with ModelServer(lambda prompt: ANSWER, tls=ca.tls) as server, Proxy(server, refuse=True) as proxy:
@@ -116,12 +154,43 @@ def test_httpx_is_loaded_by_the_first_call_and_without_its_command_line():
     program = """
 import sys
 from antemortem_action.ports import Usage
-from antemortem_action.llm import ModelChoice, connect, ping
+from antemortem_action.llm import ModelChoice, connect
+from antemortem_action.analysis.ping import ping
 model = connect(ModelChoice(base_url=sys.argv[1], api_key="key"), {})
-assert model.cost(Usage(1)) and not {"httpx", "tenacity", "genai_prices"} & set(sys.modules)
+assert model.cost(Usage(1)) and not {"httpx2", "tenacity", "genai_prices"} & set(sys.modules)
 ping(model)
-assert "httpx" in sys.modules and not {"rich", "pygments", "click"} & set(sys.modules)
+assert "httpx2" in sys.modules and not {"rich", "pygments", "click"} & set(sys.modules)
 """
-    with ModelServer(lambda prompt: {"result": {"kind": "pong"}}) as server:
+    with ModelServer(lambda prompt: dict.fromkeys(schema()["required"], ())) as server:
         done = subprocess.run([sys.executable, "-c", program, server.url], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_action_reaches_the_model_through_socks_and_github_directly(rig):
+    with Proxy(rig.model, socks=True) as proxy:
+        env = {"ALL_PROXY": proxy.url.replace("http", "socks5"), "NO_PROXY": urlsplit(rig.hub.url).netloc}
+        result = rig.run(opened(rig), env=env)
+    assert result.code == 0 and len(proxy.heads) == len(result.calls) + len(rig.model.others) > 0
+
+
+def test_the_action_keeps_a_range_of_addresses_from_the_proxy(rig):
+    with Proxy(rig.model, refuse=True) as proxy:
+        result = rig.run(opened(rig), env={"HTTP_PROXY": proxy.url, "NO_PROXY": "10.0.0.0/8,127.0.0.0/8"})
+    assert (result.code, proxy.heads) == (0, [])
+
+
+def test_a_proxy_that_does_not_speak_socks_is_named(repo, monkeypatch):
+    monkeypatch.setattr(retry, "FIRST_DELAY", 0.001)
+    with Proxy(repo.server, socks=True, refuse=True) as proxy:
+        outcome = repo.check(env={"ALL_PROXY": proxy.url.replace("http", "socks5")})
+    assert outcome.reasons == {"not_evaluated"} and "ALL_PROXY" in outcome.out
+
+
+def test_the_action_trusts_a_private_ca_for_github_and_names_the_setting_without_it(rig, ca):
+    event = opened(rig)
+    with Loopback(Front, ca.tls) as front:
+        front.target = ("127.0.0.1", urlsplit(rig.hub.url).port)
+        without = rig.run(event, env={"GITHUB_API_URL": front.url})
+        trusted = rig.run(event, env={"GITHUB_API_URL": front.url, "REQUESTS_CA_BUNDLE": ca.file})
+    assert without.code == 2 and "SSL_CERT_FILE" in without.log and "Re-run the job" not in without.log
+    assert trusted.code == 0

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from antemortem_action.errors import NoKey, SetupError
 from antemortem_action.llm import ModelChoice, connect, secrets
-from antemortem_action.llm.choice import resolve
+from antemortem_action.llm.endpoint import resolve
 from antemortem_action.llm.wire import chat
 from tests.support.fake_model.calls import ask, request
 
@@ -16,7 +16,16 @@ from tests.support.fake_model.calls import ask, request
         ({"provider": "", "model": "", "api_key": " "}, {"OPENAI_API_KEY": "k"}, ("openai", "gpt-6.2-sol", True)),
         ({}, {"GEMINI_API_KEY": "k", "ANTHROPIC_API_KEY": ""}, ("gemini", "gemini-4-neon", True)),
         ({}, {"GEMINI_API_KEY": "k", "OPENAI_API_KEY": "k"}, ("anthropic", "claude-opus-5-5", False)),
-        ({"api_key": "k"}, {"OPENAI_API_KEY": "k"}, ("anthropic", "claude-opus-5-5", True)),
+        ({"api_key": "sk-ant-1"}, {"OPENAI_API_KEY": "k"}, ("anthropic", "claude-opus-5-5", True)),
+        ({"api_key": "k", "base_url": "https://gateway"}, {}, ("anthropic", "claude-opus-5-5", True)),
+        ({"api_key": "AQ.1"}, {}, ("gemini", "gemini-4-neon", True)),
+        ({"api_key": "ABSK1"}, {"AWS_REGION": "us-east-1"}, ("bedrock", "global.anthropic.claude-opus-5-5", True)),
+        ({"api_key": "ya29.1"}, {"GOOGLE_CLOUD_PROJECT": "p"}, ("vertex", "claude-opus-5-5", True)),
+        ({}, {"AWS_BEARER_TOKEN_BEDROCK": "k", "OPENAI_API_KEY": "k"}, ("openai", "gpt-6.2-sol", True)),
+        ({"base_url": "https://r.services.ai.azure.com", "model": "m", "api_key": "k"}, {}, ("azure", "m", True)),
+        ({"base_url": "https://r.cognitiveservices.azure.com", "model": "m", "api_key": "k"}, {}, ("azure", "m", True)),
+        ({"base_url": "https://r.services.ai.azure.com/anthropic/", "model": "m"}, {}, ("foundry", "m", False)),
+        ({"base_url": "https://bedrock-mantle.us-east-1.api.aws/openai/v1", "model": "m"}, {}, ("openai", "m", True)),
         ({"api_key": "sk-proj-1"}, {}, ("openai", "gpt-6.2-sol", True)),
         ({"base_url": "https://api.openai.com/v1"}, {"ANTHROPIC_API_KEY": "k"}, ("openai", "gpt-6.2-sol", False)),
         ({"base_url": "https://openrouter.ai/api/v1", "model": "m"}, {"ANTHROPIC_API_KEY": "k"}, ("openai", "m", True)),
@@ -71,6 +80,16 @@ def test_a_base_url_in_the_environment_is_honoured_and_a_flag_wins(provider, env
         ({"base_url": "https://api.openai.com/v1", "api_key": "sk-ant-hunter22"}, {}, "--provider"),
         ({"api_key": "sk-or-hunter22"}, {}, "--base-url"),
         ({"base_url": "https://api.groq.com/openai/v1", "model": "m"}, {"OPENAI_API_KEY": "sk-proj-hunter22"}, "groq"),
+        ({"api_key": "sk-hunter22"}, {}, "--provider"),
+        ({"provider": "anthropic", "api_key": "AQ.hunter22"}, {}, "gemini's"),
+        ({"provider": "bedrock", "api_key": "sk-ant-hunter22"}, {"AWS_REGION": "us-east-1"}, "not sent to bedrock"),
+        ({"provider": "bedrock"}, {}, "AWS_REGION"),
+        ({"provider": "bedrock"}, {"AWS_REGION": "elsewhere.test/"}, "AWS_REGION"),
+        ({"provider": "vertex"}, {}, "GOOGLE_CLOUD_PROJECT"),
+        ({"provider": "foundry"}, {}, "ANTHROPIC_FOUNDRY_RESOURCE"),
+        ({"headers": "X-Team: blue\nhunter22"}, {}, "Line 2"),
+        ({"headers": "X-Key: hunter22\u00e9"}, {}, "ANTEMORTEM_HEADERS"),
+        ({"headers": "Content-Length: 5"}, {}, "cannot be changed"),
         ({"max_tokens": 0}, {}, "--max-tokens"),
         ({"model": "a\nb"}, {}, "--model"),
         ({}, {"ANTEMORTEM_CONCURRENCY": "many"}, "ANTEMORTEM_CONCURRENCY"),

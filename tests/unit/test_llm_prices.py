@@ -31,7 +31,8 @@ def test_every_price_equals_that_of_genai_prices(usage):
 
 @pytest.mark.parametrize("provider", [name for name, provider in PROVIDERS.items() if provider.model])
 def test_every_default_model_has_a_price(provider):
-    assert connect(ModelChoice(provider), {}).cost(Usage(1000)) > 0
+    env = {"AWS_REGION": "r", "GOOGLE_CLOUD_PROJECT": "p", "ANTHROPIC_FOUNDRY_RESOURCE": "r"}
+    assert connect(ModelChoice(provider), env).cost(Usage(1000)) > 0
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,15 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from antemortem_action.llm.choice import Endpoint
+from antemortem_action.llm.endpoint import Endpoint
 from antemortem_action.ports import Request, Usage
 
 Json = Mapping[str, Any]
 Outcome = Literal["done", "truncated", "refused", "overflow", "off-schema"]
+
+SCHEMA = "schema"
+"""The optional feature that every protocol has: the server enforces the answer's schema."""
+CLAUDE_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 @dataclass
@@ -27,11 +31,9 @@ class Reply:
 class Wire(Protocol):
     STOPS: Mapping[str, Outcome]
     OPTIONAL: Mapping[str, str]
-    """Features that we can do without, and the pattern by which a server's complaint names each."""
+    """Other features that we can do without, and the pattern by which a server's complaint names each."""
 
     def path(self, endpoint: Endpoint) -> str: ...
-
-    def headers(self, endpoint: Endpoint, key: str) -> dict[str, str]: ...
 
     def body(self, endpoint: Endpoint, request: Request, without: Set[str]) -> Json: ...
 
@@ -39,13 +41,9 @@ class Wire(Protocol):
         """Takes a stream's event, or a whole reply from a server that does not stream, which may name no stop."""
 
 
-def bearer(key: str) -> dict[str, str]:
-    return {"authorization": f"Bearer {key}"} if key else {}
-
-
-def messages(request: Request) -> list[Json]:
-    """For protocols whose user message is one string."""
-    user = "\n\n".join(filter(None, [*request.prefix, request.task]))
+def messages(request: Request, content: list[Json] | None = None) -> list[Json]:
+    """The system's message and the user's, which is one string unless `content` gives its blocks."""
+    user = content or "\n\n".join(filter(None, [*request.prefix, request.task]))
     return [{"role": "system", "content": request.system}, {"role": "user", "content": user}]
 
 

@@ -1,15 +1,17 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API, on Bedrock, Vertex and Foundry too."""
 
-import json
 import re
 from collections.abc import Mapping, Set
+from typing import Any
+from urllib.parse import quote
 
-from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, Outcome, Reply, bearer, blocks, count, texts
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.wire import CLAUDE_CACHE_MARK, SCHEMA, Json, Outcome, Reply, blocks, count, texts
 from antemortem_action.ports import Request, Usage
 
 VERSION = "2026-10-21"
-OAUTH_BETA = "oauth-2025-04-20"
+# The one that Bedrock is known to take, for every model.
+BEDROCK_VERSION = "2023-06-01"
 
 STOPS: Mapping[str, Outcome] = {
     "end_turn": "done",
@@ -18,37 +20,38 @@ STOPS: Mapping[str, Outcome] = {
     "model_context_window_exceeded": "overflow",
     "schema_enforcement_failed": "off-schema",
 }
-# The limit on a compiled schema is not published, so no schema is sure to be under it.
-OPTIONAL: Mapping[str, str] = {"grammar": r"grammar is too large|too complex for compilation"}
+OPTIONAL: Mapping[str, str] = {}
 
 
 def path(endpoint: Endpoint) -> str:
+    if endpoint.provider == "vertex":
+        return f"/models/{quote(endpoint.model, safe='@')}:streamRawPredict"
     return "/v1/messages"
 
 
-def headers(endpoint: Endpoint, key: str) -> dict[str, str]:
-    login = {"x-api-key": key} if key and endpoint.basic else bearer(key)
-    return {"anthropic-version": VERSION, **login, **({"anthropic-beta": OAUTH_BETA} if endpoint.federated else {})}
+def version_header(endpoint: Endpoint) -> dict[str, str]:
+    return {"anthropic-version": BEDROCK_VERSION if endpoint.provider == "bedrock" else VERSION}
 
 
 def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
-    # These models think only when asked. Later ones think by default, and earlier ones refuse the setting.
-    thinks_on_request = re.search(r"claude-(opus|sonnet)-4-[678]\b", endpoint.family)
-    content = blocks(request, "text", {"cache_control": {"type": "ephemeral"}})
-    system, output = request.system, {"effort": endpoint.effort} if endpoint.effort else {}
-    enforced = {"format": {"type": "json_schema", "schema": request.schema}}
-    if "grammar" in without:
-        system += f"\n\nWrite nothing but JSON that follows this schema:\n{json.dumps(request.schema)}"
-        enforced = {}
-    return {
-        "model": endpoint.model,
+    # Vertex has the model in the path, and the version in the body.
+    fields: dict[str, Any] = (
+        {"anthropic_version": VERSION} if endpoint.provider == "vertex" else {"model": endpoint.model}
+    )
+    fields |= {
         "max_tokens": endpoint.output_limit,
         "stream": True,
-        "system": system,
-        "messages": [{"role": "user", "content": content}],
-        **({"output_config": {**enforced, **output}} if enforced or output else {}),
-        **({"thinking": {"type": "adaptive"}} if thinks_on_request else {}),
+        "system": request.system,
+        "messages": [{"role": "user", "content": blocks(request, "text", CLAUDE_CACHE_MARK)}],
     }
+    if SCHEMA not in without:
+        fields["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+    if endpoint.effort:
+        fields.setdefault("output_config", {})["effort"] = endpoint.effort
+    # These models think only when asked. Later ones think by default, and earlier ones refuse the setting.
+    if re.search(r"claude-(opus|sonnet)-4-[678]\b", endpoint.family):
+        fields["thinking"] = {"type": "adaptive"}
+    return fields
 
 
 def read(event: Json, reply: Reply) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Set
 from typing import Any
 
-from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, Outcome, Reply, messages, openai, texts
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.wire import CLAUDE_CACHE_MARK, SCHEMA, Json, Outcome, Reply, blocks, messages, openai, texts
 from antemortem_action.ports import Request
 
 STOPS: Mapping[str, Outcome] = {
@@ -25,8 +25,6 @@ OPTIONAL: Mapping[str, str] = {
     "stream": r"\bstream(ing)?\b",
 }
 
-headers = openai.headers
-
 
 def path(endpoint: Endpoint) -> str:
     return "/chat/completions"
@@ -35,12 +33,14 @@ def path(endpoint: Endpoint) -> str:
 def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
     # Compatible servers may ignore the newer name, and then never stop.
     limit = "max_tokens" if endpoint.compatible and "max_tokens" not in without else "max_completion_tokens"
+    content = blocks(request, "text", CLAUDE_CACHE_MARK) if endpoint.cache_minimum else None
     fields: dict[str, Any] = {
         "model": endpoint.model,
         limit: endpoint.output_limit,
-        "messages": messages(request),
-        "response_format": {"type": "json_schema", "json_schema": openai.strict_schema(request)},
+        "messages": messages(request, content),
     }
+    if SCHEMA not in without:
+        fields["response_format"] = {"type": "json_schema", "json_schema": openai.strict_schema(request)}
     if "stream" not in without:
         fields["stream"] = True
         if "stream_options" not in without:
@@ -49,7 +49,7 @@ def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
         fields["reasoning_effort"] = endpoint.effort
     if not endpoint.compatible:
         fields |= openai.cache_options(endpoint, without)
-    if endpoint.vendor == "openrouter":
+    if endpoint.vendor == "openrouter" and SCHEMA not in without:
         # Otherwise it may route to a host that drops the schema.
         fields["provider"] = {"require_parameters": True}
     return fields
@@ -63,6 +63,7 @@ def read(event: Json, reply: Reply) -> None:
         said = choice.get("delta") or choice.get("message") or {}
         content = said.get("content") or ""
         reply.parts += texts(content, "text") if isinstance(content, list) else [content]
+        reply.prompt_read |= bool(content or said.get("reasoning"))
         reply.detail += said.get("refusal") or ""
         whole = "message" in choice and "delta" not in choice
         if stop := choice.get("finish_reason") or (whole and "stop"):

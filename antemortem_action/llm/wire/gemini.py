@@ -1,10 +1,10 @@
-"""Gemini's generateContent API."""
+"""Gemini's generateContent API, on Vertex too."""
 
 from collections.abc import Mapping, Set
 from urllib.parse import quote
 
-from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, Outcome, Reply, count
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.wire import SCHEMA, Json, Outcome, Reply, count
 from antemortem_action.ports import Request, Usage
 
 STOPS: Mapping[str, Outcome] = {
@@ -20,6 +20,7 @@ STOPS: Mapping[str, Outcome] = {
     "LANGUAGE": "refused",
     "ESCALATION": "refused",
     "PUP_LIMITED_DISABLED": "refused",
+    "MODEL_ARMOR": "refused",
     "BLOCKED": "refused",
 }
 OPTIONAL: Mapping[str, str] = {}
@@ -29,18 +30,14 @@ def path(endpoint: Endpoint) -> str:
     return f"/models/{quote(endpoint.model.removeprefix('models/'), safe='')}:streamGenerateContent?alt=sse"
 
 
-def headers(endpoint: Endpoint, key: str) -> dict[str, str]:
-    return {"x-goog-api-key": key} if key else {}
-
-
 def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
     parts = [{"text": text} for text in (*request.prefix, request.task) if text.strip()]
+    enforced = {"responseMimeType": "application/json", "responseJsonSchema": request.schema}
     return {
         "systemInstruction": {"parts": [{"text": request.system}]},
         "contents": [{"role": "user", "parts": parts}],
         "generationConfig": {
-            "responseMimeType": "application/json",
-            "responseJsonSchema": request.schema,
+            **({} if SCHEMA in without else enforced),
             "maxOutputTokens": endpoint.output_limit,
             **({"thinkingConfig": {"thinkingLevel": endpoint.effort.upper()}} if endpoint.effort else {}),
         },
@@ -55,6 +52,7 @@ def read(event: Json, reply: Reply) -> None:
     if reason := (event.get("promptFeedback") or {}).get("blockReason"):
         reply.stop, reply.detail, reply.ended = "BLOCKED", reason, True
     for candidate in (event.get("candidates") or [])[:1]:
+        reply.prompt_read = True
         parts = (candidate.get("content") or {}).get("parts") or []
         reply.parts += [part.get("text", "") for part in parts if not part.get("thought")]
         if stop := candidate.get("finishReason"):

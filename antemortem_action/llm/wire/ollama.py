@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Set
 
-from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, Outcome, Reply, bearer, count, messages
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.wire import SCHEMA, Json, Outcome, Reply, count, messages
 from antemortem_action.ports import Request, Usage
 
 STOPS: Mapping[str, Outcome] = {"stop": "done", "length": "truncated"}
@@ -14,16 +14,12 @@ def path(endpoint: Endpoint) -> str:
     return "/api/chat"
 
 
-def headers(endpoint: Endpoint, key: str) -> dict[str, str]:
-    return bearer(key)
-
-
 def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
     return {
         "model": endpoint.model,
         "stream": True,
         "messages": messages(request),
-        "format": request.schema,
+        "format": "json" if SCHEMA in without else request.schema,
         "truncate": False,
         "shift": False,
         "options": {"num_ctx": endpoint.context or _context(endpoint, request), "num_predict": endpoint.output_limit},

@@ -3,13 +3,9 @@
 import re
 from collections.abc import Set
 
-from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, bearer, count
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.wire import Json, count
 from antemortem_action.ports import Request, Usage
-
-
-def headers(endpoint: Endpoint, key: str) -> dict[str, str]:
-    return bearer(key) if endpoint.bearer else {"api-key": key}
 
 
 def strict_schema(request: Request) -> Json:

@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Set
 
 from antemortem_action.digest import digest
-from antemortem_action.llm.choice import Endpoint
-from antemortem_action.llm.wire import Json, Outcome, Reply, blocks, openai, texts
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.wire import SCHEMA, Json, Outcome, Reply, blocks, messages, openai, texts
 from antemortem_action.ports import Request
 
 STOPS: Mapping[str, Outcome] = {
     "completed": "done",
     "max_output_tokens": "truncated",
+    "reasoning_deadline_exceeded": "truncated",
     "content_filter": "refused",
     "refusal": "refused",
 }
 OPTIONAL: Mapping[str, str] = {"prompt_cache": "prompt_cache"}
-
-headers = openai.headers
 
 
 def path(endpoint: Endpoint) -> str:
@@ -31,8 +30,8 @@ def body(endpoint: Endpoint, request: Request, without: Set[str]) -> Json:
         "max_output_tokens": endpoint.output_limit,
         "stream": True,
         "store": False,
-        "input": [{"role": "system", "content": request.system}, {"role": "user", "content": content}],
-        "text": {"format": {"type": "json_schema", **openai.strict_schema(request)}},
+        "input": messages(request, content),
+        **({} if SCHEMA in without else {"text": {"format": {"type": "json_schema", **openai.strict_schema(request)}}}),
         **options,
         **({"prompt_cache_key": digest(request.system, request.prefix[:1])[:32]} if routed else {}),
         **({"reasoning": {"effort": endpoint.effort}} if endpoint.effort else {}),

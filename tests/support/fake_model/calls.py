@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from antemortem_action.errors import SetupError
-from antemortem_action.llm import ModelChoice, connect
+from antemortem_action.llm import PROVIDERS, ModelChoice, connect
 from antemortem_action.ports import Call, Request
 
 KEY = "sk-test-0123456789abcdefghijklmnop"
@@ -21,6 +21,12 @@ SCHEMA = closed(
     result={"anyOf": [closed(kind={"type": "string", "enum": [kind]}) for kind in ("verdict", "risks")]},
 )
 
+AWS = {
+    "AWS_ACCESS_KEY_ID": "ASIAMADEUP0123456789",
+    "AWS_SECRET_ACCESS_KEY": "made/up+secret/0123456789abcdefghijklmno",
+    "AWS_SESSION_TOKEN": KEY,
+    "AWS_REGION": "eu-west-1",
+}
 SETUPS = {
     "anthropic": ("anthropic", "claude-opus-5-5", {}),
     "responses": ("openai", "gpt-6.2-sol", {"ANTEMORTEM_OPENAI_API": "responses"}),
@@ -28,14 +34,27 @@ SETUPS = {
     "azure": ("azure", "my-deployment", {}),
     "gemini": ("gemini", "gemini-4-neon", {}),
     "ollama": ("ollama", "some-model", {}),
+    "bedrock": ("bedrock", "global.anthropic.claude-opus-5-5", AWS),
+    "vertex": ("vertex", "claude-opus-5-5", {"GOOGLE_CLOUD_PROJECT": "shop-123"}),
+    "vertex-gemini": ("vertex", "gemini-4-neon", {"GOOGLE_CLOUD_PROJECT": "shop-123"}),
+    "foundry": ("foundry", "claude-opus-5-5", {}),
 }
 """Each way to reach a model: provider, model and environment."""
 
 
 def model_at(url, setup="anthropic", env=None, **choices):
     provider, name, base = SETUPS[setup]
-    choice = {"provider": provider, "model": name, "base_url": url, "api_key": KEY} | choices
+    key = None if setup == "bedrock" else KEY
+    choice = {"provider": provider, "model": name, "base_url": url, "api_key": key} | choices
     return connect(ModelChoice(**choice), base | (env or {}))
+
+
+def check_with(repo, setup, *flags, env=None):
+    """`antemortem check` on the repository's own server, as that provider."""
+    provider, model, base = SETUPS[setup]
+    key = {} if setup == "bedrock" else {PROVIDERS[provider].secret_variables[0]: KEY}
+    where = ["--provider", provider, "--model", model, "--base-url", repo.server.url]
+    return repo.check(*where, *flags, env=base | key | (env or {}))
 
 
 def request(task="Judge it.", *, files="1 def f(): pass\n" * 400, plan="The plan. " * 50, cache=True, schema=SCHEMA):

@@ -8,6 +8,7 @@ It proves plumbing, never judgement.
 
 import contextlib
 import json
+import re
 import socket
 import threading
 import time
@@ -185,7 +186,7 @@ class Handler(BaseHTTPRequestHandler):
         delay = {} if self.server.retry_after is None else {"retry-after": str(self.server.retry_after)}
         page = {"content-type": "text/html"}
         if fault in STATUSES:
-            key = " ".join(self.headers.get(name, "") for name in ("authorization", "api-key", "x-goog-api-key"))
+            key = " ".join(value for name, value in self.prompt.headers.items() if re.search("auth|key|token", name))
             return Raw(*self.wire.error(fault, key.strip()), delay)
         return {
             Fault.BAD_GATEWAY: Raw(502, "<html><h1>502 Bad Gateway</h1></html>", page | delay),

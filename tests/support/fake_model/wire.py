@@ -120,7 +120,7 @@ class Anthropic(Wire):
 
 class OpenAI(Wire):
     def blocks(self, messages, body):
-        blocks = _messages(messages, "prompt_cache_breakpoint")
+        blocks = _messages(messages, "prompt_cache_breakpoint" if self.name == "responses" else "cache_control")
         if self.name == "responses" and body.get("prompt_cache_options", {}).get("mode") != "explicit":
             blocks[-1] = Block(blocks[-1].text, breakpoint=True)
         return blocks
@@ -328,6 +328,8 @@ class Ollama(Wire):
 def wire_for(path):
     routes = {
         "/v1/messages": Anthropic,
+        ":streamRawPredict": Anthropic,
+        ":rawPredict": Anthropic,
         "/chat/completions": Chat,
         "/responses": Responses,
         ":generateContent": Gemini,

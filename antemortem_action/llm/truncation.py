@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from antemortem_action.errors import ContentError
-from antemortem_action.llm.choice import SET_PROVIDER, Endpoint
+from antemortem_action.llm.choice import SET_PROVIDER
+from antemortem_action.llm.endpoint import Endpoint
 from antemortem_action.ports import Request, Usage
 
 SLACK = 8

@@ -1,5 +1,6 @@
 """A request's way to a whole answer: limit, login, exchange, retry, and a verdict on how the reply ended."""
 
+import json
 import re
 import threading
 import time
@@ -8,15 +9,16 @@ from dataclasses import replace
 from typing import Any
 
 from antemortem_action.errors import ContentError, Failure, SetupError
-from antemortem_action.llm import cuts, rejections
-from antemortem_action.llm.choice import SET_EFFORT, SET_MAX_TOKENS, SET_PROVIDER, SET_URL, Endpoint
+from antemortem_action.llm import rejections, truncation
+from antemortem_action.llm.choice import SET_EFFORT, SET_MAX_TOKENS, SET_PROVIDER, SET_URL
+from antemortem_action.llm.endpoint import Endpoint
+from antemortem_action.llm.http import RUN_AGAIN, SMALL_BODY_BYTES, Transport
 from antemortem_action.llm.oidc import Login
+from antemortem_action.llm.redact import Secrets
 from antemortem_action.llm.rejections import Rejected
 from antemortem_action.llm.retry import Broken, Fatal, OutOfTime, Unreachable, persist
-from antemortem_action.llm.secrecy import Secrets
 from antemortem_action.llm.throttle import Throttle
-from antemortem_action.llm.transport import RUN_AGAIN, SMALL_BODY_BYTES, Transport
-from antemortem_action.llm.wire import Reply, Wire, anthropic, chat, gemini, ollama, responses
+from antemortem_action.llm.wire import SCHEMA, Reply, Wire, anthropic, chat, gemini, ollama, responses
 from antemortem_action.ports import Allowance, Call, Request, Usage
 
 WIRES: Mapping[str, Wire] = {
@@ -29,20 +31,25 @@ WIRES: Mapping[str, Wire] = {
 HOSTED_SILENCE_SECONDS = 600.0
 STREAM_BYTES_PER_TOKEN = 600
 LEAST_OUTPUT = 2000
+_FOLLOW_SCHEMA = "Write nothing but JSON that follows this schema:"
 # A server with no parser for a model's reasoning leaves it in front of the answer.
 _REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
-class Session:
+class Client:
+    """Safe to use from several threads. What one call learns about the server holds for all later ones."""
+
     def __init__(self, endpoint: Endpoint, env: Mapping[str, str]) -> None:
         self._endpoint = endpoint
         self._wire = WIRES[endpoint.protocol]
         self._secrets = Secrets(endpoint.secrets)
         self._transport = Transport(env, self._secrets)
         self._throttle = Throttle(endpoint.concurrency)
-        self._login = Login(endpoint, env, self._transport, self._secrets) if endpoint.federated else None
+        self._login = Login(endpoint, env, self._transport, self._secrets) if endpoint.credentials.federated else None
+        self.notices: list[str] = []
         self._base = endpoint.url
-        self._unsupported: set[str] = set()
+        self._unsupported: dict[str, str] = {}
+        """The features that the server lacks, and what it said of each."""
         self._fatal: Failure | None = None
         self._stopped = threading.Event()
 
@@ -83,14 +90,13 @@ class Session:
         """Asks again at once where that helps: without a feature that the server lacks, or a new path or login."""
         renewed = False
         while True:
-            key = self._login.token(call.deadline) if self._login else self._endpoint.key
+            key = self._login.token(call.deadline) if self._login else self._endpoint.credentials.key
             base, without = self._base, frozenset(self._unsupported)
             try:
                 return self._exchange(request, call, allowance, base, key, without)
             except Rejected as rejected:
-                lacking = [name for name, pattern in self._wire.OPTIONAL.items() if rejected.find(pattern)]
-                if rejected.status in (400, 422) and not without.issuperset(lacking):
-                    self._unsupported.update(lacking)
+                if feature := next((name for name in rejected.lacks(self._wire.OPTIONAL) if name not in without), ""):
+                    self._unsupported[feature] = rejected.said(self._secrets)
                 elif self._endpoint.other_url not in ("", base) and rejected.misses_path(self._endpoint.model):
                     self._base = self._endpoint.other_url
                 elif rejected.status == 401 and self._login and not renewed:
@@ -103,6 +109,9 @@ class Session:
         self, request: Request, call: Call, allowance: Allowance, base: str, key: str, without: frozenset[str]
     ) -> Reply:
         endpoint, reply = self._endpoint, Reply()
+        if SCHEMA in without:
+            request = replace(request, system=f"{request.system}\n\n{_FOLLOW_SCHEMA}\n{json.dumps(request.schema)}")
+        aws, on_cached = endpoint.credentials.aws, call.on_cached
         events = self._transport.events(
             self._url(base + self._wire.path(endpoint)),
             self._headers(key),
@@ -110,23 +119,31 @@ class Session:
             call.deadline,
             max_bytes=SMALL_BODY_BYTES + STREAM_BYTES_PER_TOKEN * endpoint.output_limit,
             silence=None if endpoint.local else HOSTED_SILENCE_SECONDS,
+            sign=aws.sign if aws else None,
         )
         try:
             for event in events:
                 self._read(event, reply)
-                if reply.prompt_read and call.on_cached:
-                    call.on_cached()
+                if reply.prompt_read and on_cached:
+                    on_cached()
+                    on_cached = None
                 # Usage may follow the last of the answer. Once both are in, a lingering connection is not awaited.
-                if reply.ended and reply.usage.output:
+                if reply.ended and reply.usage.output and not rejections.error_in(event):
                     break
-            allowance.uncounted = not (reply.ended and reply.usage.output)
-        except (Broken, Rejected) as failure:
-            allowance.uncounted = isinstance(failure, Broken) or any(reply.parts)
+            allowance.uncounted |= not (reply.ended and reply.usage.output)
+        except (Rejected, Failure) as failure:
+            turned_away = isinstance(failure, Rejected | Unreachable | Fatal) and not reply.prompt_read
+            allowance.uncounted |= not turned_away
             raise
         finally:
             events.close()
             if reply.usage != Usage():
                 call.on_usage(reply.usage)
+        if SCHEMA in without:
+            self.notices = [
+                f"The server does not enforce the answer's JSON schema {self._unsupported[SCHEMA]}, "
+                "so the schema went into the prompt. Answers were validated as always."
+            ]
         return reply
 
     def _read(self, event: Any, reply: Reply) -> None:
@@ -136,9 +153,7 @@ class Session:
             sound = all(isinstance(text, str) for text in (reply.stop, reply.detail, *reply.parts[known:]))
         except (AttributeError, LookupError, TypeError):
             sound = False
-        if error := rejections.error_in(event):
-            raise Rejected(200, error)
-        if not sound:
+        if not (sound or rejections.error_in(event)):
             raise Broken(
                 f"{self._endpoint.host} sent a reply that is not in the form of the {self._endpoint.protocol} API.",
                 f"Check that {SET_PROVIDER} matches {SET_URL}.",
@@ -151,7 +166,7 @@ class Session:
                 raise OutOfTime
             raise Broken(f"The reply from {endpoint.host} ended before the answer did.", RUN_AGAIN)
         if self._prompt_was_cut(request, reply, deadline):
-            raise cuts.failure(endpoint, reply.usage)
+            raise truncation.failure(endpoint, reply.usage)
         said = f"({self._secrets.quote(reply.detail or reply.stop)})"
         match self._wire.STOPS.get(reply.stop):
             case "done" if (text := _REASONING.sub("", "".join(reply.parts))).strip():
@@ -163,7 +178,7 @@ class Session:
             case "overflow":
                 raise rejections.overflow(endpoint, said)
             case "truncated":
-                raise _truncation(endpoint, reply.usage)
+                raise _cut_off(endpoint, reply.usage)
             case "off-schema":
                 raise Broken(f"{endpoint.model} could not keep to the schema {said}.", rejections.USE_SCHEMA_MODEL)
         raise Broken(f"{endpoint.model} stopped before its answer was complete {said}.", RUN_AGAIN)
@@ -171,36 +186,38 @@ class Session:
     def _prompt_was_cut(self, request: Request, reply: Reply, deadline: float) -> bool:
         endpoint, usage = self._endpoint, reply.usage
         if endpoint.protocol in ("chat", "ollama"):
-            return cuts.too_few_tokens(request, usage) or (
-                reply.fingerprint == "fp_ollama" and cuts.cut_by_ollama(usage, self._ollama_window(deadline))
+            return truncation.too_few_tokens(request, usage) or (
+                reply.fingerprint == "fp_ollama" and truncation.cut_by_ollama(usage, self._ollama_window(deadline))
             )
         # Ollama also speaks Messages and Responses, where nothing marks a reply as its own. A low count alone proves
         # nothing there, since a gateway may leave out the cached tokens.
-        if endpoint.vendor or not (cuts.fills_a_window(usage) or cuts.too_few_tokens(request, usage)):
+        if endpoint.vendor or not (truncation.fills_a_window(usage) or truncation.too_few_tokens(request, usage)):
             return False
         window = self._ollama_window(deadline)
-        return window is not None and (cuts.too_few_tokens(request, usage) or cuts.cut_by_ollama(usage, window))
+        return window is not None and (
+            truncation.too_few_tokens(request, usage) or truncation.cut_by_ollama(usage, window)
+        )
 
     def _ollama_window(self, deadline: float) -> int | None:
         url = self._url(self._base.removesuffix("/v1") + "/api/ps")
         try:
-            loaded = self._transport.fetch(url, self._headers(self._endpoint.key), None, deadline)
+            loaded = self._transport.fetch(url, self._headers(self._endpoint.credentials.key), None, deadline)
         except OutOfTime:
             raise
         except (Rejected, SetupError):
             return None
-        return cuts.ollama_window(loaded, self._endpoint.model)
+        return truncation.ollama_window(loaded, self._endpoint.model)
 
     def _url(self, url: str) -> str:
         query = self._endpoint.query
         return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
 
     def _headers(self, key: str) -> dict[str, str]:
-        basic = {"authorization": f"Basic {self._endpoint.basic}"} if self._endpoint.basic else {}
-        return basic | self._wire.headers(self._endpoint, key)
+        version = anthropic.version_header(self._endpoint) if self._wire is anthropic else {}
+        return version | self._endpoint.credentials.headers(key)
 
 
-def _truncation(endpoint: Endpoint, usage: Usage) -> ContentError:
+def _cut_off(endpoint: Endpoint, usage: Usage) -> ContentError:
     if endpoint.local and 0 < usage.output < endpoint.output_limit:
         return rejections.overflow(endpoint, f"(the context was full after {usage.output} tokens of the answer)")
     return ContentError(

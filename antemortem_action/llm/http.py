@@ -6,33 +6,40 @@ import json
 import socket
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any
 
-import httpx
-import httpx_sse
+import httpx2
 from pydantic_core import from_json
 
+from antemortem_action import __version__
 from antemortem_action.errors import SetupError
-from antemortem_action.llm import network
 from antemortem_action.llm.choice import SET_URL
-from antemortem_action.llm.rejections import Rejected
+from antemortem_action.llm.redact import Secrets
+from antemortem_action.llm.rejections import Rejected, error_in
 from antemortem_action.llm.retry import Broken, Fatal, Lost, OutOfTime, Unanswered, Unreachable
-from antemortem_action.llm.secrecy import Secrets
+from antemortem_action.network import Misconfigured, Network
 
 CONNECT_SECONDS = 4.0
 SMALL_BODY_BYTES = 1_000_000
 _PIECE = 65_536
 RUN_AGAIN = "Run again. If it keeps happening, check the provider's status and any proxy on the way."
 
+Signer = Callable[[str, bytes], Mapping[str, str]]
+
 
 class Transport:
     def __init__(self, env: Mapping[str, str], secrets: Secrets) -> None:
-        self._env = env
         self._secrets = secrets
-        self._clients: dict[tuple[str, bytes], httpx.Client] = {}
         self._reached: set[str] = set()
-        self._lock = threading.Lock()
+        # A call takes seconds, so reuse would save little, and the deadline needs a connection of the call's own.
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
+        self._client = httpx2.Client(
+            transport=Network(env, limits),
+            trust_env=False,
+            follow_redirects=False,  # A redirect could carry a key elsewhere.
+            headers={"user-agent": f"antemortem-action/{__version__}", "accept-encoding": "identity"},
+        )
 
     def events(
         self,
@@ -43,29 +50,34 @@ class Transport:
         *,
         max_bytes: int = SMALL_BODY_BYTES,
         silence: float | None = None,
+        sign: Signer | None = None,
     ) -> Generator[Any]:
-        """POSTs `body`, or GETs if it is None. Raises `Rejected` for an error status, and otherwise a `Failure`."""
+        """POSTs `body`, or GETs if it is None. Raises `Rejected` for the server's errors, and otherwise a `Failure`."""
         target = _parse(url)
         host = target.netloc.decode()
-        client = self._client(target)
         if (remaining := deadline - time.monotonic()) <= 0:
             raise OutOfTime
-        length, content = ({}, None) if body is None else _once(json.dumps(body).encode())
+        about_body, content = ({}, None) if body is None else _content(str(target), body, sign)
         try:
             with (
                 _Watchdog(remaining) as watchdog,
-                client.stream(
+                self._client.stream(
                     "GET" if body is None else "POST",
                     target,
-                    headers={"content-type": "application/json", **length, **headers},
+                    headers={"content-type": "application/json", **headers, **about_body},
                     content=content,
-                    timeout=httpx.Timeout(silence, connect=min(CONNECT_SECONDS, remaining)),
+                    timeout=httpx2.Timeout(silence, connect=min(CONNECT_SECONDS, remaining)),
                     extensions={"trace": watchdog.trace},
                 ) as response,
             ):
                 self._reached.add(host)
-                yield from _decode(response, host, max_bytes)
-        except (httpx.HTTPError, OSError, ValueError) as error:
+                for event in _decode(response, host, max_bytes):
+                    yield event
+                    if error := error_in(event):
+                        raise Rejected(200, error, response.headers)
+        except Misconfigured as failure:
+            raise Fatal(failure.cause, failure.fix) from None
+        except (httpx2.HTTPError, OSError, ValueError) as error:
             raise (OutOfTime() if time.monotonic() >= deadline else self._explain(error, host)) from None
 
     def fetch(self, url: str, headers: Mapping[str, str], body: object, deadline: float) -> dict[str, Any]:
@@ -73,23 +85,14 @@ class Transport:
         values = list(self.events(url, headers, body, deadline, silence=30.0))
         return values[0] if values and isinstance(values[0], dict) else {}
 
-    def _client(self, url: httpx.URL) -> httpx.Client:
-        with self._lock:
-            if (url.scheme, url.netloc) not in self._clients:
-                self._clients[url.scheme, url.netloc] = network.client(url, self._env)
-            return self._clients[url.scheme, url.netloc]
-
     def _explain(self, error: Exception, host: str) -> SetupError:
         reason = self._secrets.quote(str(error) or type(error).__name__)
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            return Fatal(
-                f"The certificate of {host} is not trusted: {reason}.",
-                "For a private CA, set SSL_CERT_FILE to a PEM file that holds its certificate.",
+        if isinstance(error, httpx2.ProxyError):
+            return Unreachable(
+                f"The proxy did not connect to {host}: {reason}.", "Check HTTPS_PROXY, ALL_PROXY and NO_PROXY."
             )
-        if isinstance(error, httpx.ProxyError):
-            return Unreachable(f"The proxy did not connect to {host}: {reason}.", "Check HTTPS_PROXY and NO_PROXY.")
-        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-            first_contact = Unanswered if isinstance(error, httpx.ConnectTimeout) else Unreachable
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+            first_contact = Unanswered if isinstance(error, httpx2.ConnectTimeout) else Unreachable
             return (Lost if host in self._reached else first_contact)(
                 f"{host} could not be reached: {reason}.",
                 f"Check that the server is up, then {SET_URL} and any proxy variables.",
@@ -99,19 +102,21 @@ class Transport:
         return Broken(f"The connection to {host} broke: {reason}.", RUN_AGAIN)
 
 
-def _once(data: bytes) -> tuple[dict[str, str], Iterator[bytes]]:
-    """A body that is let go once it is sent. Dozens of calls each hold all of a plan's evidence, for minutes."""
-    return {"content-length": str(len(data))}, (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+def _content(url: str, body: object, sign: Signer | None) -> tuple[dict[str, str], Iterator[bytes]]:
+    """Headers, and a body that is let go once it is sent: dozens of calls each hold a plan's sources, for minutes."""
+    data = json.dumps(body).encode()
+    headers = {"content-length": str(len(data)), **(sign(url, data) if sign else {})}
+    return headers, (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
 
 
-def _parse(url: str) -> httpx.URL:
+def _parse(url: str) -> httpx2.URL:
     try:
-        return httpx.URL(url)
-    except (httpx.InvalidURL, ValueError):
+        return httpx2.URL(url)
+    except (httpx2.InvalidURL, ValueError):
         raise Fatal("The address of the model or its login is not a valid URL.", f"Check {SET_URL}.") from None
 
 
-def _decode(response: httpx.Response, host: str, max_bytes: int) -> Iterator[Any]:
+def _decode(response: httpx2.Response, host: str, max_bytes: int) -> Iterator[Any]:
     chunks = _capped(response.iter_bytes(), host, max_bytes)
     media_type = response.headers.get("content-type", "").lower()
     if not response.is_success:
@@ -119,8 +124,10 @@ def _decode(response: httpx.Response, host: str, max_bytes: int) -> Iterator[Any
     if "text/event-stream" in media_type:
         # The blank line delivers a last event that the server left open.
         content = itertools.chain(chunks, [b"\n\n"])
-        stream = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=content)
-        for event in httpx_sse.EventSource(stream).iter_sse():
+        stream = httpx2.Response(
+            200, headers={"content-type": "text/event-stream"}, content=content, request=response.request
+        )
+        for event in httpx2.EventSource(stream, max_event_size=None):
             if event.data == "[DONE]":
                 return
             if event.data.strip():
