@@ -65,7 +65,8 @@ def model_flags(command: Command) -> Command:
         click.option(
             "--provider",
             "-p",
-            help="anthropic, openai, azure, gemini, ollama, or agent (no key: requests go to files). "
+            help="anthropic, openai, azure, gemini, bedrock, vertex, foundry, ollama, "
+            "or agent (no key: requests go to files). "
             "Default: the one whose key is set.",
         ),
         click.option("--model", "-m", help="The model. Default: the provider's."),
