@@ -32,11 +32,11 @@ def check(raw: Json) -> Report:
 
 
 def answers(raw: Json) -> Iterator[tuple[str, Guard]]:
-    """Its waivers, and its guards in the offered words. No model judged a guard in the author's own."""
+    """Its waivers, and the offered guards of its high risks. No model judged a guard in the author's own words."""
     for item in _masked([*_findings(raw), *_rows(raw)]):
         if item.get("guard"):
             guard = Guard.model_validate(item["guard"])
-            if guard.waiver or bare(guard.text) == bare(_fix(item)):
+            if guard.waiver or (_high(item) and bare(guard.text) == bare(_fix(item))):
                 yield item["id"], guard
 
 

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from antemortem_action.evidence.quotes import lines_hash
+from antemortem_action.evidence.anchors import lines_hash
 from tests.support import answers
-from tests.support.answers import SOURCE, classification, ghost
-from tests.support.artifacts import GUARD, REPORT, analyse, edit, first, lint, refused_by_both, states
+from tests.support.answers import SOURCE, classification, ghost, real, step
+from tests.support.artifacts import OFFERED, OWN_WORDS, REPORT, analyse, edit, first, forge, lint, place, refused_by_both, states
 from tests.support.project import PLAN
 
 
@@ -35,10 +35,10 @@ def test_moved_evidence_is_anchored_again_and_not_called_ok(repo, source, citati
     analyse(repo)
     repo.write("app.py", source)
     linted = lint(repo)
-    assert (linted.code, states(linted)["t1"], linted.item("t1")["citation"]) == (0, "moved", citation)
+    assert (linted.code, states(linted)["t1"], place(linted, "t1")) == (0, "moved", citation)
     assert linted.document["report"]["edited_files"] == ["app.py"]
     assert ": ok" not in repo.run("lint", PLAN).out
-    assert repo.check("--verify").item("t1")["citation"] == citation
+    assert place(repo.check("--verify"), "t1") == citation
 
 
 def test_an_edit_beside_the_evidence_passes_and_is_reported(repo):
@@ -74,14 +74,9 @@ def test_a_deleted_evidence_file_is_stale(repo):
     assert states(refused_by_both(repo)) == {"t1": "changed", "t2": "changed"}
 
 
-def cite(path, line, text):
-    def change(report):
-        digest = lines_hash([text])
-        place = {"path": path, "start": line, "end": line, "quote": text, "snippet": text, "hash": digest}
-        derived = {"citation": f"{path}:{line}", "evidence_hash": digest, "evidence_snippet": text}
-        report["classifications"][0] |= {"evidence": [place], **derived}
-
-    return change
+def cite(path, line, text, **more):
+    citation = {"path": path, "start": line, "end": line, "quote": text, "snippet": text, "hash": lines_hash([text])}
+    return lambda risks: risks[0].update(evidence=[citation | more])
 
 
 @pytest.mark.parametrize(
@@ -94,54 +89,69 @@ def cite(path, line, text):
         cite("other.py", 1, "LIMIT_OF_KEYS = 3"),
         cite(PLAN, 5, answers.SPEC),
         cite("../outside.py", 1, "LIMIT_OF_KEYS = 3"),
-        lambda report: report["classifications"][0]["evidence"][0].update(quote="if count == 0: return 0"),
+        cite("app.py", 7, "    return total / count", quote="if count == 0: return 0"),
+        cite("app.py", 7, "    return total / count", snippet="", hash="", quote=""),
     ],
-    ids=["invented", "blank", "wrong line", "past the end", "not sent", "the plan", "outside", "quote not in snippet"],
+    ids=["invented", "blank", "wrong line", "past the end", "not sent", "plan", "outside", "other quote", "no lines"],
 )
 def test_a_forged_citation_was_never_there(repo, change):
     repo.write("other.py", "LIMIT_OF_KEYS = 3\n")
     analyse(repo)
-    edit(repo, change)
+    forge(repo, change)
     assert states(refused_by_both(repo))["t1"] == "never_there"
 
 
 def test_a_receipt_line_does_not_make_the_plan_evidence(repo):
     analyse(repo)
-    edit(repo, cite(PLAN, 5, answers.SPEC))
+    forge(repo, cite(PLAN, 5, answers.SPEC))
     edit(repo, lambda report: report["receipt"].append({"path": PLAN, "status": "sent", "origin": "followed"}))
     assert states(refused_by_both(repo))["t1"] == "never_there"
 
 
-NO_EVIDENCE = {"evidence": [], "citation": None, "evidence_hash": None, "evidence_snippet": None}
 EDITS = {
     "decision": lambda report: report.update(decision="SAFE_TO_PROCEED"),
-    "remediation None": first(remediation="None"),
     "pre-mortem verdict": lambda report: report["premortem"].update(verdict="WARN"),
-    "row status": lambda report: report["risk_register"][0].update(status="MITIGATED"),
-    "trap not labelled": lambda report: report["classifications"].pop(),
-    "one id three times": lambda report: report["classifications"].extend([report["classifications"][1]] * 2),
-    "unknown id": lambda report: report["classifications"].append(report["classifications"][1] | {"id": "t9"}),
     "gap": lambda report: report["gaps"].append(
         {"task": "critic", "cause": "Down.", "fix": "Wait.", "kind": "content"}
     ),
-    "critic without results": lambda report: report["run_metadata"].update(critic=True),
-    "citation field": first(citation="app.py:3"),
-    "hash field": first(evidence_hash="sha256:" + "0" * 64),
-    "snippet field": first(evidence_snippet="pass"),
-    "REAL without evidence": first(**NO_EVIDENCE),
-    "carried GHOST without evidence": lambda report: report["classifications"][1].update(NO_EVIDENCE, carried=True),
+    "label in a view": first(label="GHOST"),
+    "citation in a view": first(citation="app.py:3"),
+    "hash in a view": first(evidence_hash="sha256:" + "0" * 64),
+    "status in a view": lambda report: report["risk_register"][0].update(status="MITIGATED"),
+    "shorter view": lambda report: report["classifications"].pop(),
+    "resolution": lambda report: report["risks"][0].update(resolution="handled"),
     "another plan": lambda report: report.update(path="antemortem/other.md"),
-    "newer format": lambda report: report.update(format_version=2),
-    "wrong type": first(label="MAYBE"),
+    "newer format": lambda report: report.update(format_version=3),
+    "older format": lambda report: report.update(format_version=1),
+    "wrong type": lambda report: report["risks"][0].update(label="MAYBE"),
+    "half a character": lambda report: report["risks"][0].update(note="\ud800"),
     "disguised as older": lambda report: [report.pop("format"), report.update(decision="SAFE_TO_PROCEED")],
+}
+FORGERIES = {
+    "no fix": lambda risks: risks[0].update(fix_kind="none"),
+    "trap not labelled": lambda risks: risks.pop(1),
+    "one id three times": lambda risks: risks.extend([risks[1]] * 2),
+    "unknown id": lambda risks: risks.append(risks[1] | {"id": "t9"}),
+    "REAL without evidence": lambda risks: risks[0].update(evidence=[]),
+    "carried GHOST without evidence": lambda risks: risks[1].update(evidence=[], carried=True),
+    "refuted without proof": lambda risks: risks[2].update(closed={"how": "refuted"}, resolution="refuted"),
 }
 
 
-@pytest.mark.parametrize("name", EDITS)
+@pytest.mark.parametrize("name", EDITS | FORGERIES)
 def test_a_report_edited_by_hand_fails(repo, name):
-    analyse(repo)
-    edit(repo, EDITS[name])
+    analyse(repo, risks=answers.risks(answers.risk(severity="low")))
+    if name in EDITS:
+        edit(repo, EDITS[name])
+    else:
+        forge(repo, FORGERIES[name])
     assert len(refused_by_both(repo).json["blocking"]) == 1
+
+
+def test_fields_of_a_later_release_are_ignored(repo):
+    analyse(repo)
+    edit(repo, lambda report: [each.update(colour="red") for each in (report, *report["risks"], *report["classifications"])])
+    assert lint(repo).code == 0
 
 
 def test_a_newer_format_is_named(repo):
@@ -151,7 +161,7 @@ def test_a_newer_format_is_named(repo):
 
 def test_a_carried_risk_may_have_lost_its_lines(repo):
     analyse(repo)
-    edit(repo, first(**NO_EVIDENCE, carried=True))
+    forge(repo, lambda risks: risks[0].update(evidence=[], carried=True))
     assert lint(repo).code == 0
 
 
@@ -172,7 +182,7 @@ def test_whitespace_and_guards_are_no_edit_of_the_plan(repo):
     analyse(repo, classification=answers.NEEDS_GUARD)
     assert repo.check("--verify").reasons == {"guard_not_adopted"}
     assert lint(repo).document["report"]["verify_would_block"]
-    repo.plan(spec=answers.SPEC.replace(", ", ",\n"), guards=[GUARD])
+    repo.plan(spec=answers.SPEC.replace(", ", ",\n"), guards=[OFFERED])
     assert (lint(repo).code, repo.check("--verify").code) == (0, 0)
 
 
@@ -187,19 +197,99 @@ def test_a_waiver_after_the_run_changes_the_decision_and_is_no_hand_edit(repo):
 
 
 def test_a_guard_that_only_the_report_has_does_not_count(repo):
-    repo.plan(guards=[GUARD])
+    repo.plan(guards=[OFFERED])
     analyse(repo, classification=answers.NEEDS_GUARD)
     repo.plan()
     assert lint(repo).code == 0
     assert repo.check("--verify").reasons == {"guard_not_adopted"}
 
 
-def test_a_line_that_the_run_matched_keeps_its_finding(repo):
-    repo.plan(guards=["t7: return zero when the count is zero"])
-    matches = answers.result("guard_matches", matches=[{"line": 1, "id": "t1"}])
-    analyse(repo, classification=answers.NEEDS_GUARD, guard_matches=matches)
+def test_the_line_that_a_blocker_offers_holds_without_a_run(repo):
+    analyse(repo, classification=answers.NEEDS_GUARD)
+    [blocker] = repo.check("--verify").json["blocking"]
+    repo.plan(guards=[blocker["paste"].removeprefix("- ")])
     verified = repo.check("--verify")
-    assert (verified.code, verified.item("t1")["guard"]["written_id"]) == (0, "t7")
+    assert (verified.code, verified.prompts, verified.item("t1")["resolution"]) == (0, [], "promised")
+
+
+def test_own_words_hold_only_if_the_run_judged_that_very_line(repo):
+    analyse(repo, classification=answers.NEEDS_GUARD)
+    repo.plan(guards=[OWN_WORDS])
+    [blocker] = repo.check("--verify").json["blocking"]
+    assert (blocker["reason"], "antemortem run" in blocker["fix"]) == ("guard_not_adopted", True)
+    analyse(repo, classification=answers.NEEDS_GUARD)
+    assert repo.check("--verify").code == 0
+    repo.plan(guards=["t1: won't fix"])
+    assert repo.check("--verify").reasons == {"guard_not_adopted"}
+
+
+def test_words_that_the_run_refused_keep_their_reason(repo):
+    repo.plan(guards=["t1: won't fix"])
+    refusal = answers.answer(answers.item("t1", "REAL", note="That prevents nothing."))
+    analyse(repo, classification=answers.NEEDS_GUARD, guards=refusal)
+    assert "That prevents nothing." in repo.check("--verify").json["blocking"][0]["message"]
+
+
+def test_a_line_that_the_run_matched_keeps_its_risk(repo):
+    repo.plan(guards=["t7: return zero when the count is zero"])
+    matches = answers.for_each(lambda id: ghost(id, [step("t7: return zero when the count is zero")]))
+    analyse(repo, classification=answers.NEEDS_GUARD, guards=matches)
+    verified = repo.check("--verify")
+    assert (verified.code, verified.item("t1")["guard"]["written_id"], verified.document["notices"]) == (0, "t7", [])
+
+
+def test_a_waiver_does_not_pass_to_the_trap_that_takes_over_its_id(repo):
+    waivers = ["t1: idle keys cannot occur in this job"]
+    repo.plan(waivers=waivers)
+    analyse(repo, classification=answers.NEEDS_GUARD)
+    repo.plan(traps=answers.TRAPS[::-1], waivers=waivers)
+    analyse(repo, "--premortem", "--follow", "--fresh", classification=classification(real("t1"), real("t2")))
+    verified = repo.check("--verify")
+    assert [each["item"] for each in verified.json["blocking"]] == ["t1"]
+    assert verified.item("t2")["resolution"] == "waived"
+
+
+def test_a_review_written_into_the_report_clears_nothing(repo):
+    analyse(repo, "--premortem", "--no-decision", classification=answers.NEEDS_GUARD)
+    forge(repo, lambda risks: risks[0].update(review={"label": "GHOST", "in_diff": True}, resolution="handled"))
+    assert repo.check("--verify").reasons == {"guard_not_adopted"}
+
+
+def test_a_quote_of_the_plan_stands_through_ticks_and_new_lines(repo):
+    repo.plan(spec=f"- [ ] {answers.SPEC}")
+    analyse(repo, classification=classification(real("t1", "medium", evidence=[step(f"- [ ] {answers.SPEC}")]), ghost("t2")))
+    assert place(lint(repo), "t1") == f"{PLAN}:5"
+    repo.plan(spec=f"\n\n- [ ] {answers.SPEC}")
+    assert (place(lint(repo), "t1"), f"{PLAN}: ok" in repo.run("lint", PLAN).out) == (f"{PLAN}:7", True)
+    repo.plan(spec=f"- [x] {answers.SPEC}")
+    assert (states(lint(repo))["t1"], repo.check("--verify").code) == ("intact", 0)
+
+
+@pytest.mark.parametrize("words", [answers.TRAPS[0], "Skip every key that has no events."])
+def test_a_quote_of_the_plan_has_to_be_one_of_its_steps(repo, words):
+    analyse(repo)
+    forge(repo, cite(PLAN, 11, words, revision="plan"))
+    assert states(refused_by_both(repo))["t1"] == "changed"
+
+
+def test_the_proof_of_a_refuted_risk_can_go_stale(repo):
+    refutes = answers.for_each(ghost)
+    labels = classification(real("t1"), ghost("t2", [answers.DIVISION]))
+    analyse(repo, "--premortem", "--critic", classification=labels, critique=refutes)
+    verified = repo.check("--verify")
+    assert (verified.code, verified.item("t1")["resolution"]) == (0, "refuted")
+    repo.write("app.py", SOURCE.replace("with LOCK:", "if amount:"))
+    assert states(refused_by_both(repo)) == {"t1": "changed", "t2": "intact"}
+
+
+def test_a_folder_has_its_report_beside_it(repo):
+    repo.write("specs/001-summary/plan.md", "# Summary\n\nCall `ratio` in `app.py` for every key.\n")
+    repo.write("specs/001-summary/tasks.md", "- [ ] Write the job.\n")
+    repo.answers(classification=classification(new_traps=[answers.new_trap(severity="medium")]))
+    assert repo.run("run", "specs/001-summary/plan.md", "--premortem", "--follow").code == 0
+    assert "specs/001-summary: ok (citations: 2 intact" in repo.run("lint", "specs/001-summary/tasks.md").out
+    assert repo.run("check", "specs/001-summary", "--verify").code == 0
+    assert repo.run("report", "specs/001-summary.json", "--json").json["data"]["passed"]
 
 
 def test_a_failed_run_leaves_no_current_report_until_its_marker_is_deleted(repo):
@@ -240,7 +330,7 @@ def test_a_sole_unresolved_trap_needs_more_evidence(repo):
 
 
 def test_a_blocker_that_the_critic_doubts_still_needs_its_guard(repo):
-    critique = answers.result("critique", reviews=[{"id": "t1", "status": "WEAKENED"}])
+    critique = answers.for_each(answers.unresolved)
     analyse(repo, "--premortem", "--critic", classification=answers.NEEDS_GUARD, critique=critique)
     assert lint(repo).code == 0
     assert repo.check("--verify").reasons == {"guard_not_adopted"}

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.support.answers import SOURCE
-from tests.support.artifacts import REPORT, edit, first, lint, older, states
+from tests.support.artifacts import REPORT, edit, first, lint, older, place, states
 from tests.support.project import PLAN
 
 
@@ -19,7 +19,7 @@ def test_hashes_are_verified_and_anchored_again(repo, version):
     repo.write("app.py", "import os\n" + SOURCE)
     linted = lint(repo)
     assert (linted.code, set(states(linted).values())) == (0, {"moved"})
-    assert (linted.item("t2")["citation"], linted.document["report"]["edited_files"]) == ("app.py:12-13", ["app.py"])
+    assert (place(linted, "t2"), linted.document["report"]["edited_files"]) == ("app.py:12-13", ["app.py"])
     repo.write("app.py", SOURCE.replace("with LOCK:", "if True:"))
     assert (lint(repo).code, states(lint(repo))["t2"]) == (1, "changed")
 
@@ -29,7 +29,7 @@ def test_a_snippet_alone_is_verified_and_anchored_again(repo):
     edit(repo, first(evidence_snippet="total / count"))
     assert states(lint(repo))["t1"] == "intact"
     repo.write("app.py", SOURCE.replace("def ratio", "# Why.\ndef ratio"))
-    assert lint(repo).item("t1")["citation"] == "app.py:8"
+    assert place(lint(repo), "t1") == "app.py:8"
     repo.write("app.py", SOURCE.replace("total / count", "0"))
     assert states(lint(repo))["t1"] == "changed"
 
@@ -39,7 +39,7 @@ def test_lines_counted_past_a_form_feed_still_verify(repo):
     repo.write("app.py", SOURCE.replace("import threading\n", "import threading\n\f"))
     digest = hashlib.sha256(b"    return total / count").hexdigest()
     edit(repo, first(citation="app.py:8", evidence_sha256=digest))
-    assert lint(repo).item("t1")["citation"] == "app.py:7"
+    assert place(lint(repo), "t1") == "app.py:7"
 
 
 def test_without_quotes_only_bounds_are_checked_and_both_decisions_show(repo):

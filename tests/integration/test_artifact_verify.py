@@ -4,23 +4,34 @@ import pytest
 
 from tests.support import answers
 from tests.support.answers import SOURCE, classification, ghost
-from tests.support.artifacts import GUARD, analyse, edit, first, lint, states
+from tests.support.artifacts import OFFERED, analyse, forge, lint, states
 from tests.support.project import PLAN
 
 
 def asks_for_a_file(prompt):
     if "LIMIT_OF_KEYS" in prompt.text:
-        return classification(ghost("t1", [{"path": "other.py", "quote": "LIMIT_OF_KEYS = 3", "line": 1}]))
-    return classification(answers.unresolved("t1"), ghost("t2"), needed_files=["other.py"])
+        return classification(ghost("t1", [{"path": "other.py", "quote": "LIMIT_OF_KEYS = 3", "line": 1}]), ghost("t2"))
+    return classification(answers.unresolved("t1"), ghost("t2"), lookups=[{"path": "other.py"}])
 
 
 def test_a_followed_file_is_evidence_and_a_run_that_did_not_follow_is_too_light(repo):
     repo.write("other.py", "LIMIT_OF_KEYS = 3\n")
+    repo.git("add", "other.py")
     analyse(repo, "--premortem", classification=asks_for_a_file)
     assert repo.check("--verify").reasons == {"not_evaluated"}
     analyse(repo, classification=asks_for_a_file)
     assert states(lint(repo)) == {"t1": "intact", "t2": "intact"}
     assert repo.check("--verify").code == 0
+    repo.write("other.py", "import os\nLIMIT_OF_KEYS = 3\n")
+    assert (states(lint(repo))["t1"], lint(repo).document["report"]["edited_files"]) == ("moved", ["other.py"])
+
+
+def test_the_teams_notes_are_evidence(repo):
+    repo.write("AGENTS.md", "Only one writer ever runs.\n")
+    repo.commit()
+    quote = {"path": "AGENTS.md", "quote": "Only one writer ever runs.", "line": 1}
+    analyse(repo, classification=classification(ghost("t1"), ghost("t2", [quote])))
+    assert (states(lint(repo))["t2"], repo.check("--verify").code) == ("intact", 0)
 
 
 @pytest.mark.parametrize(
@@ -48,13 +59,25 @@ def test_no_premortem_is_needed_where_none_is_asked_for(repo):
     assert repo.check("--verify", "--no-premortem").code == 0
 
 
-def test_a_policy_that_blocks_on_missing_guards_cannot_be_met_without_a_model(repo):
-    repo.plan(guards=[GUARD])
+def test_code_beside_a_guarded_plan_passes_and_is_said_to_be_unreviewed(repo):
+    repo.plan(guards=[OFFERED])
     analyse(repo, classification=answers.NEEDS_GUARD)
-    repo.write(".antemortem.toml", 'missing_guards = "block"')
-    assert repo.run("check", "--verify").code == 0
     repo.write("app.py", SOURCE + "\nLIMIT = 3\n")
-    assert repo.run("check", "--verify", "--json").reasons == {"not_evaluated"}
+    verified = repo.run("check", "--verify", "--json")
+    assert (verified.code, verified.prompts, bool(verified.json["data"]["review"]["skipped"])) == (0, [], True)
+
+
+def test_a_merged_plan_is_verified_again_only_if_more_than_its_ticks_change(repo):
+    repo.plan(spec=f"- [ ] {answers.SPEC}", guards=[OFFERED])
+    analyse(repo, classification=answers.NEEDS_GUARD)
+    repo.commit()
+    repo.git("checkout", "-q", "-b", "work")
+    repo.write("app.py", SOURCE.replace("total / count", "total / count if count else 0"))
+    repo.plan(spec=f"- [x] {answers.SPEC}", guards=[OFFERED])
+    verified = repo.run("check", "--verify", "--json")
+    assert (verified.code, verified.document["state"]) == (0, "merged")
+    repo.plan(spec=f"- [x] {answers.SPEC}")
+    assert "invalid_document" in repo.run("check", "--verify", "--json").reasons
 
 
 @pytest.mark.parametrize("ignored", [False, True])
@@ -79,8 +102,8 @@ def test_lines_that_an_edit_pushes_out_of_their_listed_range_have_only_moved(rep
 
 def test_a_trap_is_shown_in_the_plans_words_whatever_the_report_has(repo):
     analyse(repo)
-    edit(repo, first(hypothesis="Something harmless."))
-    assert repo.check("--verify").item("t1")["hypothesis"] == answers.TRAPS[0]
+    forge(repo, lambda risks: risks[0].update(statement="Something harmless."))
+    assert repo.check("--verify").item("t1")["statement"] == answers.TRAPS[0]
 
 
 def test_a_plan_outside_the_repository_lints_and_is_told_how_to_verify(repo):

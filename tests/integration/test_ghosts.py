@@ -7,8 +7,8 @@ from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Change, Entry
-from tests.support.answers import SOURCE, classification, ghost, real
-from tests.support.artifacts import REPORT, analyse, edit, older
+from tests.support.answers import DIVISION, SOURCE, classification, for_each, ghost, real
+from tests.support.artifacts import FORMATS, REPORT, analyse, edit, forge, older
 from tests.support.project import PLAN
 
 UNLOCKED = SOURCE.replace("with LOCK:", "if amount:")
@@ -81,13 +81,37 @@ def test_a_look_alike_that_the_change_adds_does_not_hide_it(repo, source, twin):
     assert ghosts(repo) == [("t2", "app.py", 11)]
 
 
-def test_one_line_that_moves_far_within_its_block_stays_silent(repo):
+def test_one_line_that_leaves_all_its_neighbours_counts_as_changed(repo):
     constant = "LOCK = threading.Lock()"
     quote = {"path": "app.py", "quote": constant, "line": 3}
     analyse(repo, classification=classification(real("t1", "medium"), ghost("t2", [quote])))
     branch(repo)
     repo.write("app.py", SOURCE.replace(constant, "") + TWIN + constant)
-    assert ghosts(repo) == []
+    assert [found[0] for found in ghosts(repo)] == ["t2"]
+
+
+def test_the_proof_of_a_refuted_risk_can_come_back(repo):
+    labels = classification(real("t1"), ghost("t2", [DIVISION]))
+    analyse(repo, "--critic", classification=labels, critique=for_each(ghost))
+    branch(repo)
+    repo.write("app.py", UNLOCKED)
+    assert ghosts(repo) == [("t1", "app.py", 11)]
+
+
+def test_a_report_of_format_version_1_counts(repo):
+    repo.write(REPORT, (FORMATS / "document-1.json").read_bytes())
+    branch(repo)
+    repo.write("app.py", UNLOCKED)
+    assert ghosts(repo) == [("t2", "app.py", 11)]
+
+
+def test_a_plan_that_is_a_folder_counts(repo):
+    repo.write("specs/001-summary/plan.md", (repo.root / PLAN).read_text())
+    repo.answers(classification=classification(real("t1", "medium"), ghost("t2")))
+    assert repo.run("run", "specs/001-summary").code == 0
+    branch(repo)
+    repo.write("app.py", UNLOCKED)
+    assert ghosts(repo) == [("t2", "app.py", 11)]
 
 
 def test_a_change_to_the_look_alike_is_silent(repo):
@@ -123,7 +147,7 @@ def test_only_lines_that_still_stood_in_the_base_count(repo, merged, found):
     "tamper",
     [
         lambda repo: (repo.root / REPORT).unlink(),
-        lambda repo: edit(repo, lambda report: report["classifications"].pop()),
+        lambda repo: forge(repo, lambda risks: risks[1].update(label="UNRESOLVED", evidence=[])),
         lambda repo: edit(repo, lambda report: None),
         lambda repo: older(repo, "0.4.0"),
     ],

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import answers
 from tests.support.answers import SOURCE, classification, ghost, new_trap, real, risk, risks
-from tests.support.artifacts import FIXTURES, REPORT, analyse, edit
+from tests.support.artifacts import FIXTURES, REPORT, analyse, edit, forge
 from tests.support.project import PLAN
 
 
@@ -26,7 +26,7 @@ def moved(items):
 
 
 def test_diff_shows_labels_severities_critic_rows_and_the_decision(repo):
-    analyse(repo, classification=classification(real("t1", "low"), ghost("t2"), new_traps=[new_trap(severity="low")]))
+    analyse(repo, classification=classification(real("t1", "low"), ghost("t2"), new_traps=[new_trap(severity="low")]), risks=risks(risk(severity="low")))
     keep(repo, "a.json")
     labels = classification(real("t1", remediation=""), real("t2", "medium"))
     analyse(repo, "--premortem", "--critic", "--fresh", classification=labels, risks=risks(risk(severity="medium")))
@@ -38,7 +38,7 @@ def test_diff_shows_labels_severities_critic_rows_and_the_decision(repo):
     assert findings["t1"][1]["remediation"] == ("proposed", "missing")
     assert (findings["t2"][1]["label"], findings["t2"][1]["critic"]) == (("GHOST", "REAL"), (None, "CONFIRMED"))
     assert [change for change, _ in findings.values()] == ["changed", "changed", "removed"]
-    assert [shifts["status"] for _, shifts in moved(diff["risk_register"]).values()] == [("ACCEPTED", "MITIGATED")]
+    assert [shifts["status"] for _, shifts in moved(diff["risk_register"]).values()] == [("ACCEPTED", "UNMITIGATED")]
     assert "GHOST -> REAL" in repo.run("diff", "a.json", REPORT).out
 
 
@@ -77,7 +77,7 @@ def test_report_renders_the_lines_of_today(repo, form):
     assert (printed.code, repo.run("report", REPORT, "--format", form, "--output", "out/x").code) == (0, 0)
     for text in (printed.out, (repo.root / "out/x").read_text()):
         if form == "sarif":
-            places = [each["locations"][0]["physicalLocation"] for each in json.loads(text)["runs"][0]["results"]]
+            places = [each["physicalLocation"] for each in json.loads(text)["runs"][0]["results"][0]["relatedLocations"]]
             assert 8 in [place["region"]["startLine"] for place in places]
         else:
             assert "app.py:8" in text
@@ -138,7 +138,7 @@ def test_text_from_a_report_issues_no_command_and_no_escape(repo):
     analyse(repo)
     keep(repo, "a.json")
     hostile = "x\n::error::boom ##[error] \x1b[31m"
-    edit(repo, lambda report: report["classifications"][0].update(id=hostile, hypothesis=hostile, note=hostile))
+    forge(repo, lambda risks: risks[0].update(id=hostile, statement=hostile, note=hostile, severity="low"))
     for arguments in (
         ("diff", "a.json", REPORT),
         ("lint", PLAN),

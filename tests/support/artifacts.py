@@ -3,15 +3,18 @@
 import json
 from pathlib import Path
 
-from tests.support.answers import classification, ghost, real
+from tests.support.answers import REMEDY, classification, ghost, real, risks
 from tests.support.project import PLAN
 
 REPORT = "antemortem/summary.json"
-GUARD = "t1: return zero when the count is zero"
+OFFERED = f"t1: {REMEDY}"
+OWN_WORDS = "t1: return zero when the count is zero"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "reports"
+FORMATS = FIXTURES.with_name("formats")
 
 
 def analyse(repo, *flags, **by_kind):
-    repo.answers(**{"classification": classification(real("t1", "medium"), ghost("t2")), **by_kind})
+    repo.answers(**{"classification": classification(real("t1", "medium"), ghost("t2")), "risks": risks(), **by_kind})
     outcome = repo.run("run", PLAN, *(flags or ("--premortem", "--follow")))
     assert outcome.code == 0, outcome.err
 
@@ -20,6 +23,20 @@ def edit(repo, change):
     report = json.loads((repo.root / REPORT).read_text())
     change(report)
     repo.write(REPORT, json.dumps(report))
+
+
+def forge(repo, change):
+    """Edits the list of risks, and takes out the views that would give the edit away."""
+
+    def without_views(report):
+        change(report["risks"])
+        del report["classifications"], report["new_traps"], report["risk_register"]
+
+    edit(repo, without_views)
+
+
+def place(outcome, id):
+    return next(each["citation"] for each in outcome.document["classifications"] if each["id"] == id)
 
 
 def lint(repo):
@@ -42,9 +59,6 @@ def refused_by_both(repo):
 
 def first(**fields):
     return lambda report: report["classifications"][0].update(fields)
-
-
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "reports"
 
 
 def older(repo, version):
