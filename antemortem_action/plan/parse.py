@@ -143,7 +143,7 @@ def _traps(file: PlanFile, parts: Sequence[Part], passed_over: list[Problem], *,
                 problems.warn(block.line, cause, "Move its entries there, or give it another title.")
         for section in (section for section in part.sections if section.role == "traps"):
             if ours or (is_main and section.main):
-                found += find_traps(section, problems, plain=not ours)
+                found += find_traps(section, problems, ours=ours)
             else:
                 cause = f"{excerpt(section.title)} is no main section of the plan, so it stays prose."
                 problems.warn(section.line, cause, "Move it to one, if these are traps.")

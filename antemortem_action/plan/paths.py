@@ -19,6 +19,7 @@ _CHARACTERS = r"[\w.@+$%~/\\-]++|(?<=/)(?:\[{1,2}[\w.]{1,60}\]{1,2}|\([\w.-]{1,6
 _PATH = re.compile(rf"(?:{_CHARACTERS})++")
 _MAY_HOLD_ONE = re.compile(r"[./][\w\[(]|file\b")
 _SPACED = re.compile(r"`([\w./-]+(?: [\w./-]+){1,4}\.\w{1,8})`")
+_ONE_WORD = re.compile(r"[A-Za-z][a-z]*(?:\.\w+)?")
 _BRANCH = re.compile(r"([\s│|]*(?:[├└]─*|[|`+\\]--)? ?)(\S+)")
 _PACKAGE = re.compile(
     r"(.*?)/(?:(?:docs?/)?antemortem|specs|openspec|docs/(?:plans|superpowers)|thoughts|\.\w+)/", re.IGNORECASE
@@ -119,7 +120,11 @@ def resolve(plan: Plan, paths: Sequence[str]) -> list[str]:
     found: list[str] = []
     for ref in rooted(plan, paths).files:
         found += [ref.path] if ref.path in index.files else list(filter(covered_by(ref.path), paths))
-    found += [_meant(ref, bases, index) for ref in plan.named]
+    meant = [(ref.path, _meant(ref, bases, index)) for ref in plan.named]
+    # Many a file could be called `config.py`. It is this one only if the plan names others beside it.
+    sure = {path for typed, path in meant if typed == path or not _ONE_WORD.fullmatch(typed)}
+    folders = {*bases, *map(posixpath.dirname, [*found, *sure])}
+    found += [path for _, path in meant if posixpath.dirname(path) in folders]
     own = {*plan.parts, *own_files(plan.path)}
     return [path for path in dict.fromkeys(found) if path and path not in own]
 

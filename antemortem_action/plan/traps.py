@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from antemortem_action.plan.ids import is_reserved, leading_ids
@@ -24,6 +24,13 @@ _STATUS_CODE = re.compile(r"[3-5]\d\d\b")
 _FIELD = re.compile(r"mitigations?|remediation|likelihood|probability|severity|impact|owner")
 _NUMBERED = re.compile(r"(\d{1,6})[.)] ")
 _MITIGATION = re.compile(r"(?:(?:→|-+>|[—–;-]) ?)?[*_(\[]{0,2}\bMitigations?[*_\]]{0,2} ?:[*_]{0,2}", re.IGNORECASE)
+# The arrow after `[the risk]`, or else the last.
+_ARROW = re.compile(r"(?:(?<=\])|(?<=\]\*\*)) ?(?:→|--?>) | ?(?:→|--?>) (?!.{0,500}(?:→|-> ))")
+_RISK_LABEL = re.compile(r"[*_]{0,2}(?:\[risk\]:?|(?:risk|problem)(?: #?\d+)?[*_]{0,2}:)[*_]{0,2}:? *", re.IGNORECASE)
+_NO_RISK = re.compile(
+    r"\W*(?:trade-? ?offs?|accepted|mitigations?|rollback|none|(?:no|low)(?: \w+)? risks?|low\W*$)\b", re.I
+)
+_MOST_NOTES = 50
 _FIX = "Make it a table row or a list item if it is a trap; otherwise move it, or put it in a comment."
 
 
@@ -36,19 +43,21 @@ class Written(NamedTuple):
     mitigation: str = ""
 
 
-def find_traps(section: Section, problems: Problems, *, plain: bool) -> list[Written]:
-    found = []
-    for each in _section(section, problems):
-        trap = each.trap
-        if (cut := _MITIGATION.search(mask_code(trap.hypothesis))) and cut.start():
-            notes = [f"Mitigation: {trap.hypothesis[cut.end() :].strip()}", trap.notes]
-            trap = replace(
-                trap, hypothesis=trap.hypothesis[: cut.start()].strip(), notes="; ".join(filter(None, notes))
-            )
-        remedy = _MITIGATION.search(trap.notes)
-        mitigation = trap.notes[remedy.end() :].strip() if remedy else ""
-        found.append(each._replace(trap=replace(trap, path=problems.path), mitigation=mitigation))
-    return found
+def find_traps(section: Section, problems: Problems, *, ours: bool) -> Iterator[Written]:
+    """A mitigation is no part of a trap's claim, so it moves to the notes."""
+    title = words(section.title)
+    for each in _section(section, problems) if ours and "trade" not in title else _plain(section, problems):
+        claim, notes = each.trap.hypothesis, each.trap.notes
+        masked = mask_code(claim)
+        cut = _MITIGATION.search(masked)
+        if not cut and not _MITIGATION.search(notes) and ("trade" in title or (not ours and "mitigation" in title)):
+            cut = _ARROW.search(masked)
+        if cut and cut.start():
+            notes = "; ".join(filter(None, [f"Mitigation: {claim[cut.end() :].strip()}", notes]))
+            claim = claim[: cut.start()].strip()
+        remedy = _MITIGATION.search(notes)
+        trap = replace(each.trap, hypothesis=claim, notes=notes, path=problems.path)
+        yield each._replace(trap=trap, mitigation=notes[remedy.end() :].strip() if remedy else "")
 
 
 def with_ids(found: Sequence[Written], problems: Problems) -> tuple[Trap, ...]:
@@ -68,6 +77,47 @@ def with_ids(found: Sequence[Written], problems: Problems) -> tuple[Trap, ...]:
             owners[trap.id] = trap
         traps.append(trap)
     return tuple(traps)
+
+
+def _plain(section: Section, problems: Problems) -> Iterator[Written]:
+    """In another tool's plan: rows under a risk column, what is labelled a risk, and the list below the heading."""
+    tables, blocks = TrapTables(problems), section.blocks
+    in_first_list, done = True, 0
+    for index, block in enumerate(blocks):
+        text = one_line(without_checkbox(block.text))
+        if block.line <= done or block.kind in ("rule", "code"):
+            continue
+        if block.kind == "table":
+            yield from (Written(trap, trap.line) for trap in tables.read(block))
+            continue
+        label = _RISK_LABEL.match(text)
+        if block.kind != "item":
+            title = role_of(text) == "traps" and not label
+            in_first_list = title or (in_first_list and block.kind == "text" and not split_label(text)[0])
+        below = _notes_on(block, blocks[index + 1 : index + 1 + _MOST_NOTES])
+        claim = text[label.end() :] if label else text
+        is_risk = label or leading_ids(text, {})[0] or (block.kind == "item" and in_first_list)
+        if is_risk and not (_NO_RISK.match(claim) or is_unfilled(claim) or _is_field(block)):
+            # A heading often gives only the topic, and the line below it the risk.
+            if below and block.kind == "heading" and (stated := _RISK_LABEL.match(one_line(below[0].text))):
+                claim = f"{claim}: {stated.string[stated.end() :]}"
+            done = max(each.last for each in (block, *below))
+            claim = claim.replace("**", "", 1) if mask_code(claim).count("**") % 2 else claim
+            yield from _listed(block._replace(text=claim, number=0), below, problems)
+        elif block.kind == "item" and in_first_list:
+            done = max(each.last for each in (block, *below))
+            _ignore(block, problems)
+        elif not in_first_list and block.kind == "heading":
+            _ignore(block, problems)
+
+
+def _notes_on(block: Block, following: Sequence[Block]) -> list[Block]:
+    """A heading's body; or what is nested in a block, and the fields below it."""
+    if block.kind == "heading":
+        return list(takewhile(lambda each: each.kind != "heading", following))
+    return list(
+        takewhile(lambda each: each.depth - (each.kind == "item") >= block.depth > 0 or _is_field(each), following)
+    )
 
 
 def _section(section: Section, problems: Problems) -> Iterator[Written]:
