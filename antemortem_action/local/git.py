@@ -3,7 +3,7 @@
 import io
 import os
 import subprocess
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from antemortem_action.errors import SetupError
@@ -89,6 +89,15 @@ class Git:
         )
         untracked = [] if until else self.fields("ls-files", "-z", "--others", "--exclude-standard")
         return [*_changes(iter(listed)), *(Change(path, "added") for path in untracked)]
+
+    def history(self, base: str) -> Callable[[str], set[str]]:
+        """For a file, the paths that were changed in its last commit up to `base`, or since."""
+
+        def since(path: str) -> set[str]:
+            last = self.text("--literal-pathspecs", "log", "-1", "--first-parent", "--format=%H", base, "--", path)
+            return {change.path for change in self.changes(self.commit(f"{last}^"), base)} if last else set()
+
+        return since
 
 
 def _changes(fields: Iterator[str]) -> Iterator[Change]:

@@ -3,10 +3,10 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from antemortem_action import limits
-from antemortem_action.plan.places import Places, PlanFile, in_order
+from antemortem_action.plan.places import Places, PlanFile, is_main_part
 from antemortem_action.ports import Snapshot
 
 # Given a file, the paths that the base branch changed in the last commit to that file or since.
@@ -15,6 +15,7 @@ History = Callable[[str], Collection[str]]
 _DRESSING = re.compile(r"^\d{4}-\d\d-\d\d[-_]|(?:_[0-9a-f]{8})?(?:\.plan|\.antemortem)?(?:\.md|\.markdown|\.mdx)$")
 _DONE = re.compile(rb"^\W*status\W*(?:done|complete|implemented|shipped)", re.IGNORECASE | re.MULTILINE)
 _GUARDS = re.compile(rb"^[\W\d]{0,12}(?:adopted )?guards?\b", re.IGNORECASE | re.MULTILINE)
+_FOLDER_OR_GLOB = re.compile(rb"/[\s`]|/\*|\*\.\w|^\W*`[\w/-]+`", re.MULTILINE)
 BRANCH_NAME = "the branch name"
 
 
@@ -31,6 +32,7 @@ class MergedPlans:
     places: Places
     taken: set[str]
     history: History | None
+    _since: dict[str, Collection[str]] = field(default_factory=dict)
 
     def mentioned(self, mentions: Mapping[str, str]) -> Iterator[PlanFile]:
         """Those that a text gives by path, or by name if they are not implemented yet."""
@@ -51,28 +53,36 @@ class MergedPlans:
             return
         open_plans = [plan for plan in self.places.all if plan not in self.taken and not self.places.is_archived(plan)]
         # Names mostly begin with a date or a number, so the last are the latest.
-        latest = sorted(open_plans, key=posixpath.basename)[-limits.MERGED_PLANS :]
-        homes = {plan: in_order(self.places.all[plan], plan)[0] for plan in latest}
-        read = self.places.read(list(homes.values()))
-        guarded = [plan for plan, home in homes.items() if _GUARDS.search(read[home].data)]
+        latest = sorted(open_plans, key=posixpath.basename, reverse=True)
+        files = [(plan, path) for plan in latest for path in self.places.all[plan] if is_main_part(path, plan)]
+        read = self.places.read([path for _, path in files[: limits.MERGED_FILES]])
+        guarded = [plan for plan, path in files if path in read and _GUARDS.search(read[path].data)]
         names = {posixpath.basename(path).encode(errors="replace") for path in changed}
-        for file in self.places.read(guarded).values():
+        for file in self.places.read(list(dict.fromkeys(guarded))).values():
             text = b"".join(file.files.values())
-            if b"/`" in text or b"*" in text or any(name in text for name in names):
-                yield from self._waiting(file, changed, self.history)
+            if (_FOLDER_OR_GLOB.search(text) or any(name in text for name in names)) and self._waits(file, changed):
+                link = "Its guards were merged without code, and this is the next change to its files."
+                yield replace(file, link=link, guards_only=True)
 
-    def _waiting(self, file: PlanFile, changed: Sequence[str], history: History) -> Iterator[PlanFile]:
+    def _waits(self, file: PlanFile, changed: Sequence[str]) -> bool:
         from antemortem_action.plan.parse import parse_plan
         from antemortem_action.plan.paths import resolve
 
         plan = parse_plan(file)
         guard = next((guard for guard in plan.guards if not guard.waiver), None)
         if guard is None:
-            return
-        names = set(resolve(plan, sorted({*self.base.paths(), *changed})))
-        if names.intersection(changed) and not names.intersection(history(guard.path)):
-            link = "Its guards were merged without code, and this is the next change to its files."
-            yield replace(file, link=link, guards_only=True)
+            return False
+        names = set(resolve(plan, list(dict.fromkeys([*self.base.paths(), *changed]))))
+        hit = min(names.intersection(changed), key=lambda path: (path not in self._since, path), default=None)
+        # One question about a busy file settles all the old plans that name it.
+        if not hit or (self.base.entry(hit).kind == "file" and guard.path not in self._changed_since(hit)):
+            return False
+        return names.isdisjoint(self._changed_since(guard.path))
+
+    def _changed_since(self, path: str) -> Collection[str]:
+        if self.history and path not in self._since:
+            self._since[path] = self.history(path)
+        return self._since.get(path, ())
 
     def _is_open(self, file: PlanFile) -> bool:
         """Tasks tell whether a plan is implemented. Without any, it is once a file that it names has changed."""
@@ -82,9 +92,7 @@ class MergedPlans:
         plan = parse_plan(file)
         if not plan.valid or plan.finished or _DONE.search(file.files[plan.guards_path][:1000]):
             return False
-        if plan.tasks or self.history is None:
-            return True
-        return not set(resolve(plan, self.base.paths())).intersection(self.history(plan.guards_path))
+        return bool(plan.tasks) or set(resolve(plan, self.base.paths())).isdisjoint(self._changed_since(plan.parts[0]))
 
 
 def _gives_path(text: str, plan: str) -> bool:

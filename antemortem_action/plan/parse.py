@@ -19,7 +19,7 @@ from antemortem_action.plan.inline import one_line, words
 from antemortem_action.plan.model import FileRef, GuardLine, Plan, Problem, Trap, errors_in
 from antemortem_action.plan.part import Part, says_something
 from antemortem_action.plan.paths import read_mentions, read_named
-from antemortem_action.plan.places import MAIN_PARTS, PlanFile, in_order
+from antemortem_action.plan.places import PlanFile, in_order, is_main_part
 from antemortem_action.plan.problems import Problems, excerpt, listed, read_text
 from antemortem_action.plan.traps import Written, find_traps, with_ids
 from antemortem_action.policy.patterns import OTHER_TOOLS, OUR_PLACES, PREMORTEM_FILES, matcher
@@ -136,13 +136,12 @@ def _traps(file: PlanFile, parts: Sequence[Part], passed_over: list[Problem], *,
     found: list[Written] = []
     for part in parts:
         problems = part.problems if ours else Problems(part.path, passed_over)
-        is_main = not file.parts or part.path.removeprefix(f"{file.path}/").lower() in MAIN_PARTS
         for block, role in part.unread:
             if ours or role == "traps":
                 cause = f"{excerpt(block.text)} is not read for {role}: the plan has a main section of them."
                 problems.warn(block.line, cause, "Move its entries there, or give it another title.")
         for section in (section for section in part.sections if section.role == "traps"):
-            if ours or (is_main and section.main):
+            if ours or (section.main and is_main_part(part.path, file.path)):
                 found += find_traps(section, problems, ours=ours)
             else:
                 cause = f"{excerpt(section.title)} is no main section of the plan, so it stays prose."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +17,16 @@ from antemortem_action.ports import Snapshot
 
 _ARCHIVE = re.compile(r"(.*)/[_.]?(?:archived?|archives|done|completed)(?:/\d[\d-]*)?/[^/]+", re.IGNORECASE)
 # The files of a folder that say what is to be done, in the order in which they are shown.
-MAIN_PARTS = ("proposal.md", "plan.md", "design.md", "spec.md", "requirements.md", "bugfix.md", "tasks.md")
+_MAIN_PARTS = (
+    "proposal.md",
+    "plan.md",
+    "design.md",
+    "spec.md",
+    "requirements.md",
+    "bugfix.md",
+    "tasks.md",
+    "guards.md",
+)
 _TOO_LARGE = f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a document."
 
 
@@ -61,12 +71,20 @@ def is_plan_path(policy: Policy) -> Callable[[str], bool]:
     return test
 
 
+def is_main_part(path: str, plan: str) -> bool:
+    return path == plan or path.removeprefix(f"{plan}/").lower() in _MAIN_PARTS
+
+
 def in_order(parts: Iterable[str], folder: str) -> list[str]:
     """The files of a plan's folder, the most important first."""
 
     def rank(path: str) -> tuple[int, bool, str]:
         name = path.removeprefix(f"{folder}/").lower()
-        return MAIN_PARTS.index(name) if name in MAIN_PARTS else len(MAIN_PARTS), name.startswith("checklists/"), name
+        return (
+            _MAIN_PARTS.index(name) if name in _MAIN_PARTS else len(_MAIN_PARTS),
+            name.startswith("checklists/"),
+            name,
+        )
 
     return sorted(parts, key=rank)
 
@@ -110,6 +128,8 @@ class Places:
 
     def under(self, folder: str) -> list[str]:
         """The plans that a folder such as `docs/plans` holds, archived ones aside."""
+        if self._snapshot.entry(folder).kind != "folder" or self.in_folder(f"{folder}/_"):
+            return []
         inside = [plan for plan in self.all if folder == "." or plan.startswith(f"{folder}/")]
         return [plan for plan in inside if not self.is_archived(plan)]
 
@@ -117,8 +137,9 @@ class Places:
         return self._snapshot.entry(plan).kind not in ("missing", "folder") or plan in self.all
 
     def at(self, path: str) -> PlanFile:
-        plan = self.plan_of(path) or path.rstrip("/")
-        if self._snapshot.entry(plan).kind == "folder" and (inside := self.under(plan)):
+        folder, complete = self._folder_of(f"{path}/_" if self._snapshot.entry(path).kind == "folder" else path)
+        plan = folder if complete else path.rstrip("/")
+        if inside := self.under(plan):
             raise ContentError(f"`{plan}` is a folder of plans, not one plan.", f"Name one, such as `{inside[0]}`.")
         return self.read([plan])[plan]
 
@@ -144,21 +165,26 @@ class Places:
         names, spec = path.split("/"), ""
         for depth in range(1, len(names)):
             folder, deeper = "/".join(names[:depth]), "/".join(names[: depth + 1])
-            if depth + 1 < len(names) and _ARCHIVE.fullmatch(deeper):
+            if depth + 1 < len(names) and _ARCHIVE.fullmatch(deeper) and not self._holds(folder, _MAIN_PARTS):
                 continue
             if self._is_folder(f"{folder}/_".lower()):
                 return folder, True
             if self._is_spec(f"{folder}/_".lower()):
-                if self._snapshot.entry(f"{folder}/plan.md").kind == "file":
+                if self._holds(folder, ["plan.md"]):
                     return folder, True
                 spec = folder
         return spec, False
 
+    def _holds(self, folder: str, names: Iterable[str]) -> bool:
+        return any(self._snapshot.entry(f"{folder}/{name}").kind == "file" for name in names)
+
     def _parts(self, plan: str) -> list[str]:
         if self._snapshot.entry(plan).kind != "folder":
             return [plan]
-        inside = (path for path in self._snapshot.paths() if path.startswith(f"{plan}/") and is_markdown(path))
-        return in_order(self.all.get(plan) or inside, plan)
+        paths = self._snapshot.paths()
+        # "0" is the character after "/".
+        inside = list(filter(is_markdown, paths[bisect_left(paths, f"{plan}/") : bisect_left(paths, f"{plan}0")]))
+        return in_order(filter(self.is_plan, inside) if self.in_folder(f"{plan}/_") else inside, plan)
 
     def _fault(self, plan: str, parts: Sequence[str]) -> str:
         if not parts:
