@@ -33,10 +33,6 @@ class Outcome:
     gaps: Sequence[Gap] = ()
 
 
-def words_digest(plan: Plan) -> str:
-    return digest(plan.words, plan.enhanced)[:16]
-
-
 class PlanRisks:
     """`merged` is the plan as the base has it: the panel has no need to see those words again."""
 
@@ -57,7 +53,7 @@ class PlanRisks:
         self._options = options
         panel = [vars(analyst) for analyst in settings.judges], settings.rounds
         self._method = digest(prompts.version(), options.premortem and panel, options.critic, options.follow)[:16]
-        self._words = words_digest(plan)
+        self._words = plan.words_digest
         self._sources = digest([(file.path, file.digest) for file in material.files])[:16]
         self.earlier = self._earlier_state()
 

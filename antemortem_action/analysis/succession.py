@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from antemortem_action.analysis.plan_risks import words_digest
 from antemortem_action.analysis.run import Analysed, Session
 from antemortem_action.errors import named
 from antemortem_action.gate.report import DocumentReport
@@ -61,7 +60,7 @@ class Succession:
             return False
         if run.branch.base.entry(subject).kind not in ("file", "folder"):
             return True
-        if words_digest(parse_plan(plan_at(run.branch.base, subject, run.policy))) != state.words:
+        if parse_plan(plan_at(run.branch.base, subject, run.policy)).words_digest != state.words:
             return True
         self._retire(subject, records)
         return False
