@@ -91,6 +91,9 @@ def _with_code(
         result.review.skipped, result.review.files = "The review of the code could not be done.", []
         for plan in everything:
             plan.report.gaps.append(gap("review", failure))
+    left = [plan for plan in left if plan.report.risks or plan.report.gaps or (result.review and result.review.skipped)]
+    if not plans and not left:
+        result.review = None
     return left
 
 

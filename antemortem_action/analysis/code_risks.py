@@ -27,9 +27,7 @@ _GRAVITY = ("NOT_YET", "GHOST", "UNRESOLVED", "REAL")
 class CodeRisks:
     """Sets each risk's `review`, and adds those that the review raises to the plan that names their file."""
 
-    def __init__(
-        self, asker: Asker, material: Material, diff: Diff, plans: Sequence[Analysed]
-    ) -> None:
+    def __init__(self, asker: Asker, material: Material, diff: Diff, plans: Sequence[Analysed]) -> None:
         self._asker = asker
         self._material = material
         self._diff = diff
@@ -54,7 +52,7 @@ class CodeRisks:
         search = not same_diff or any(plan.plan and plan.first_path not in state.plans for plan in self._plans)
         review = Review(self._asker, self._material, self._diff, questions)
         unsettled: dict[str, Finding] = {}
-        if questions or search:
+        if questions or (search and any(plan.plan for plan in self._plans)):
             others = {key: risk for key, (risk, _) in risks.items() if key not in questions and risk.stands}
             heard = review.ask(others, set(state.passed), search=search)
             unsettled = self._take(heard, review, {key: risk for key, (risk, _) in risks.items()}, rulings)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 from antemortem_action import limits
 from antemortem_action.committed.drift import Checked, Drift
-from antemortem_action.committed.load import Saved, load
 from antemortem_action.committed.guards import with_todays_guards
+from antemortem_action.committed.load import Saved, load
 from antemortem_action.errors import ContentError, Failure, named
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.gate.decision import decide

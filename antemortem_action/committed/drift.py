@@ -86,7 +86,7 @@ class Drift:
 
     def _has_moved(self, then: Citation, now: Citation) -> bool:
         """Lines of the plan move with every guard. An imported citation is narrowed to its quote, which is no move."""
-        if then.revision == "plan" or then.path in self._unedited and self._imported:
+        if then.revision == "plan" or (then.path in self._unedited and self._imported):
             return False
         if self._imported:
             return not then.start <= now.start <= now.end <= then.end

@@ -21,7 +21,9 @@ from tests.support.answers import (
 )
 from tests.support.project import PLAN
 
-SUMMARY = "from app import ratio\n\n\ndef summary(totals):\n    return [ratio(total, count) for total, count in totals]\n"
+SUMMARY = (
+    "from app import ratio\n\n\ndef summary(totals):\n    return [ratio(total, count) for total, count in totals]\n"
+)
 CALL = {"path": "summary.py", "quote": "return [ratio(total, count) for total, count in totals]", "line": 5}
 GUARDED = SOURCE.replace("    return total /", "    if count == 0:\n        return 0\n    return total /")
 ZERO = {"path": "app.py", "quote": "if count == 0:", "line": 7}
