@@ -15,7 +15,7 @@ EntryKind = Literal["file", "folder", "missing", "ignored", "outside", "submodul
 
 @dataclass(frozen=True)
 class Entry:
-    """What a path names. For a file, `real` is its path in the repository once symlinks are followed.
+    """What a path names. For a file or folder, `real` is its path in the repository once symlinks are followed.
 
     `link` is the target as it is written, if the path's last part is a symlink.
     """

@@ -11,7 +11,7 @@ from antemortem_action.errors import ContentError
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.citation import Citation, Revision
 from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View
-from antemortem_action.evidence.kinds import role
+from antemortem_action.evidence.kinds import has_binary_name, role
 from antemortem_action.evidence.lookups import Lookup
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.related import related
@@ -21,8 +21,6 @@ from antemortem_action.ports import Change, Entry
 # The most generous view is taken with which the text stays within _ROOMY bytes.
 _VIEWS = (View(whole=12_000, context=30), View(whole=3_000, context=12), View(whole=0, context=4))
 _ROOMY = 300_000
-# Binaries and notebooks' outputs do not count toward the limit, and only reading tells how much that is.
-_READ_AT_MOST = 5
 _FIX = (
     "Split the change. Or, on the base branch, mark generated files `linguist-generated` in .gitattributes, "
     "or put them under `exclude` in .antemortem.toml."
@@ -73,6 +71,7 @@ class Diff:
     def __init__(self, before: Reader, after: Reader, changes: Sequence[Change]) -> None:
         self.left_out: dict[str, str] = {}
         self.files: dict[str, FileDiff] = {}
+        self._after = after
         pairs = self._readable(before, after, changes)
         _refuse_by_size(pairs)
         for reader, at in ((before, 0), (after, 1)):
@@ -136,7 +135,7 @@ class Diff:
 
     def related(self) -> list[Lookup]:
         """Searches of the head, for the callers of what is altered and the definitions of what is newly called."""
-        return [Lookup(search=text) for text in related(list(self.files.values()))]
+        return [Lookup(search=text) for text in related(list(self.files.values()), self._after)]
 
     def _cited(self, citation: Citation) -> Iterator[tuple[FileDiff, Line]]:
         """The changed lines in a citation. A blank one proves nothing."""
@@ -165,6 +164,9 @@ class Diff:
             _ends(changes, hidden).items(), key=lambda item: (role(item[0]), item[0])
         ):
             old, new = _side(before, old_path), _side(after, new_path)
+            if old and new and (has_binary_name(old.path) or before.machine_made(old.path)):
+                # Otherwise code could go unread by being renamed from such a file.
+                old = None
             if why := next((why for side in (new, old) if side and (why := side.refusal)), ""):
                 self.left_out[path] = why
             elif old or new:
@@ -213,13 +215,9 @@ def _described(old: _Side | None, new: _Side | None) -> str:
 
 
 def _refuse_by_size(pairs: Mapping[str, _Sides]) -> None:
-    sizes = {path: [side.size if side else 0 for side in pair] for path, pair in pairs.items()}
-    growth = {path: abs(new - old) for path, (old, new) in sizes.items()}
-    if sum(growth.values()) > limits.DIFF_BYTES * _READ_AT_MOST:
-        raise _too_large(growth, limits.DIFF_BYTES, "changed lines")
-    whole = {path: max(both) for path, both in sizes.items()}
-    if sum(whole.values()) > limits.FILE_BYTES:
-        raise _too_large(whole, limits.FILE_BYTES, "changed files")
+    sizes = {path: max(side.size for side in pair if side) for path, pair in pairs.items()}
+    if sum(sizes.values()) > limits.DIFF_FILE_BYTES:
+        raise _too_large(sizes, limits.DIFF_FILE_BYTES, "changed files")
 
 
 def _too_large(sizes: Mapping[str, int], limit: int, what: str) -> ContentError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -86,7 +86,7 @@ class Gatherer:
         except ContentError as error:
             return Sources(problems=(self._problem("error", self._document.files[0], error.cause, error.fix),))
         sources += self._mentioned(sources, context_budget_kb * 1024)
-        elsewhere = [path for path in sorted(self._reader.named, key=role) if self._reader.entry(path).real]
+        elsewhere = [path for path in sorted(self._reader.named, key=role) if self._reader.entry(path).kind == "file"]
         sources += self._unlisted(sources, elsewhere, "named")
         changed = [path for path in self._changed if role(path) == SOURCE and not self._is_plan(path)]
         sources += self._unlisted(sources, list(self._reader.offered(sorted(changed))), "changed")
@@ -239,14 +239,11 @@ class Gatherer:
 
 def _excerpt(file: SourceFile | str, ranges: Sequence[tuple[int, int]]) -> SourceFile | str:
     """These ranges of the file, or why it is not sent."""
-    if isinstance(file, str) or not ranges:
+    if isinstance(file, str):
         return file
     if any(first > len(file.lines) for first, _ in ranges):
         return f"{_TOO_SHORT} {len(file.lines)} lines"
-    lines: list[str | None] = [None] * len(file.lines)
-    for first, last in ranges:
-        lines[max(first - 1, 0) : last] = file.lines[max(first - 1, 0) : last]
-    return replace(file, lines=lines)
+    return file.excerpt(ranges)
 
 
 def _sent(file: SourceFile, origin: Origin, ranges: Sequence[tuple[int, int]]) -> ReceiptLine:

@@ -70,7 +70,7 @@ class Attributes:
             return []
         if file not in self._rules:
             entry = self._snapshot.entry(file)
-            data = self._snapshot.read([file])[file] if entry.real == file else b""
+            data = self._snapshot.read([file])[file] if entry.kind == "file" and not entry.link else b""
             self._rules[file] = list(_parsed(data.decode("utf-8-sig", errors="replace")))
         return self._rules[file]
 

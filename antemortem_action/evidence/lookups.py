@@ -14,6 +14,8 @@ from antemortem_action.evidence.names import defined
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.evidence.tree import in_folder
+from antemortem_action.policy.patterns import covered_by
+from antemortem_action.ports import Matches
 
 _LONGEST_SEARCH = 500
 _HITS = 30
@@ -29,8 +31,11 @@ _NAMES_IN_A_NOTE = 10
 
 @dataclass(frozen=True)
 class Lookup:
-    """`search` is literal text, within `path` if there is one. `path` alone reads a file, or its lines from `start`
-    to `end`, or lists a folder."""
+    """One question to the repository.
+
+    `search` is literal text, within the file, folder or glob `path` if there is one. `path` alone reads a file, or its
+    lines from `start` to `end`, or lists a folder.
+    """
 
     search: str = ""
     path: str = ""
@@ -76,15 +81,17 @@ def _run(reader: Reader, lookup: Lookup, room: int) -> _Finds | str:
     if not path.isprintable() or len(path) > 4096:
         return "names no valid path"
     entry = reader.entry(path)
-    folder = "" if path == "." else path
     text = lookup.search.strip("\r\n")
     if lookup.search:
         if not text.strip() or not text.replace("\t", " ").isprintable() or len(text) > _LONGEST_SEARCH:
             return f"is no search: give literal text from one line, of at most {_LONGEST_SEARCH} characters"
         if entry.kind == "folder":
-            return _search(reader, text, folder)
+            return _search(reader, text, reader.search(text, entry.real))
+        if entry.kind == "missing" and "*" in path:
+            found, covered = reader.search(text), covered_by(path if "/" in path else f"**/{path}")
+            return _search(reader, text, Matches([*filter(covered, found.paths)], [*filter(covered, found.unsearched)]))
     elif entry.kind == "folder":
-        return _listing(reader, folder)
+        return _listing(reader, entry.real)
     file = reader.file(path)
     if isinstance(file, str):
         return file
@@ -125,8 +132,7 @@ def _listing(reader: Reader, folder: str) -> _Finds:
     return _Finds(names=names, notes=[] if names else ["It holds no file that may be read."])
 
 
-def _search(reader: Reader, text: str, folder: str) -> _Finds:
-    matches = reader.search(text, folder)
+def _search(reader: Reader, text: str, matches: Matches) -> _Finds:
     waiting = sorted(matches.paths, key=role)
     unsearched = list(reader.offered(matches.unsearched))
     opened: list[str] = []
@@ -173,7 +179,9 @@ def _hits(files: Sequence[SourceFile], text: str) -> _Finds:
     left_out = total - sum(text in line for each in lines.values() for line in each.values())
     if left_out:
         return _Finds(lines, notes=[f"{left_out} more hits are left out. Search for rarer text, or within a path."])
-    return _Finds(lines, notes=[] if total else ["No hits."])
+    return _Finds(
+        lines, notes=[] if total else ["No hits. A search is for exact text: it is no pattern, and case counts."]
+    )
 
 
 def _around(file: SourceFile, number: int, text: str) -> dict[int, str]:

@@ -8,7 +8,16 @@ from antemortem_action.evidence.source import SourceFile, split_lines
 _SOURCE_BEGINS = re.compile(r'\s*"source": ?\[\s*')
 
 
-def notebook(path: str, data: bytes) -> SourceFile:
+def is_notebook(path: str) -> bool:
+    return path.endswith(".ipynb")
+
+
+def as_source(path: str, data: bytes) -> SourceFile:
+    """Any text file as it is sent."""
+    return _cells(path, data) if is_notebook(path) else SourceFile.of(path, data)
+
+
+def _cells(path: str, data: bytes) -> SourceFile:
     """Jupyter saves each line of a cell on a line of its own. It then keeps that number, so links land on it."""
     try:
         cells = ["".join(cell["source"]) for cell in json.loads(data)["cells"]]

@@ -9,7 +9,7 @@ from itertools import islice
 
 from antemortem_action import limits
 from antemortem_action.evidence.kinds import Attributes, has_binary_name, is_lock
-from antemortem_action.evidence.notebook import notebook
+from antemortem_action.evidence.notebook import as_source, is_notebook
 from antemortem_action.evidence.secrets import is_secret_path
 from antemortem_action.evidence.source import SourceFile, is_binary
 from antemortem_action.evidence.tree import in_folder
@@ -58,6 +58,7 @@ class Reader:
         self._excluded = matcher(policy.exclude)
         self._attributes = Attributes(attributes or snapshot)
         self._files: dict[str, SourceFile | str] = {}
+        self._searches: dict[tuple[str, str], Matches] = {}
 
     def file(self, path: str) -> SourceFile | str:
         """The whole file, or why it is not sent."""
@@ -77,7 +78,8 @@ class Reader:
         content = self.snapshot.read(sorted(set(real.values()))) if real else {}
         for path, name in names.items():
             if name not in self._files:
-                self._files.setdefault(name, _source(name, content[real[name]]))
+                data = content[real[name]]
+                self._files.setdefault(name, BINARY if is_binary(data) else as_source(name, data))
             yield path, self._files[name]
 
     def entry(self, path: str) -> Entry:
@@ -119,12 +121,17 @@ class Reader:
 
     def search(self, text: str, within: str = "") -> Matches:
         """The files that may hold this text. No rule is applied yet, and the text may stand only in a secret."""
+        if (text, within) not in self._searches:
+            self._searches[text, within] = self._search(text, within)
+        return self._searches[text, within]
+
+    def _search(self, text: str, within: str) -> Matches:
         found = self.snapshot.search(text, within)
         paths = {*found.paths, *in_folder(self.named & set(self.snapshot.untracked()), within)}
         escaped = {json.dumps(text, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)} - {text}
-        if escaped and any(map(_is_notebook, self.snapshot.paths())):
+        if escaped and any(map(is_notebook, self.snapshot.paths())):
             for spelling in escaped:
-                paths.update(filter(_is_notebook, self.snapshot.search(spelling, within).paths))
+                paths.update(filter(is_notebook, self.snapshot.search(spelling, within).paths))
         return replace(found, paths=sorted(paths))
 
     def nearby(self, paths: Iterable[str]) -> list[str]:
@@ -146,16 +153,6 @@ class Reader:
             if size <= _NEARBY_BYTES:
                 shown.append(path)
         return sorted(shown)
-
-
-def _source(path: str, data: bytes) -> SourceFile | str:
-    if is_binary(data):
-        return BINARY
-    return notebook(path, data) if _is_notebook(path) else SourceFile.of(path, data)
-
-
-def _is_notebook(path: str) -> bool:
-    return path.endswith(".ipynb")
 
 
 def _suffix(path: str) -> str:

@@ -1,15 +1,20 @@
 """The searches that a reviewer of a diff would start with."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from antemortem_action.evidence.file_diff import ADDED, DELETED, KEPT, FileDiff
 from antemortem_action.evidence.kinds import SOURCE, role
+from antemortem_action.evidence.lookups import Lookup, look_up
 from antemortem_action.evidence.names import called, defined
+from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.source import SourceFile
 
 _CALLERS = 5
 _DEFINITIONS = 3
+_CALLS_TRIED = 8
 # Too common for their hits to be about this change.
 _COMMON = re.compile(
     r"""(.{,3}|__\w+__|main|init|test\w*|self|this|super|constructor|function|func|async|await|return|while|switch|catch
@@ -21,13 +26,23 @@ _COMMON = re.compile(
 )
 
 
-def related(files: Sequence[FileDiff]) -> list[str]:
+def related(files: Sequence[FileDiff], head: Reader) -> list[str]:
     """Texts to search for: what the source alters, for its callers, and what it newly calls, for its definition."""
     source = [file for file in files if role(file.path) == SOURCE and file.changed]
     definitions = {file.path: [defined(line.text) for line in file.lines] for file in source}
     visible = set(chain.from_iterable(definitions.values()))
     altered = _in_turns([_altered(file, definitions[file.path]) for file in source], _CALLERS)
-    return altered + _in_turns([_newly_called(file, visible) for file in source], _DEFINITIONS)
+    calls = _in_turns([_newly_called(file, visible) for file in source], _CALLS_TRIED)
+    return altered + list(islice((call for call in calls if _is_defined(call, head)), _DEFINITIONS))
+
+
+def _is_defined(call: str, head: Reader) -> bool:
+    """Whether the repository defines it. Of a library's function, a search would show only other calls."""
+    files = map(head.file, look_up(head, Lookup(search=call), sys.maxsize).paths)
+    lines = (
+        line for file in files if isinstance(file, SourceFile) for line in file.lines if line and call[:-1] in line
+    )
+    return any(defined(line) in (call, call[:-1]) for line in lines)
 
 
 def _in_turns(by_file: Sequence[Iterator[str]], most: int) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from antemortem_action.digest import digest
+from antemortem_action.evidence import markup
 from antemortem_action.evidence.index import Index
 from antemortem_action.masking import mask
 
@@ -30,11 +31,16 @@ class SourceFile:
 
     @classmethod
     def of(cls, path: str, data: bytes, ranges: Sequence[tuple[int, int]] = ()) -> SourceFile:
-        text = split_lines(data)
-        lines: list[str | None] = [None] * len(text) if ranges else list(text)
+        return cls(path, split_lines(data)).excerpt(ranges)
+
+    def excerpt(self, ranges: Sequence[tuple[int, int]]) -> SourceFile:
+        """Only these ranges of lines. No ranges means the whole file."""
+        if not ranges:
+            return self
+        lines: list[str | None] = [None] * len(self.lines)
         for first, last in ranges:
-            lines[max(first - 1, 0) : last] = text[max(first - 1, 0) : last]
-        return cls(path, lines)
+            lines[max(first - 1, 0) : last] = self.lines[max(first - 1, 0) : last]
+        return SourceFile(self.path, lines)
 
     @cached_property
     def size(self) -> int:
@@ -57,7 +63,7 @@ class SourceFile:
         in_gap = False
         for number, line in enumerate(self.lines, 1):
             if line is not None:
-                yield f"{number}|{line}"
+                yield markup.row(number, line)
             elif not in_gap:
-                yield "(lines not shown)"
+                yield markup.NOT_SHOWN
             in_gap = line is None

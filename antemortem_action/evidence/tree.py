@@ -70,7 +70,7 @@ class TreeSnapshot(ABC):
                 return Entry("outside")
             else:
                 ahead = target.split("/") + ahead
-        return Entry("folder")
+        return Entry("folder", real="/".join(here))
 
     def _leaf(self, path: str, *, last: bool) -> Entry:
         mode = self._mode(path)

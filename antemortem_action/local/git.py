@@ -11,6 +11,8 @@ from antemortem_action.ports import Change
 
 # A hook sets these for its own repository and index, which need not be the ones that we are asked about.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+# Some editors set these for the hooks that they run, and they change what our paths match.
+_MATCHING = ("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 
@@ -21,7 +23,9 @@ class GitError(SetupError):
 class Git:
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         self.folder = folder
-        self.env = {key: value for key, value in env.items() if key not in _LOCATING} | {"GIT_OPTIONAL_LOCKS": "0"}
+        self.env = {key: value for key, value in env.items() if key not in _LOCATING + _MATCHING} | {
+            "GIT_OPTIONAL_LOCKS": "0"
+        }
 
     def raw(self, *arguments: str, stdin: bytes = b"", fine: Collection[int] = (0,)) -> bytes:
         try:

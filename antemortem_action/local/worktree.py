@@ -80,7 +80,7 @@ class WorkTree:
             return file if os.access(real, os.R_OK) else Entry("unreadable")
         if any(part.as_posix() in self._known for part in (Path(name), *Path(name).parents)):
             return Entry("submodule" if real.is_dir() or name not in self._known else "unreadable")
-        return Entry("folder" if real.is_dir() else "ignored")
+        return Entry("folder", real="" if name == "." else name) if real.is_dir() else Entry("ignored")
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
         content = dict(self._head.read([path for path in paths if path in self._sparse]))

@@ -125,7 +125,8 @@ def test_a_citation_touches_the_changed_lines_of_its_own_revision(repo, revision
     ],
 )
 def test_related_searches_are_for_callers_and_new_callees(repo, old, searches):
-    diff = diff_of(repo, {"a.x": old}, {"a.x": old.replace("check_access(user)", "len(at_least_one(n))")})
+    before = {"a.x": old, "b.py": "def at_least_one(n):\n    return of_a_library(n)\n"}
+    diff = diff_of(repo, before, {"a.x": old.replace("check_access(user)", "of_a_library(at_least_one(n))")})
     assert [lookup.search for lookup in diff.related()] == searches
 
 
@@ -139,5 +140,11 @@ def test_a_diff_far_past_the_limit_is_refused_unread(repo, monkeypatch):
     repo.commit()
     (repo.root / "big.txt").unlink()
     monkeypatch.setattr(CommitTree, "read", None)
-    with pytest.raises(ContentError, match=r"2 MB.*big\.txt"):
+    with pytest.raises(ContentError, match=r"10 MB.*big\.txt"):
         diff_since_commit(repo)
+
+
+@pytest.mark.parametrize(("old", "shown"), [("uv.lock", True), ("logo.png", True), (".env", False)])
+def test_a_rename_hides_no_code_and_shows_no_secret(repo, old, shown):
+    diff = diff_of(repo, {old: OLD}, {old: None, "a.py": OLD})
+    assert ("+2|    check_access(user)" in text(diff), "a.py" in diff.left_out) == (shown, not shown)

@@ -142,3 +142,25 @@ def test_peer_approval(hub, client, reviews, approved):
         pull.review(login, state, body.replace("HEAD", pull.head[:12]))
 
     assert PullApprovals(client, Pull.read(client, pull.number), 1).peer_approved() is approved
+
+
+def test_base_and_head_are_searched_from_one_archive_with_what_it_drops_or_alters(hub, client, tmp_path):
+    files = {f"src/{number}.py": f"value = {number}\n" for number in range(40)}
+    odd = {"dropped.py": "share(1)\n", "stamped.py": "share($Format:%H$)\n", "run.bat": "share(2)\n"}
+    attributes = "dropped.py export-ignore\nstamped.py export-subst\n*.bat text eol=crlf\n"
+    commits = [hub.commit({**files, **odd, ".gitattributes": attributes}), hub.commit({"src/1.py": "share(3)\n"})]
+    trees = Trees(client)
+    base, head = (CommitSnapshot(client, trees, commit, tmp_path / "none") for commit in commits)
+
+    assert sorted(head.search("share(").paths) == sorted([*odd, "src/1.py"])
+    assert sorted(base.search("share(").paths) == sorted(odd)
+    assert (hub.count("repos/download-tarball-archive"), hub.count("git/get-blob")) == (1, 3)
+
+
+def test_what_would_take_too_many_requests_is_named_as_not_searched(hub, snapshot_of):
+    dropped = {f"tests/{number % 100}/{number}.py": f"share({number})\n" for number in range(400)}
+    snapshot = snapshot_of({**dropped, "big.txt": "x" * 2_000_001, ".gitattributes": "tests export-ignore\n"})
+
+    assert sorted(snapshot.search("share(").unsearched) == sorted([*dropped, "big.txt"])
+    assert hub.count("git/get-blob") == 0
+    assert len(snapshot.search("share(", "tests/7").paths) == 4

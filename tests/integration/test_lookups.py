@@ -10,6 +10,8 @@ from antemortem_action.evidence.reader import Reader
 from antemortem_action.github.client import Client
 from antemortem_action.github.snapshot import CommitSnapshot
 from antemortem_action.github.trees import Trees
+from antemortem_action.local.commit import CommitTree
+from antemortem_action.local.git import Git
 from antemortem_action.local.worktree import WorkTree
 from antemortem_action.policy.model import Policy
 from tests.support.fake_github.server import GitHub
@@ -48,6 +50,7 @@ def look(reader, room=100_000, **lookup):
 def test_a_search_is_literal_and_finds_only_what_may_be_sent(reader):
     assert look(reader, search="share(").paths == ("src/[id]/b.py", "src/a.py")
     assert look(reader, search="share(", path="src/[id]/").paths == ("src/[id]/b.py",)
+    assert look(reader, search="share(", path="a.*").paths == ("src/a.py",)
     assert look(reader, search="a.*", path="src/a.py").text == (
         '<lookup search="a.*" path="src/a.py">\n<file path="src/a.py">\n'
         "7|line_7 = 7\n8|line_8 = 8\n9|share(a.*)\n10|</lookup>\n</file>\n</lookup>\n"
@@ -112,3 +115,39 @@ def test_an_untracked_file_is_read_offered_and_searched_only_if_a_plan_names_it(
     assert list(look(reader, search="share(").paths) == sendable
     assert [path for path in reader.nearby(["app.py"]) if path.startswith("lib/")] == sendable
     assert "git add" in reader.file("lib/local_settings.py") and "local_settings" not in look(reader, path="lib").text
+
+
+def test_a_folder_is_searched_through_a_symlink_and_from_a_subfolder(repo):
+    (repo.root / "link").symlink_to("pkg/lib")
+    tree = commit(repo, {"pkg/lib/a.py": "share(1)\n", "other.py": "share(2)\n"})
+    env = repo.env | {"GIT_LITERAL_PATHSPECS": "1"}
+    for snapshot in (tree, WorkTree(repo.root, env)):
+        assert look(Reader(snapshot, Policy()), search="share(", path="link").paths == ("pkg/lib/a.py",)
+    for snapshot in (CommitTree(Git(repo.root / "pkg", env), "HEAD"), WorkTree(repo.root / "pkg", env)):
+        assert look(Reader(snapshot, Policy()), search="share(").paths == ("lib/a.py",)
+
+
+def test_hits_in_many_folders_of_a_commit_are_all_counted(repo):
+    reader = Reader(commit(repo, {f"{number}/a.py": "share(1)\n" for number in range(40)}), Policy())
+    assert "10 more hits" in look(reader, search="share(").text
+
+
+def test_a_sparse_checkout_is_read_from_git(repo):
+    commit(repo, {"lib/x.py": "share(1)\n", "kept/y.py": "share(2)\n"})
+    repo.git("sparse-checkout", "set", "kept")
+    assert not (repo.root / "lib").exists()
+    reader = Reader(WorkTree(repo.root, repo.env), Policy())
+    assert look(reader, search="share(").paths == ("kept/y.py", "lib/x.py")
+    for listed in ("lib/x.py", "lib/", "lib/*.py"):
+        receipt = repo.run("doctor", repo.plan(files=[listed]), "--json").document["receipt"]
+        assert [line["path"] for line in receipt if line["status"] == "sent"][:1] == ["lib/x.py"]
+
+
+def test_a_search_says_what_a_partial_clone_lacks_and_does_not_fetch_it(repo, tmp_path):
+    commit(repo, {"top.py": "share(0)\n", **{f"lib/{number}.py": f"share({number}, 1)\n" for number in range(30)}})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--sparse", "--filter=blob:none", repo.root.as_uri(), str(tmp_path / "clone"))
+    reader = Reader(WorkTree(tmp_path / "clone", repo.env), Policy())
+    result = look(reader, search="share(")
+    assert result.paths == ("top.py",) and "31 files were not searched" in result.text
+    assert look(reader, search="share(", path="lib/7.py").paths == ("lib/7.py",)

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -114,3 +116,117 @@ def test_no_text_crashes_the_locator(data, path, quote, claimed):
 @pytest.mark.parametrize("line", ["return []", 'return ""', "x = []"])
 def test_a_short_whole_line_that_is_more_than_a_keyword_is_verified(line):
     assert locator(f"def f():\n    {line}\n").locate("src/a.py", line, 2).start == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "quote"),
+    [
+        ("MAX_RETRIES = 100", "MAX_RETRIES = 1"),
+        ("MAX_RETRIES = 1.5", "MAX_RETRIES = 1"),
+        ("SOFT_MAX_RETRIES = 1", "MAX_RETRIES = 1"),
+        ("if not user.is_admin:", "user.is_admin:"),
+        ("if (!user.isAdmin) {", "user.isAdmin) {"),
+        ("if not (owner and user.is_admin):", "user.is_admin"),
+        ("if user.is_admin is not True:", "if user.is_admin"),
+        ("if (user.isAdmin === false) {", "if (user.isAdmin"),
+        ("check_access(user) unless trusted", "check_access(user)"),
+        ("if attempts <= limit:", "if attempts <"),
+        ("balance = -amount_due", "amount_due"),
+        ("    # check_access(user)", "check_access(user)"),
+        ("run(); // check_access(user)", "check_access(user)"),
+        ("/* check_access(user) */", "check_access(user)"),
+        (" * check_access(user)", "check_access(user)"),
+        ("-- DROP TABLE ledger;", "DROP TABLE ledger;"),
+    ],
+)
+def test_a_fragment_that_changes_the_meaning_is_unverified(line, quote):
+    assert "whole line" in locator(line).locate("src/a.py", quote, 1).reason
+    assert locator(line).locate("src/a.py", line, 1).start == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "quote"),
+    [
+        ("if not user.is_admin:", "not user.is_admin"),
+        ("    check_access(user)  # not for guests", "check_access(user)"),
+        ("    # check_access(user)", "# check_access"),
+        ('get("https://host/#not", timeout=seconds)', "timeout=seconds"),
+        ("assert!(total_amount > 0);", "total_amount > 0"),
+        ("left = total - amount_due", "amount_due"),
+        ("return this.#balance / partCount;", "/ partCount"),
+    ],
+)
+def test_a_fair_fragment_is_verified(line, quote):
+    assert locator(line).locate("src/a.py", quote, 1).start == 1
+
+
+def test_an_unfair_match_does_not_hide_a_fair_one():
+    assert (
+        locator("# check_access(user)\n" * 5 + "check_access(user)\n").locate("a.py", "check_access(user)", 1).start
+        == 6
+    )
+
+
+def test_a_fragment_is_verified_exactly_if_it_cuts_no_token_and_drops_no_mark():
+    seeded = random.Random(14)
+    for _ in range(1000):
+        tokens = [
+            f"{name}_{seeded.randrange(10**6):06}" for name in seeded.sample(["alpha", "beta", "gamma", "delta"], 4)
+        ]
+        first = seeded.randrange(4)
+        last = seeded.randrange(first, 4)
+        mark, at = seeded.choice(["", "", "not ", "!", "# ", "// "]), seeded.randrange(first + 1)
+        line = " + ".join(mark + token if place == at else token for place, token in enumerate(tokens))
+        head, tail = seeded.choice([0, 0, 1]), seeded.choice([0, 0, 1])
+        quote = line[line.index(tokens[first]) + head : line.index(tokens[last]) + len(tokens[last]) - tail]
+        verified = isinstance(locator(line).locate("src/a.py", quote, 1), Citation)
+        assert verified == (not mark and not head and not tail), (line, quote)
+
+
+@pytest.mark.parametrize(
+    ("quote", "head", "base"),
+    [
+        ("+2|    limit = new_limit", "2", None),
+        ("-2|    limit = old_limit", None, "2"),
+        (" 1|def first(x):\n-2|    limit = old_limit\n+2|    limit = new_limit", "1-2", "1-2"),
+        (" 1|def first(x):\n-2|    limit = old_limit", None, "1-2"),
+        ("+    limit = new_limit", "2", None),
+        ("-    limit = old_limit", None, "2"),
+        ("+2|    limit = old_limit", None, None),
+    ],
+)
+def test_a_quote_from_a_diff_stands_in_the_revision_of_its_marker(quote, head, base):
+    for revision, name, place in (("head", "new", head), ("base", "old", base)):
+        file = SourceFile.of("a.py", f"def first(x):\n    limit = {name}_limit\n".encode())
+        found = Locator([file], revision).locate("a.py", quote)
+        if place:
+            assert (str(found), found.revision) == (f"a.py:{place}", revision)
+            assert Locator([file]).locate("a.py", found.quote).hash == found.hash
+        else:
+            assert isinstance(found, UnverifiedQuote)
+
+
+def test_a_plans_prose_may_be_quoted_in_part_and_without_emphasis():
+    text = "# Steps\n- It is not cached, so **call** `share()` on the user\u2019s\n  total. Do not drop the ledger.\n"
+    text += "台帳のテーブルをすぐに削除します。\n"
+    plan = Locator([SourceFile.of("plan.md", text.encode())], "plan")
+    assert str(plan.locate("plan.md", "call share() on the user's total")) == "plan.md:2-3"
+    assert plan.locate("plan.md", "テーブルをすぐに削除").revision == "plan"
+    assert isinstance(plan.locate("plan.md", "drop the ledger"), UnverifiedQuote)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ("import os\n", "import os\nimport re\n", 5),
+        ("def first(x):\n", "def first(x):\n    a = 1\n    b = 2\n", 6),
+        ("    return 1 / x\n}", "    return 1 / x + 1\n}", None),
+        ("    return 1 / x\n}", "    # return 1 / x\n}", None),
+        ("    return 1 / x\n}", "    if x:\n      return 1 / x\n}", None),
+        ("    return 1 / x\n}", "}", None),
+    ],
+)
+def test_relocating_takes_neither_a_changed_line_nor_a_look_alike(old, new, line):
+    code = CODE.replace("        return 1", "    return 1")
+    now = locator(code.replace(old, new)).relocate(locator(code).locate("src/a.py", "return 1 / x", 4))
+    assert (now and now.start) == line
