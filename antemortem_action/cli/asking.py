@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from antemortem_action.cli.options import AskFlags, ModelFlags
-from antemortem_action.cli.project import Project, preferences, user_config
+from antemortem_action.cli.models import choose_model
+from antemortem_action.cli.options import AskFlags
+from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply, same_command
 from antemortem_action.errors import ContentError, Exit, Failure, SetupError
 from antemortem_action.gate.report import DocumentReport, Report
@@ -19,7 +19,7 @@ from antemortem_action.local.agent import AWAITED, AgentModel, Pending
 from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.pipeline import Options, Run
 from antemortem_action.plan.model import errors_in
-from antemortem_action.ports import Change, Model
+from antemortem_action.ports import Change
 from antemortem_action.render.progress import live_progress
 from antemortem_action.render.terminal import terminal
 from antemortem_action.render.text import printable
@@ -29,21 +29,6 @@ _OFFLINE = Keyless(
     "No stored answer fits this plan and its evidence as they are now.",
     "Run it without --offline, with a key or with `--provider agent`.",
 )
-
-
-def choose_model(flags: ModelFlags, state: Path) -> Model:
-    """Flags come before the user's config, whose model goes with its own provider only."""
-    usual = preferences()
-    provider = flags["provider"] or usual.provider
-    model = flags["model"] or (usual.model if usual.provider in (None, provider) else None)
-    if provider == "agent":
-        return AgentModel(state / "requests", model)
-    from antemortem_action.llm import PROVIDERS, ModelChoice, connect
-
-    if provider and not flags["provider"] and provider not in PROVIDERS:
-        raise SetupError(f"{user_config()} names no known provider.", f"Use {', '.join(PROVIDERS)} or agent.")
-    max_tokens, effort = flags["max_tokens"] or usual.max_tokens, flags["effort"] or usual.effort
-    return connect(ModelChoice(provider, model, flags["base_url"], None, max_tokens, effort), os.environ)
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Any, Unpack
 import click
 
 from antemortem_action.analysis.estimate import Estimate, estimate
-from antemortem_action.cli.asking import choose_model
 from antemortem_action.cli.lint import blocking, problem_line
+from antemortem_action.cli.models import choose_model
 from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply

@@ -7,7 +7,8 @@ from typing import Unpack, get_args
 
 import click
 
-from antemortem_action.cli.asking import awaiting, choose_model, pending, shortfall
+from antemortem_action.cli.asking import awaiting, pending, shortfall
+from antemortem_action.cli.models import choose_model
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply

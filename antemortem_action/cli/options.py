@@ -66,6 +66,7 @@ def model_flags(command: Command) -> Command:
             "--provider",
             "-p",
             help="anthropic, openai, azure, gemini, bedrock, vertex, foundry, ollama, "
+            "claude-cli or codex-cli (an installed agent, with its own login), "
             "or agent (no key: requests go to files). "
             "Default: the one whose key is set.",
         ),

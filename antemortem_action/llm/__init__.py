@@ -16,6 +16,6 @@ from antemortem_action.ports import Model
 __all__ = ["PROVIDERS", "ModelChoice", "connect", "secrets"]
 
 
-def connect(choice: ModelChoice, env: Mapping[str, str]) -> Model:
+def connect(choice: ModelChoice, env: Mapping[str, str], no_key_hint: str = "") -> Model:
     """The chosen model. Nothing is sent, and no HTTP library is loaded, before its first `ask`."""
-    return HttpModel(resolve(choice, env), env)
+    return HttpModel(resolve(choice, env), env, no_key_hint)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from antemortem_action import limits
 from antemortem_action.digest import digest
+from antemortem_action.errors import NoKey
 from antemortem_action.llm import auth, prices
 from antemortem_action.llm.choice import first_set
 from antemortem_action.llm.endpoint import Endpoint
@@ -22,13 +23,14 @@ LOCAL_CONTEXT = 32_768
 
 
 class HttpModel:
-    def __init__(self, endpoint: Endpoint, env: Mapping[str, str]) -> None:
+    def __init__(self, endpoint: Endpoint, env: Mapping[str, str], no_key_hint: str = "") -> None:
         self.provider = endpoint.provider
         self.name = endpoint.model
         self.settings = _settings(endpoint)
         self.available = _can_log_in(endpoint, env)
         self._endpoint = endpoint
         self._env = env
+        self._no_key_hint = no_key_hint
         self._client: Client | None = None
         self._lock = threading.Lock()
 
@@ -59,7 +61,8 @@ class HttpModel:
 
     def _connect(self) -> Client:
         if not self.available:
-            raise auth.no_key(self.provider, self._endpoint.credentials)
+            missing = auth.no_key(self.provider, self._endpoint.credentials)
+            raise NoKey(missing.cause, f"{missing.fix} {self._no_key_hint}".strip())
         with self._lock:
             if self._client is None:
                 from antemortem_action.llm.client import Client
