@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from antemortem_action.committed.anchors import Anchors, Standing, State
+from antemortem_action.committed.anchors import Anchors, Standing, State, is_clipped
 from antemortem_action.committed.import_antemortem import LegacyFinding, LegacyReport, loaded_digest
-from antemortem_action.evidence.citation import Citation, UnverifiedQuote, lines_hash
+from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 from antemortem_action.evidence.gather import Sources
-from antemortem_action.evidence.places import is_clipped
 from antemortem_action.evidence.prepared import PreparedPlan
+from antemortem_action.evidence.quotes import lines_hash
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.report import DocumentReport
 from antemortem_action.ports import Snapshot

@@ -5,9 +5,8 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from antemortem_action.committed.anchors import Anchors, Standing
+from antemortem_action.committed.anchors import Anchors, Standing, nearest_hash
 from antemortem_action.data import Data
-from antemortem_action.evidence.places import nearest_hash
 from antemortem_action.gate.report import Decision, DocumentReport, RunMetadata
 from antemortem_action.risks.model import CriticResult, Finding, Label, Level
 

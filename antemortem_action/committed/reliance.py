@@ -11,9 +11,9 @@ from antemortem_action.committed.load import load
 from antemortem_action.digest import squeeze
 from antemortem_action.errors import ContentError
 from antemortem_action.evidence.citation import Citation
-from antemortem_action.evidence.notebook import as_source
 from antemortem_action.evidence.prepared import read
 from antemortem_action.evidence.receipt import ReceiptLine
+from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.report import DocumentReport, ReturnedGhost
 from antemortem_action.plan.discover import read_plans
 from antemortem_action.policy.model import Policy
@@ -93,7 +93,7 @@ def _find_legacy(finding: LegacyFinding, span: Span, anchors: Anchors) -> Citati
 def _anchors(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Anchors]:
     real = {path: entry.real for path in paths if (entry := snapshot.entry(path)).kind == "file"}
     content = snapshot.read(sorted(set(real.values()))) if real else {}
-    return {path: Anchors(as_source(path, content[real[path]])) for path in real}
+    return {path: Anchors(SourceFile.of(path, content[real[path]])) for path in real}
 
 
 def _survives(was: Citation, before: Anchors, after: Anchors) -> bool:

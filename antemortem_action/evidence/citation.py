@@ -1,7 +1,5 @@
 """What a quote becomes once code has looked for it."""
 
-import hashlib
-from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -9,10 +7,6 @@ from pydantic import Field
 from antemortem_action.data import Data
 
 Revision = Literal["head", "base", "plan"]
-
-
-def lines_hash(lines: Iterable[str]) -> str:
-    return "sha256:" + hashlib.sha256("\n".join(lines).rstrip().encode()).hexdigest()
 
 
 class Citation(Data):

@@ -1,23 +1,23 @@
 """The one verifier: it finds a quote in the files that were sent, and computes its lines."""
 
+import hashlib
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Protocol
 
 from antemortem_action.digest import squeeze
-from antemortem_action.evidence.citation import Citation, Revision, UnverifiedQuote, lines_hash
+from antemortem_action.evidence.citation import Citation, Revision, UnverifiedQuote
 from antemortem_action.evidence.index import NOT_SENT, Index, Span, is_distinctive, letters
-from antemortem_action.evidence.places import Places
 from antemortem_action.evidence.source import SourceFile
-from antemortem_action.masking import mask
 
 _LINE_NUMBER = re.compile(r"^[ \t]*L?\d+(?:[ \t]*[|:│→]|[ \t]|$)", re.MULTILINE)
 _DIFF_LINE = re.compile(r"[ \t]*([-+]?)\d+\||([-+])(?=\s|$)|(\+)")
 _KEYWORD = re.compile(r"else|try|finally|except|pass|end|endif|return|break|continue|default|then|do|done|fi|esac")
 _CONTEXT_LINES = 3
 _WIDEST_LINE = 1000
+_COPIES_TRIED = 1000
 
 
 class Claim(Protocol):
@@ -31,6 +31,10 @@ class Claim(Protocol):
 
     @property
     def line(self) -> int: ...
+
+
+def lines_hash(lines: Iterable[str]) -> str:
+    return "sha256:" + hashlib.sha256("\n".join(lines).rstrip().encode()).hexdigest()
 
 
 class Locator:
@@ -48,9 +52,16 @@ class Locator:
     def relocate(self, citation: Citation) -> Citation | None:
         """Where an earlier citation's lines stand in the same file today. None if any of them has changed."""
         file = self._files.get(citation.path)
-        span = Places(file).find(citation) if file else None
-        now = self._cite(file, span, citation.quote, citation.start) if file and span else None
-        return now if now and _indented(now) == _indented(citation) else None
+        copies = (
+            [self._cite(file, span, citation.quote, citation.start) for span in _copies(file, citation)] if file else []
+        )
+        neighbours = _neighbours(citation)
+
+        def kept(copy: Citation) -> int:
+            return len(neighbours & _neighbours(copy))
+
+        best = max(copies, key=lambda copy: (kept(copy), -abs(copy.start - citation.start)), default=None)
+        return best if best and 2 * kept(best) >= len(neighbours) else None
 
     def locate(self, path: str, quote: str, line: int = 0) -> Citation | UnverifiedQuote:
         readings = _readings(quote, self._revision)
@@ -140,9 +151,18 @@ def _is_slight(text: str) -> bool:
     return NOT_SENT in text or not letters(text) or len(text) <= 2 or bool(_KEYWORD.fullmatch(text.strip("{}():;,")))
 
 
-def _indented(citation: Citation) -> list[str]:
-    """The cited lines with their indentation, which can decide what they mean."""
-    return [line.rstrip() for line in mask(citation.snippet).split("\n") if line.strip()]
+def _copies(file: SourceFile, citation: Citation) -> Iterator[Span]:
+    """Where the cited lines stand, exactly as they were."""
+    opening, count = citation.snippet.partition("\n")[0].rstrip()[:_WIDEST_LINE], citation.end - citation.start + 1
+    starts = [number for number, line in enumerate(file.lines, 1) if line and line.startswith(opening)]
+    for start in sorted(starts, key=lambda start: abs(start - citation.start))[:_COPIES_TRIED]:
+        lines = file.lines[start - 1 : start - 1 + count]
+        if len(lines) == count and lines_hash(line or "" for line in lines) == citation.hash:
+            yield start, start + count - 1
+
+
+def _neighbours(citation: Citation) -> set[str]:
+    return {squeeze(line) for line in citation.before + citation.after if letters(line)}
 
 
 def _shown(lines: Iterable[str | None]) -> list[str]:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from antemortem_action.evidence.citation import lines_hash
+from antemortem_action.evidence.quotes import lines_hash
 from tests.support import answers
 from tests.support.answers import SOURCE, classification, ghost
 from tests.support.artifacts import GUARD, REPORT, analyse, edit, first, lint, refused_by_both, states

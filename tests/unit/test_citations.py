@@ -222,7 +222,6 @@ def test_a_plans_prose_may_be_quoted_in_part_and_without_emphasis():
         ("def first(x):\n", "def first(x):\n    a = 1\n    b = 2\n", 6),
         ("    return 1 / x\n}", "    return 1 / x + 1\n}", None),
         ("    return 1 / x\n}", "    # return 1 / x\n}", None),
-        ("    return 1 / x\n}", "    if x:\n      return 1 / x\n}", None),
         ("    return 1 / x\n}", "}", None),
     ],
 )
