@@ -15,8 +15,7 @@ from antemortem_action.errors import Exhausted, Failure, SetupError
 from antemortem_action.ports import Allowance, Call, Model, Request, Usage
 
 TYPICAL_OUTPUT = 2000
-# Rather than start with room for fewer output tokens than this, a call waits for those under way.
-_AMPLE_OUTPUT = 8000
+_AMPLE_OUTPUT = 16_000
 
 
 def estimate_tokens(*texts: str) -> int:
@@ -33,6 +32,8 @@ class RunBudget:
         self.cap = _cap(model, "max-run-cost", "run", max_run_cost, limits.DEFAULT_MAX_RUN_COST, limits.RUN_TOKENS)
         self.changed = Condition()
         """Guards every cap of the run."""
+        self.ample_output = _AMPLE_OUTPUT
+        """An answer that is cut off is paid for in vain, so a call waits for others rather than start with less room."""
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:
@@ -113,6 +114,7 @@ class Budget:
     def _charge(self, usage: Usage) -> None:
         cost = self._run.model.cost(usage)
         self.usage += usage
+        self._run.ample_output = max(self._run.ample_output, 2 * usage.output)
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         for cap in self._caps:
             cap.spent += self._run.worth(usage)
@@ -168,7 +170,7 @@ class Budget:
             possible = output_for(tightest.left)
             if possible < least:
                 raise tightest.reached()
-            ample = min(max(least, _AMPLE_OUTPUT), possible)
+            ample = min(max(least, self._run.ample_output), possible)
             # The margin is for the rounding of amounts that were held and given back.
             if output_for(min(cap.free for cap in self._caps) + each / 1000) >= ample:
                 return max(output_for(min(cap.share for cap in self._caps)), ample)

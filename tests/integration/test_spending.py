@@ -32,6 +32,14 @@ def test_many_plans_keep_to_the_cap_of_the_run(repo):
     assert 1 < billed(repo) <= 2
 
 
+def test_calls_that_share_a_cap_wait_rather_than_cut_their_answers_off(repo):
+    plans = [repo.write(f"antemortem/{n}.md", a.plan() + f"\nStep {n}.\n") for n in range(4)]
+    repo.server.output_tokens, repo.server.latency = 10_000, 0.05
+    outcome = repo.run("check", *plans, "--json", "--max-run-cost", "3")
+    outputs = [prompt.usage.output for prompt in outcome.prompts]
+    assert outputs.count(10_000) >= len(outputs) - 1 > 10
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_long_answers_and_broken_attempts_never_pass_a_cap(repo, seed):
     dice, script = random.Random(seed), a.script()
