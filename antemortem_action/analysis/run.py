@@ -18,6 +18,7 @@ from antemortem_action.digest import digest
 from antemortem_action.errors import Failure
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import DocumentReport, Gap, RunMetadata, gap
@@ -162,7 +163,7 @@ def _analysed(
     report.risks = sorted(risks, key=lambda risk: places.get(risk.id, len(places)))
     report.spec_mutations = [risk.fix for risk in risks if risk.stands and risk.fix_kind == "amend" and risk.fix]
     report.movements = [] if report.gaps else state.movements
-    report.receipt += state.followed
+    report.receipt += [_as_read(line, prepared.reader) for line in state.followed]
     report.notices = [*matching.notices, *asker.memory.notices, *asker.budget.notices]
     report.run_metadata = metadata(asker, options).model_copy(update={"plan_digest": plan.words_digest})
     if report.needed_files:
@@ -170,6 +171,12 @@ def _analysed(
     if options.forget and (dropped := [risk.id for record in earlier for risk in record.open_risks]):
         report.notices.append(f"Analysed afresh, without the earlier blockers {', '.join(dropped)}.")
     return Analysed(report, plan, merged, state.first_path, matching.strays, bindings)
+
+
+def _as_read(line: ReceiptLine, reader: Reader) -> ReceiptLine:
+    """The line of a file that a lookup read, with the digest by which `lint` notices an edit."""
+    file = reader.file(line.path) if line.status == "sent" else None
+    return replace(line, digest=file.digest) if isinstance(file, SourceFile) else line
 
 
 def _from_comments(run: Run) -> list[GuardLine]:

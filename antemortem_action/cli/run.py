@@ -40,8 +40,8 @@ def command(
 ) -> Reply:
     """Label a plan's traps, and write the report beside it as JSON. Exits 0 whatever the decision."""
     project = Project(repo)
-    plan = project.tree.plan(document)
-    target = ReportFile(document)
+    plan = project.plan(document)
+    target = ReportFile(project.tree.root / plan.path if plan.parts else document)
     target.refuse_foreign()
     options = Options(premortem=premortem, critic=critic or project.policy.critic, follow=follow, gate=False)
     with running(project, flags, options) as run:

@@ -112,7 +112,7 @@ class Drift:
         elif fault := _fault(citation):
             return fault
         else:
-            now = Locator([file]).relocate(citation)
+            now = Locator([file]).relocate(citation, any_layout=True)
         if isinstance(now, Citation):
             now.placed = citation.placed
             return _NOT_THERE if unedited and self._has_moved(citation, now) else now

@@ -98,7 +98,7 @@ def _returned(
     """Only lines that still stood before the change count."""
     for risk, citation in _proofs(report, before):
         path, old = altered[citation.path].path, before[citation.path]
-        was = Locator([old]).relocate(citation) if citation.snippet else completed(citation, old)
+        was = Locator([old]).relocate(citation, any_layout=True) if citation.snippet else completed(citation, old)
         if was and not (path in after and _survives(was, old, after[path])):
             yield ReturnedGhost(
                 document=plan,
@@ -113,7 +113,7 @@ def _returned(
 
 def _survives(was: Citation, old: SourceFile, new: SourceFile) -> bool:
     """Whether the cited lines still stand. If a copy of them is gone, the one found has to lead back to them."""
-    now = Locator([new]).relocate(was.model_copy(update={"path": new.path}))
+    now = Locator([new]).relocate(was.model_copy(update={"path": new.path}), any_layout=True)
     if now and len(Anchors(was, new).copies) < len(Anchors(was, old).copies):
         return Anchors(now, old).place() == (was.start, was.end)
     return now is not None

@@ -44,11 +44,15 @@ class Locator:
         cited = distinct(result for result in results if isinstance(result, Citation))
         return cited, [result for result in results if isinstance(result, UnverifiedQuote)]
 
-    def relocate(self, citation: Citation) -> Citation | None:
-        """Where an earlier citation's lines stand in the same file today. None if any of them has changed."""
+    def relocate(self, citation: Citation, *, any_layout: bool = False) -> Citation | None:
+        """Where an earlier citation's lines stand in the same file today. None if any of them has changed.
+
+        Indentation can decide what lines mean, so it counts as a change unless `any_layout` is allowed.
+        """
         file = self._files.get(citation.path)
         span = Anchors(citation, file).place() if file else None
-        return self.cite(file, span, citation.quote, citation.start) if file and span else None
+        now = self.cite(file, span, citation.quote, citation.start) if file and span else None
+        return now if now and (any_layout or _indented(now) == _indented(citation)) else None
 
     def locate(self, path: str, quote: str, line: int = 0) -> Citation | UnverifiedQuote:
         readings = _readings(quote, self._revision)
@@ -137,6 +141,10 @@ def _from_diff(quote: str, revision: Revision) -> str:
 
 def _is_slight(text: str) -> bool:
     return NOT_SENT in text or not letters(text) or len(text) <= 2 or bool(_KEYWORD.fullmatch(text.strip("{}():;,")))
+
+
+def _indented(citation: Citation) -> list[str]:
+    return [line.rstrip() for line in citation.snippet.split("\n") if line.strip()]
 
 
 def _shown(lines: Iterable[str | None]) -> list[str]:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from antemortem_action.digest import digest
-from antemortem_action.evidence.citation import lines_hash
+from antemortem_action.evidence.anchors import lines_hash
 from tests.support import answers
 from tests.support.answers import REMEDY, SOURCE, classification, real
 from tests.support.artifacts import FORMATS, OWN_WORDS, REPORT, edit, first, lint, refused_by_both, states

@@ -77,7 +77,8 @@ def test_report_renders_the_lines_of_today(repo, form):
     assert (printed.code, repo.run("report", REPORT, "--format", form, "--output", "out/x").code) == (0, 0)
     for text in (printed.out, (repo.root / "out/x").read_text()):
         if form == "sarif":
-            places = [each["physicalLocation"] for each in json.loads(text)["runs"][0]["results"][0]["relatedLocations"]]
+            results = json.loads(text)["runs"][0]["results"]
+            places = [each["physicalLocation"] for result in results for each in result["relatedLocations"]]
             assert 8 in [place["region"]["startLine"] for place in places]
         else:
             assert "app.py:8" in text
