@@ -38,7 +38,7 @@ def test_a_report_that_passed_still_does(saved):
 
 
 def test_its_own_words_were_never_judged_and_a_new_run_is_the_way_on(saved):
-    saved.plan(guards=[OWN_WORDS, *PASTED[1:]])
+    saved.plan(guards=[OWN_WORDS, PASTED[2]], waivers=["t_new_9188: the job runs while nobody writes"])
     assert (lint(saved).code, blocked(saved.check("--verify"))) == (0, {"t1": "guard_not_adopted"})
     saved.answers(classification=answers.NEEDS_GUARD)
     assert saved.run("run", PLAN, "--premortem", "--follow").code == 0
@@ -119,7 +119,7 @@ def test_a_whole_check_is_rendered_and_compared_unless_it_was_edited(saved):
 @pytest.fixture
 def stored(repo):
     repo.write(".antemortem/.gitignore", "*\n")
-    repo.write(f".antemortem/{digest(PLAN)[:12]}-a0fb17cc2f3491fa-0.json", (FORMATS / "record-1.json").read_bytes())
+    repo.write(f".antemortem/answers/{digest(PLAN)[:12]}-a0fb17cc-0.json", (FORMATS / "record-1.json").read_bytes())
     return repo
 
 
