@@ -8,7 +8,19 @@ import pytest
 from antemortem_action.evidence.anchors import lines_hash
 from tests.support import answers
 from tests.support.answers import SOURCE, classification, ghost, real, step
-from tests.support.artifacts import OFFERED, OWN_WORDS, REPORT, analyse, edit, first, forge, lint, place, refused_by_both, states
+from tests.support.artifacts import (
+    OFFERED,
+    OWN_WORDS,
+    REPORT,
+    analyse,
+    edit,
+    first,
+    forge,
+    lint,
+    place,
+    refused_by_both,
+    states,
+)
 from tests.support.project import PLAN
 
 
@@ -150,7 +162,10 @@ def test_a_report_edited_by_hand_fails(repo, name):
 
 def test_fields_of_a_later_release_are_ignored(repo):
     analyse(repo)
-    edit(repo, lambda report: [each.update(colour="red") for each in (report, *report["risks"], *report["classifications"])])
+    edit(
+        repo,
+        lambda report: [each.update(colour="red") for each in (report, *report["risks"], *report["classifications"])],
+    )
     assert lint(repo).code == 0
 
 
@@ -257,7 +272,9 @@ def test_a_review_written_into_the_report_clears_nothing(repo):
 
 def test_a_quote_of_the_plan_stands_through_ticks_and_new_lines(repo):
     repo.plan(spec=f"- [ ] {answers.SPEC}")
-    analyse(repo, classification=classification(real("t1", "medium", evidence=[step(f"- [ ] {answers.SPEC}")]), ghost("t2")))
+    analyse(
+        repo, classification=classification(real("t1", "medium", evidence=[step(f"- [ ] {answers.SPEC}")]), ghost("t2"))
+    )
     assert place(lint(repo), "t1") == f"{PLAN}:5"
     repo.plan(spec=f"\n\n- [ ] {answers.SPEC}")
     assert (place(lint(repo), "t1"), f"{PLAN}: ok" in repo.run("lint", PLAN).out) == (f"{PLAN}:7", True)

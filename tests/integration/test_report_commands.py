@@ -26,7 +26,11 @@ def moved(items):
 
 
 def test_diff_shows_labels_severities_critic_rows_and_the_decision(repo):
-    analyse(repo, classification=classification(real("t1", "low"), ghost("t2"), new_traps=[new_trap(severity="low")]), risks=risks(risk(severity="low")))
+    analyse(
+        repo,
+        classification=classification(real("t1", "low"), ghost("t2"), new_traps=[new_trap(severity="low")]),
+        risks=risks(risk(severity="low")),
+    )
     keep(repo, "a.json")
     labels = classification(real("t1", remediation=""), real("t2", "medium"))
     analyse(repo, "--premortem", "--critic", "--fresh", classification=labels, risks=risks(risk(severity="medium")))

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from antemortem_action.risks.record import Record
 
 from antemortem_action.committed import attestation
 from antemortem_action.committed.load import load
+from antemortem_action.store.formats import read_record
 
 FORMATS = Path(__file__).parents[1] / "fixtures/formats"
 
@@ -21,11 +21,31 @@ def holds(now, then):
     return now == then
 
 
-@pytest.mark.parametrize("name", ["document-1.json", "report-1.json", "record-1.json"])
+@pytest.mark.parametrize("name", ["document-2.json", "report-2.json", "record-2.json"])
 def test_a_stored_file_opens_whole(name):
     data = (FORMATS / name).read_bytes()
-    opened = Record.model_validate_json(data) if name.startswith("record") else load(data).content
+    opened = read_record(data) if name.startswith("record") else load(data).content
     assert holds(opened.model_dump(mode="json"), json.loads(data))
+
+
+@pytest.mark.parametrize("name", ["document-1.json", "report-1.json"])
+def test_a_report_of_version_1_opens_whole_but_a_proposal_no_longer_mitigates(name):
+    text = (FORMATS / name).read_text()
+    expected = text.replace('"format_version": 1', '"format_version": 2').replace('"MITIGATED"', '"UNMITIGATED"')
+    assert holds(load(text.encode()).content.model_dump(mode="json"), json.loads(expected))
+
+
+@pytest.mark.parametrize("name", ["document-1.json", "report-1.json", "document-2.json", "report-2.json"])
+def test_no_stored_report_is_taken_for_edited(name):
+    assert load((FORMATS / name).read_bytes()).edits == []
+
+
+def test_a_record_of_version_1_keeps_its_answers_open_risks_and_bindings():
+    data = (FORMATS / "record-1.json").read_bytes()
+    record, then = read_record(data), json.loads(data)
+    assert [risk.id for risk in record.open_risks] == ["t1", "t_new_9188", "r5776"]
+    assert record.plan.bindings == then["outcome"]["bindings"]
+    assert holds(record.model_dump(mode="json")["answers"], then["answers"])
 
 
 def test_a_stored_attestation_is_valid_for_its_commit():
