@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost
+from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.render.entries import ghost_entry, place_in_plan, risk_entry
 from antemortem_action.render.outline import Entry, Place
 from antemortem_action.render.text import clip, one_line
@@ -40,7 +41,7 @@ def annotations(report: Report, *, on_plans: bool = False) -> list[Annotation]:
     A risk stands on the line that it quotes if the head has that line, and otherwise on its plan. With `on_plans`, only
     what the review found stands on code: code scanning hides a result on lines that the change does not touch.
     """
-    found = list(_notes(report, on_plans))
+    found = [each for each in _notes(report, on_plans) if each.path != DESCRIPTION]
     if report.conclusion != "failure":
         found = [replace(each, level="warning") if each.level == "failure" else each for each in found]
     return sorted(dict.fromkeys(found), key=lambda each: _GRAVEST_FIRST.index(each.level))
@@ -56,15 +57,17 @@ def _notes(report: Report, on_plans: bool) -> Iterator[Annotation]:
             place, lines = Place(problem.path, problem.line), [problem.cause, problem.fix]
             yield _note(place, level, f"Antemortem: {problem.level} in a plan", lines, "plan-problem", problem.cause)
         for risk in plan.risks:
-            on_code = not risk.unverified and (risk.in_code or not on_plans)
-            cited = [Place.of(each) for each in risk.deciding[1] if on_code and each.revision in revisions]
-            if where := cited[0] if cited else place_in_plan(risk, plan):
+            code = next((Place.of(each) for each in risk.deciding[1] if each.revision in revisions), None)
+            own = place_in_plan(risk, plan)
+            prefers_plan = risk.unverified or (on_plans and not risk.in_code)
+            if where := (own or code) if prefers_plan else (code or own):
                 yield from _of_risk(risk, plan, where, fixes.get((plan.path, risk.id)))
-    plans = {plan.path for plan in report.documents}
+    plans = {plan.path: plan for plan in report.documents}
     for blocker in report.blocking:
         noted = blocker.document in plans and (blocker.item or blocker.reason == "invalid_document")
         if blocker.document and not noted:
-            yield _of_blocker(blocker)
+            about = plans.get(blocker.document)
+            yield _of_blocker(blocker, (about and about.guards_path) or blocker.document)
     ghosts_block = any(blocker.reason == "ghost_returned" for blocker in report.blocking)
     yield from (_of_ghost(ghost, "failure" if ghosts_block else "warning") for ghost in report.returned_ghosts)
 
@@ -84,8 +87,8 @@ def _of_risk(risk: Risk, plan: DocumentReport, place: Place, fix: str | None) ->
     yield replace(note, related=[cited for cited in map(Place.of, risk.deciding[1]) if cited != place])
 
 
-def _of_blocker(blocker: Blocker) -> Annotation:
-    place = Place(blocker.path or blocker.document or "", blocker.line)
+def _of_blocker(blocker: Blocker, file: str) -> Annotation:
+    place = Place(blocker.path or file, blocker.line)
     title = f"Antemortem: {blocker.reason.replace('_', ' ')}"
     return _note(place, "failure", title, [blocker.message, blocker.fix], "blocked", f"{place.path} {blocker.message}")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from antemortem_action.digest import digest
 from antemortem_action.gate.report import DocumentReport, ReturnedGhost
+from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.render.outline import Entry, Line, Place, Tone
 from antemortem_action.risks.model import Risk
 
@@ -23,11 +24,11 @@ def anchor(risk: Risk, plan: DocumentReport) -> str:
 
 
 def place_in_plan(risk: Risk, plan: DocumentReport) -> Place | None:
-    """The risk's trap, the step that it quotes, or its guard. Failing those, the plan's file, unless that is gone."""
-    if plan.state == "gone":
+    """The risk's trap, the step that it quotes, or its guard. Failing those, the plan's file, if the head has one."""
+    if plan.state == "gone" or plan.path == DESCRIPTION:
         return None
     file = plan.guards_path or plan.path
-    places = [Place(file, trap.line) for trap in plan.traps if trap.id == risk.id]
+    places = [Place(trap.path or file, trap.line) for trap in plan.traps if trap.id == risk.id]
     places += [Place.of(citation) for citation in risk.evidence if citation.revision == "plan"]
     if risk.guard and risk.guard.line:
         places.append(Place(risk.guard.path or file, risk.guard.line))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.gate.report import Report
+from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.render import wording
 from antemortem_action.render.escape import Markdown
 from antemortem_action.render.fit import fit
@@ -26,7 +27,7 @@ def comment(report: Report, links: Links | None, *, limit: int = 60_000) -> str:
     from antemortem_action.render.templating import markdown_template
 
     def url(place: Place | None) -> str | None:
-        if not links or not place or (place.in_base and not report.base_revision):
+        if not links or not place or place.path == DESCRIPTION or (place.in_base and not report.base_revision):
             return None
         at = replace(links, revision=report.base_revision or "") if place.in_base else links
         return at.to(place.path, place.start, place.end)

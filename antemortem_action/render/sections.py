@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from antemortem_action.gate.report import Blocker, DocumentReport, Reason, Report
+from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.render import wording
 from antemortem_action.render.entries import ghost_entry, risk_entry
 from antemortem_action.render.outline import Entry, Line, Place, Rank, Section
@@ -19,7 +20,7 @@ def sections(report: Report, *, gate: bool = True) -> list[Section]:
     """Without `gate` nothing blocks: the decision comes first, and the high risks after it."""
     found = [
         *(_todo(report) if gate else ()),
-        Section(Rank.SHOWN, list(_examined(report, gate)), "Examined" if gate else ""),
+        Section(Rank.SHOWN, list(_examined(report, gate)), "Plans and code" if gate else ""),
         *_risks(report, gate),
         Section(Rank.SHOWN, list(map(ghost_entry, report.returned_ghosts)), "Ghosts that may be back", _GHOSTS),
         Section(Rank.SHOWN, list(_notes(report, gate)), "Notes"),
@@ -69,7 +70,8 @@ def _pastes(blocking: list[Blocker]) -> Iterator[Section]:
         if blocker.paste and blocker.paste_under:
             blocks[blocker.path or blocker.document, blocker.paste_under][blocker.paste] = None
     for (path, under), lines in blocks.items():
-        text = f"{_PASTE[under]} under `## {under}` in `{path}`:"
+        where = "the pull request's description" if path == DESCRIPTION else f"`{path}`"
+        text = f"{_PASTE[under]} under `## {under}` in {where}:"
         yield Section(Rank.TODO, [Entry(line) for line in lines], text=text, paste=True)
 
 
@@ -134,6 +136,12 @@ def _background(report: Report) -> Iterator[Section]:
             Entry(moved.note or moved.statement, moved.id, tags=[moved.change.replace("_", " ")])
             for plan in plans
             for moved in plan.movements
+        ],
+        "Suggested changes to the plan": [
+            Entry(text)
+            for plan in plans
+            for text in plan.spec_mutations
+            if all(text != risk.fix for risk in plan.risks)
         ],
         "Debate": [
             Entry(f"Round {turn.round}, {turn.analyst}: {turn.error or ' '.join(turn.statements) or 'no change.'}")

@@ -23,6 +23,7 @@ def transcript(document: DocumentReport, *, now: datetime) -> str:
     rounds: dict[int, list[Turn]] = defaultdict(list)
     for turn in premortem.turns if premortem else ():
         rounds[turn.round].append(turn)
+    standing = [risk for risk in register if risk.stands]
     return markdown_template("transcript.md.j2").render(
         document=document,
         premortem=premortem,
@@ -31,7 +32,7 @@ def transcript(document: DocumentReport, *, now: datetime) -> str:
         register=[(risk, views.status(risk)) for risk in register],
         rounds=sorted(rounds.items()),
         urgencies=[
-            (title, advice, [(risk, risk_entry(risk, document)) for risk in register if risk.severity == severity])
+            (title, advice, [(risk, risk_entry(risk, document)) for risk in standing if risk.severity == severity])
             for severity, title, advice in _URGENCY
         ],
         votes=Counter(analyst.verdict for analyst in premortem.analysts) if premortem else {},

@@ -91,9 +91,7 @@ def _why_passed(report: Report) -> Iterator[str]:
 def review(report: Report) -> str:
     if report.review is None:
         return "No code was reviewed."
-    if report.review.skipped:
-        return f"The code was not reviewed. {report.review.skipped}"
-    return f"The code was reviewed: {count(len(report.review.files), 'changed file')}."
+    return report.review.skipped or f"The code was reviewed: {count(len(report.review.files), 'changed file')}."
 
 
 def remarks(plan: DocumentReport) -> Iterator[str]:

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -6,10 +7,12 @@ import click
 import jsonschema
 import pytest
 
-from antemortem_action.gate.report import AnalystResult, Blocker, DocumentReport, Report, Turn
+from antemortem_action.gate.report import AnalystResult, Blocker, DocumentReport, Gap, Report, ReviewReport, Turn
+from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.model import Trap
 from antemortem_action.render.annotations import annotations
 from antemortem_action.render.html import html
+from antemortem_action.render.markdown import comment
 from antemortem_action.render.sarif import sarif
 from antemortem_action.render.schema import schema
 from antemortem_action.render.terminal import terminal
@@ -61,6 +64,26 @@ def test_sarif_puts_a_risk_of_the_plan_on_the_plan_and_one_of_the_review_on_the_
     assert lines(planned["locations"]) == [(reports.PLAN, 14)]
     assert lines(planned["relatedLocations"]) == [("shop/session.py", 41)]
     assert lines(coded["locations"]) == [("shop/cart.py", 18)]
+
+
+def test_a_plan_that_is_a_folder_is_annotated_in_its_files():
+    gap = Gap(task="review", cause="It timed out.", fix="Run again.", kind="environment")
+    traps = [Trap("t1", "A trap", 4, path="specs/a/spec.md")]
+    plan = reports.document(
+        path="specs/a", guards_path="specs/a/plan.md", traps=traps, risks=reports.risks()[:4], gaps=[gap]
+    )
+    report = reports.gated(plan, review=ReviewReport(skipped="No review."))
+    assert {(path, line) for _, path, line, _ in places(report)} == {("specs/a/spec.md", 4), ("specs/a/plan.md", 1)}
+    assert "in `specs/a/plan.md`:" in comment(report, None)
+
+
+def test_a_description_is_neither_annotated_nor_linked():
+    risk = reports.risks()[0]
+    risk.evidence = [reports.citation(DESCRIPTION, 2, "Rotate the ids.", revision="plan")]
+    report = reports.gated(reports.document(path=DESCRIPTION, risks=[risk]))
+    assert places(report) == []
+    assert DESCRIPTION not in "".join(re.findall(r"https\S+", comment(report, reports.LINKS)))
+    assert "in the pull request's description:" in comment(report, None)
 
 
 def test_unverified_finding_and_problem_are_annotated_on_the_plan():
