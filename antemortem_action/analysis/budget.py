@@ -15,7 +15,10 @@ from antemortem_action.errors import Exhausted, Failure, SetupError
 from antemortem_action.ports import Allowance, Call, Model, Request, Usage
 
 TYPICAL_OUTPUT = 2000
-_AMPLE_OUTPUT = 16_000
+# An answer that is cut off is paid for in vain, so a call waits for others rather than start with little room for
+# output. It takes less to run beside the calls of its own plan than to run beside other plans.
+_ROOM_IN_PLAN = 8000
+_ROOM_IN_RUN = 16_000
 
 
 def estimate_tokens(*texts: str) -> int:
@@ -32,8 +35,7 @@ class RunBudget:
         self.cap = _cap(model, "max-run-cost", "run", max_run_cost, limits.DEFAULT_MAX_RUN_COST, limits.RUN_TOKENS)
         self.changed = Condition()
         """Guards every cap of the run."""
-        self.ample_output = _AMPLE_OUTPUT
-        """An answer that is cut off is paid for in vain, so a call waits for others rather than start with less room."""
+        self.longest_output = 0
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:
@@ -114,7 +116,7 @@ class Budget:
     def _charge(self, usage: Usage) -> None:
         cost = self._run.model.cost(usage)
         self.usage += usage
-        self._run.ample_output = max(self._run.ample_output, 2 * usage.output)
+        self._run.longest_output = max(self._run.longest_output, usage.output)
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         for cap in self._caps:
             cap.spent += self._run.worth(usage)
@@ -170,10 +172,12 @@ class Budget:
             possible = output_for(tightest.left)
             if possible < least:
                 raise tightest.reached()
-            ample = min(max(least, self._run.ample_output), possible)
+            in_plan, in_run = (output_for(cap.share) for cap in self._caps)
+            ample = max(least, 2 * self._run.longest_output, _ROOM_IN_PLAN, min(in_plan, _ROOM_IN_RUN))
+            ample = min(ample, possible)
             # The margin is for the rounding of amounts that were held and given back.
             if output_for(min(cap.free for cap in self._caps) + each / 1000) >= ample:
-                return max(output_for(min(cap.share for cap in self._caps)), ample)
+                return max(min(in_plan, in_run), ample)
             self._changed.wait(min(self._run.deadline - time.monotonic(), TIMEOUT_MAX))
 
     def _refuse_unpriced_caps(self) -> None:

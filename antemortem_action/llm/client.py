@@ -4,11 +4,12 @@ import json
 import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from antemortem_action.errors import ContentError, Failure, SetupError
+from antemortem_action.errors import ContentError, Exhausted, Failure, SetupError
 from antemortem_action.llm import rejections, truncation
 from antemortem_action.llm.choice import SET_EFFORT, SET_MAX_TOKENS, SET_PROVIDER, SET_URL
 from antemortem_action.llm.endpoint import Endpoint
@@ -51,13 +52,19 @@ class Client:
         self._unsupported: dict[str, str] = {}
         """The features that the server lacks, and what it said of each."""
         self._fatal: Failure | None = None
+        self._broken: Failure | None = None
         self._stopped = threading.Event()
 
     def ask(self, request: Request, call: Call) -> str:
         try:
             return persist(lambda: self._attempt(request, call), call.deadline, self._stopped)
-        except (Fatal, Unreachable) as failure:
+        except Unreachable as failure:
             self._stop(failure)
+            raise
+        except Exhausted as failure:
+            # Replies that keep breaking off use up a cap, and are then the cause to name.
+            if self._broken:
+                raise Exhausted(f"{failure.cause} {self._broken.cause}", failure.fix) from None
             raise
 
     def _stop(self, failure: Failure) -> None:
@@ -65,26 +72,29 @@ class Client:
         self._stopped.set()
 
     def _attempt(self, request: Request, call: Call) -> str:
-        with self._throttle.slot(call.deadline):
-            if self._fatal:
-                raise Fatal(self._fatal.cause, self._fatal.fix)
-            try:
-                return self._within_caps(request, call)
-            except Fatal as failure:
-                # Before the slot is free, so that no waiting call goes out.
-                self._stop(failure)
-                raise
-
-    def _within_caps(self, request: Request, call: Call) -> str:
         """An answer that was cut off because a cap lowered its limit is asked for again, with twice the room."""
         most = self._endpoint.output_limit
         least = min(LEAST_OUTPUT, most)
         while True:
-            with call.allow(least, most) as allowance:
+            with self._throttle.slot(call.deadline), call.allow(least, most) as allowance, self._watched():
                 reply = self._negotiate(request, call, allowance)
                 if allowance.output == most or self._wire.STOPS.get(reply.stop) != "truncated":
                     return self._answer(request, reply, call.deadline)
             least = min(2 * allowance.output, most)
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        """Notes a failure before its slot and its allowance are free, so that no waiting call goes out after it."""
+        if self._fatal:
+            raise Fatal(self._fatal.cause, self._fatal.fix)
+        try:
+            yield
+        except Fatal as failure:
+            self._stop(failure)
+            raise
+        except Broken as failure:
+            self._broken = failure
+            raise
 
     def _negotiate(self, request: Request, call: Call, allowance: Allowance) -> Reply:
         """Asks again at once where that helps: without a feature that the server lacks, or a new path or login."""

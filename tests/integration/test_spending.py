@@ -61,21 +61,25 @@ def test_an_answer_that_a_cap_cuts_off_names_the_cap(repo):
 def test_five_calls_on_200_kb_run_side_by_side_under_the_default_caps(repo):
     repo.write("big.py", LINE * (200_000 // len(LINE)))
     repo.plan(files=["app.py", "big.py"])
-    script, together = a.script(), threading.Barrier(5, timeout=20)
+    script, others = a.script(), threading.Barrier(4, repo.server.released.set, timeout=20)
 
     def answer(prompt):
-        if prompt.kind in ("classification", "risks"):
-            together.wait()
+        """The first call writes the cache, and stays open until the other four are there."""
+        if prompt is repo.server.prompts[0]:
+            return Fault.STALLS
+        if not repo.server.released.is_set():
+            others.wait()
         return script(prompt)
 
     repo.answer = answer
-    # This protocol has no cache to wait for, so all five arrive before any is answered.
-    env = {
-        "OPENAI_BASE_URL": repo.server.url,
-        "ANTEMORTEM_BASE_MODEL": "claude-opus-5-5",
-        "ANTEMORTEM_CONCURRENCY": "9",
-    }
-    assert repo.check("-p", "openai", *UNPRICED, "--max-tokens", 32_000, env=env).code == 0
+    assert repo.check().code == 0
+
+
+def test_replies_that_use_up_a_cap_by_breaking_off_are_named(repo):
+    repo.answer = lambda prompt: Fault.ENDS_EARLY
+    outcome = repo.check("--max-cost", "0.7")
+    assert all("ended before the answer did" in blocker["message"] for blocker in outcome.json["blocking"])
+    assert "`max-cost`" in said(outcome)
 
 
 @pytest.mark.parametrize("flag", ["--max-cost", "--max-run-cost"])
