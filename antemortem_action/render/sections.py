@@ -12,7 +12,7 @@ from antemortem_action.render.outline import Entry, Line, Place, Rank, Section
 from antemortem_action.risks.model import RANK, Risk
 
 _PASTE = {"Guards": "To adopt, paste", "Accepted risks": "To waive, put your reason"}
-_STATES = {"analysed": "no decision", "merged": "merged earlier", "gone": "gone from this change"}
+_STATES = {"merged": "merged earlier", "gone": "gone from this change"}
 _GHOSTS = "A merged plan dismissed each of these traps because of lines that this change touches."
 
 
@@ -20,7 +20,7 @@ def sections(report: Report, *, gate: bool = True) -> list[Section]:
     """Without `gate` nothing blocks: the decision comes first, and the high risks after it."""
     found = [
         *(_todo(report) if gate else ()),
-        Section(Rank.SHOWN, list(_examined(report, gate)), "Plans and code" if gate else ""),
+        Section(Rank.SHOWN, list(_examined(report, gate)), "Plans and code" if gate else "Decision"),
         *_risks(report, gate),
         Section(Rank.SHOWN, list(map(ghost_entry, report.returned_ghosts)), "Ghosts that may be back", _GHOSTS),
         Section(Rank.SHOWN, list(_notes(report, gate)), "Notes"),
@@ -80,7 +80,9 @@ def _examined(report: Report, gate: bool) -> Iterator[Entry]:
     for plan in report.documents:
         said = [plan.link if gate else plan.decision_rationale, *wording.remarks(plan)]
         place = None if plan.state == "gone" else Place(plan.path)
-        yield Entry(" ".join(filter(None, said)), plan.path, place, [plan.decision or _STATES[plan.state]])
+        yield Entry(
+            " ".join(filter(None, said)), plan.path, place, [_STATES.get(plan.state) or plan.decision or "no decision"]
+        )
     if gate and (report.documents or report.review):
         yield Entry(wording.review(report))
 

@@ -17,6 +17,8 @@ _COLORS = {"bad": "red", "warn": "yellow", "good": "green", "plain": None}
 _CONCLUSIONS = {"success": "green", "neutral": "yellow", "failure": "red"}
 _WIDEST = 110
 _QUOTED_LINES = 3
+# The least of a text that says anything.
+_GIST = 45
 
 
 def terminal(report: Report, *, color: bool, width: int, gate: bool = True, verbose: bool = False) -> str:
@@ -75,11 +77,12 @@ class _Screen:
                 yield from self.entry(entry)
 
     def brief(self, entry: Entry) -> str:
+        """One line, which ends with the quoted place if there is room."""
         code = [line.quote for line in entry.lines if line.quote and line.quote.revision != "plan"]
-        cited = f" ({code[0]})" if code else ""
-        label = _label(entry)
-        room = max(self.width - len(label) - len(cited) - 4, 50)
-        return self.wrap(f"{label}: {clip(one_line(entry.text), room)}{cited}", 2, 2)
+        label, text = _label(entry), one_line(entry.text)
+        room = self.width - len(label) - 4
+        cited = f" ({code[0]})" if code and room - len(str(code[0])) >= _GIST else ""
+        return self.wrap(f"{label}: {clip(text, max(room - len(cited), _GIST - 3))}{cited}", 2, 2)
 
     def entry(self, entry: Entry) -> Iterator[str]:
         yield self.wrap(": ".join(filter(None, [_label(entry), entry.text])), 2, 2, fg=_COLORS[entry.tone])

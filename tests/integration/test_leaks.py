@@ -15,7 +15,7 @@ def everything_written(repo):
     """All requests, all that the commands print, and every file that they leave."""
     repo.commit()
     own = set(repo.root.rglob("*"))
-    outcomes = [repo.run("check", PLAN, *flags) for flags in ([], ["--json"])]
+    outcomes = [repo.run("check", *flags) for flags in ([PLAN, "--base", "main", "--verbose"], [PLAN, "--json"])]
     outcomes += [repo.run(command, PLAN) for command in ("doctor", "run", "premortem", "lint")]
     outcomes += [repo.run("report", "antemortem/summary.json", "--format", form) for form in ("html", "sarif")]
     assert [outcome.code for outcome in outcomes[2:5] + outcomes[6:]] == [0] * 5, [each.err for each in outcomes]
@@ -27,7 +27,7 @@ def everything_written(repo):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("place", ["source", "plan", "answers"])
+@pytest.mark.parametrize("place", ["source", "diff", "plan", "answers"])
 def test_a_planted_secret_is_found_nowhere(repo, place, seed):
     chance = random.Random(f"{place} {seed}")
     planted = dict(made_up(chance) for _ in range(8))
@@ -39,6 +39,14 @@ def test_a_planted_secret_is_found_nowhere(repo, place, seed):
         repo.write("app.py", SOURCE.replace("count\n", f"count\n    # {some}\n"))
         repo.write(STORE, "package secrets\n" + "".join(f"// {text}\n" for text in texts[4:]))
         repo.plan(files=["app.py", STORE])
+    elif place == "diff":
+        repo.write("old.py", f"# {some}\n")
+        repo.commit()
+        repo.git("switch", "-qc", "work")
+        repo.git("rm", "-q", "old.py")
+        repo.write("new.py", f"# {rest}\n")
+        repo.plan(spec=f"{SPEC} Move the settings too.")
+        repo.commit(f"Use {some}")
     elif place == "plan":
         repo.plan(spec=f"{SPEC} Use {some} here.", traps=[f"{TRAPS[0]} See {rest} too.", TRAPS[1]])
     else:
@@ -48,6 +56,7 @@ def test_a_planted_secret_is_found_nowhere(repo, place, seed):
         )
     written = everything_written(repo)
     assert "[masked]" in written and "return total / count" in written
+    assert place != "diff" or "review" in [prompt.kind for prompt in repo.server.prompts]
     assert [text for text, secret in planted.items() if secret in written] == []
 
 

@@ -77,6 +77,12 @@ def test_a_plan_that_is_a_folder_is_annotated_in_its_files():
     assert "in `specs/a/plan.md`:" in comment(report, None)
 
 
+def test_a_plan_that_is_gone_says_so_and_is_not_annotated():
+    report = reports.gated(reports.document(state="gone"), review=ReviewReport())
+    assert report.blocking and places(report) == []
+    assert f"{reports.PLAN} (gone from this change)" in terminal(report, color=False, width=100)
+
+
 def test_a_description_is_neither_annotated_nor_linked():
     risk = reports.risks()[0]
     risk.evidence = [reports.citation(DESCRIPTION, 2, "Rotate the ids.", revision="plan")]
