@@ -75,10 +75,18 @@ def _says_something(value: object) -> bool:
 
 
 def _gaps(stages: Mapping[str, Any]) -> tuple[str, ...]:
-    """Derived, so that a note cannot leave out its skips or who gave the answers."""
-    judged = [name for name in STAGES if name not in _COMMANDS and stages[name]["status"] == "green"]
+    """What a valid note does not show. They are derived, so that it cannot leave out its skips or who judged."""
+    judged: dict[str, list[str]] = {}
+    for name in STAGES:
+        if name not in _COMMANDS and stages[name]["status"] == "green":
+            judge = stages[name].get("judge")
+            by_model = _says_something(judge) and judge != "agent"
+            who = (
+                f"Judged by {judge}, as the author ran it" if by_model else "Self-reported by the author or their agent"
+            )
+            judged.setdefault(who, []).append(name)
     return (
-        f"Self-reported by the author or their agent: {', '.join(judged)}.",
+        *(f"{who}: {', '.join(names)}." for who, names in judged.items()),
         *(f"Skipped {name}: {stages[name]['reason']}" for name in STAGES if stages[name]["status"] == "skipped"),
         *(gap for name in STAGES for gap in stages[name].get("gaps", [])),
     )

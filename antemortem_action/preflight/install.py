@@ -60,6 +60,9 @@ _TABLE = """\
 # require_attestation = false  # true: the Action fails a pull request whose head has none
 """
 
+# The digest of the table that the first release wrote.
+_FIRST_TABLE = "281f6f9ebe30dc58"
+
 SKILL_FOLDERS = {
     "claude": {"user": ".claude/skills", "project": ".claude/skills"},
     "codex": {"user": ".agents/skills", "project": ".agents/skills"},
@@ -140,11 +143,13 @@ def add_table(file: Path) -> str:
 
 
 def remove_table(file: Path) -> str:
-    text = _text(file)
-    if text == _TABLE:
+    """Take out the table if it is as `init` wrote it, and say what was done."""
+    before, heading, rest = (_text(file) or "").rpartition("[preflight]\n")
+    unedited = heading + rest == _TABLE or digest(heading + rest)[:16] == _FIRST_TABLE
+    if unedited and not before:
         file.unlink()
-    elif text and text.endswith(f"\n{_TABLE}"):
-        rewrite(file.resolve(), text.removesuffix(f"\n{_TABLE}"), 0o644)
+    elif unedited and before.endswith("\n"):
+        rewrite(file.resolve(), before[:-1], 0o644)
     else:
         return f"Left {file.name} as it is."
     return f"Removed the unedited [preflight] table of {file.name}."

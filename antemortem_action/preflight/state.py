@@ -25,7 +25,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
 
 
 class Promise(Data):
-    """A guard that a plan adopts. `recon` is recon's view of it: None if the change leaves the plan's files alone."""
+    """A guard that a plan adopts. `recon` is None if the change leaves the plan's files alone, so that it may wait."""
 
     id: str
     plan: str
@@ -35,7 +35,7 @@ class Promise(Data):
 
 
 class Raised(Data):
-    """A high-severity finding. It outlives commits and restarts, until a submission resolves it."""
+    """A high-severity finding. It outlives commits and restarts, until it is fixed or accepted."""
 
     id: str
     stage: str
@@ -44,6 +44,7 @@ class Raised(Data):
     manifest: str
     status: Literal["open", "fixed", "accepted"] = "open"
     reason: str = ""
+    by_gate: bool = False
 
 
 class Offer(Data):

@@ -132,8 +132,9 @@ def test_a_kill_while_git_writes_the_users_files_lets_it_finish(reusing):
     clone.git("config", "filter.killing.smudge", f"if test -d .git; then {kill_once(clone)}; sleep 0.2; fi; cat")
     killed(clone, "--rebase")
     for _ in range(200):
-        if clone.git("rev-parse", "HEAD~") != main:
-            time.sleep(0.05)
+        if clone.git("rev-parse", "HEAD~") == main:
+            break
+        time.sleep(0.05)
     assert clone.git("rev-parse", "HEAD~") == main
     assert (clone.git("status", "--porcelain"), edit.read_text()) == ("M app.py", "my edit\n")
 

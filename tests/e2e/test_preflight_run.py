@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from antemortem_action.committed import attestation
+from tests.support import answers
 from tests.support.preflight import CONFIG, Clone
 
 HIGH = {"severity": "high", "path": "feature.py", "quote": "return 'the first feature'", "message": "It is wrong."}
@@ -25,6 +26,37 @@ def test_a_clean_branch_takes_three_commands_and_stops_before_the_push(clone):
     assert clone.follow(waiting).json["state"] == "PUSHED" and clone.commands == 3
     stages = clone.do("verify").json["data"]["attestation"]["stages"]
     assert [stage["status"] for stage in stages.values()] == ["skipped", "green", "green", "green", "green"]
+
+
+def test_a_clean_branch_with_a_plan_takes_at_most_four(clone):
+    worries = [
+        answers.risk(),
+        answers.risk("Writers wait.", remediation="Copy the totals.", evidence=[answers.LOCKING]),
+    ]
+    clone.answers(risks=answers.risks(*worries))
+    clone.plan()
+    clone.commit()
+    assert clone.walk(outcome=clone.begin()).json["state"] == "PUSHED"
+    assert clone.commands <= 4 and {"classification", "merge"} <= set(clone.asked) and "review" not in clone.asked
+
+
+def test_a_plans_risk_that_the_code_handles_needs_no_guard_line(clone):
+    handled = answers.ghost("t1", [{"path": "app.py", "quote": "if count == 0:", "line": 7}])
+    clone.answers(classification=answers.NEEDS_GUARD, review=answers.answer(handled))
+    clone.plan()
+    clone.change(
+        "app.py",
+        answers.SOURCE.replace("    return total /", "    if count == 0:\n        return 0\n    return total /"),
+    )
+    pushed = clone.walk(outcome=clone.begin()).json
+    assert pushed["state"] == "PUSHED"
+    assert pushed["data"]["gaps"] == ["Self-reported by the author or their agent: recon, review, docs."]
+
+
+def test_without_a_key_the_agent_judges_unless_a_provider_is_named(clone):
+    del clone.env["ANTHROPIC_API_KEY"], clone.env["ANTHROPIC_BASE_URL"]
+    assert clone.do("run", "--intent", "Add a feature", "--provider", "anthropic").reasons == {"not_evaluated"}
+    assert "docs" in clone.do("run").json["data"]["template"]
 
 
 @pytest.mark.parametrize("part", ["findings", "docs"])

@@ -130,6 +130,13 @@ def test_the_commented_settings_are_the_defaults_and_edited_ones_survive_uninsta
     assert file.read_text() == edited
 
 
+def test_uninstall_takes_back_the_table_that_version_1_wrote(clone):
+    table = (Path(__file__).parents[1] / "fixtures/preflight-v1/policy.toml").read_text()
+    file = clone.write(".antemortem.toml", f"critic = true\n\n{table}")
+    clone.do("uninstall")
+    assert file.read_text() == "critic = true\n"
+
+
 def test_init_on_a_broken_policy_touches_nothing(clone):
     file = clone.write(".antemortem.toml", "[broken")
     assert clone.do("init").code == 2

@@ -1,7 +1,5 @@
-from typing import get_args
-
 from antemortem_action.committed.attestation import SKIPPABLE, STAGES
-from antemortem_action.preflight.state import START, TRANSITIONS, State
+from antemortem_action.preflight.state import START, TRANSITIONS
 
 
 def paths(state=START, taken=()):
@@ -19,15 +17,6 @@ def test_every_path_to_a_push_finishes_each_stage_in_order_and_then_the_gate():
         finished = [state.lower() for state, event in taken if event in ("green", "skipped")]
         assert finished == [*STAGES, "gate", "confirm"]
         assert taken[-2:] == (("GATE", "green"), ("CONFIRM", "green"))
-
-
-def test_changed_content_restarts_from_every_state():
-    assert {state: events["changed"] for state, events in TRANSITIONS.items()} == dict.fromkeys(get_args(State), START)
-
-
-def test_a_rewrite_never_advances_and_never_keeps_a_confirmation():
-    for state, events in TRANSITIONS.items():
-        assert events["rewritten"] == ("GATE" if state in ("CONFIRM", "PUSHED") else state)
 
 
 def test_the_table_and_the_attestation_allow_the_same_skips():

@@ -27,9 +27,9 @@ def repository() -> Git:
 
 
 def step(command: str, instruction: str) -> Next:
-    """Whoever asked for JSON gets it from the next command too."""
+    """The next command. Whoever asked for JSON gets it from that one too."""
     wants_json = "--json" in click.get_current_context().find_root().obj
-    return Next(command + " --json" * (wants_json and not command.endswith(" --json")), instruction)
+    return Next(f"{command} --json" if wants_json and "--json" not in command.split() else command, instruction)
 
 
 def listed(heading: str, lines: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """`preflight run`: every step that needs no judgement, up to the next one that is for the agent or the user."""
 
 import shlex
+from collections.abc import Sequence
 from typing import Unpack
 
 import click
@@ -16,6 +17,7 @@ from antemortem_action.cli.reply import Reply, same_command
 from antemortem_action.preflight.session import NotStarted, Session
 from antemortem_action.preflight.stages import commands, push
 from antemortem_action.preflight.stages.review import OtherChange
+from antemortem_action.preflight.stages.review import accept as accept_finding
 
 
 @click.command()
@@ -23,9 +25,19 @@ from antemortem_action.preflight.stages.review import OtherChange
 @click.option("--base", metavar="REF", help="The branch that this work left. Default: from [preflight].")
 @click.option("--rebase", is_flag=True, help="Fetch, and rebase onto the base first. A conflict changes nothing.")
 @click.option("--pr", is_flag=True, help="After the push, open the pull request with gh.")
+@click.option(
+    "--accept", nargs=2, multiple=True, metavar="ID REASON", help="Accept the risk of a finding. It is a gap."
+)
 @ask_flags
 @json_flag
-def run(intent: str | None, base: str | None, rebase: bool, pr: bool, **flags: Unpack[AskFlags]) -> Reply:
+def run(
+    intent: str | None,
+    base: str | None,
+    rebase: bool,
+    pr: bool,
+    accept: Sequence[tuple[str, str]],
+    **flags: Unpack[AskFlags],
+) -> Reply:
     """Take the branch as far as it can go: stop only for a review, a fix, or the user's yes to the push."""
     again = _same_flags(flags)
     with then_run(BEGIN):
@@ -44,11 +56,16 @@ def run(intent: str | None, base: str | None, rebase: bool, pr: bool, **flags: U
         session.run.pull_request |= pr
         session.save()
         session.require_clean()
+        for name, reason in accept:
+            accept_finding(session, name, reason)
+        if flags["fresh"]:
+            session.run.stages, session.run.offer = {}, None
+            session.fire("changed")
         if rebase or (intent and session.policy.preflight.rebase):
             session.rebase()
         if session.worktree:
             session.worktree.check_out(session.branch, session.head)
-        return judging.settle_recon(project, session) or _review(project, session) or _finish(session)
+        return judging.settle_recon(project, session, flags) or _review(project, session) or _finish(session)
 
 
 def _same_flags(flags: AskFlags) -> str:

@@ -24,7 +24,7 @@ def init() -> Reply:
     tool = "antemortem" if shutil.which("antemortem") else str(Path(sysconfig.get_path("scripts"), "antemortem"))
     place = install.add_hook(git, tool)
     done = [f"Installed the check in {place}.", install.add_table(git.folder / POLICY_FILE)]
-    unset = f"Set `lint` and `test` in {POLICY_FILE}. " * (not chosen.lint or not chosen.test)
+    unset = "" if chosen.lint and chosen.test else f"Set `lint` and `test` in {POLICY_FILE}. "
     following = step(BEGIN, f"{unset}Commit your work, and start a run.")
     return reply("INSTALLED", done, following, {"hook": str(place), "notices": done})
 
@@ -48,7 +48,7 @@ def skill(action: str, agents: Sequence[str], scope: str) -> Reply:
     root = Path.home() if scope == "user" else repository().folder
     act = install.add_skill if action == "install" else install.remove_skill
     done = {str(file): act(file) for file in dict.fromkeys(install.skill_file(root, agent, scope) for agent in agents)}
-    edited = " (it has your edits; delete it to get ours)"
-    lines = [f"{result}: {file}{edited * (result == 'kept')}" for file, result in done.items()]
+    remarks = {"kept": " (it has your edits; delete it to get ours)"}
+    lines = [f"{result}: {file}{remarks.get(result, '')}" for file, result in done.items()]
     following = step(f"{PREFLIGHT} init", "Set up each repository once.") if action == "install" else None
     return reply(f"{action.upper()}ED", lines, following, {"skills": done})

@@ -19,7 +19,7 @@ from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.rebase import throwaway
 from antemortem_action.preflight.session import Session
 from antemortem_action.preflight.worktree import uncommitted
-from antemortem_action.risks.model import is_placeholder
+from antemortem_action.risks.guards import is_placeholder
 
 # Markdown elsewhere may be a prompt, a template or a fixture, and so counts as code.
 DOCS = (

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from antemortem_action.data import Data
 from antemortem_action.digest import digest
-from antemortem_action.errors import ContentError, named
+from antemortem_action.errors import ContentError, SetupError, named
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 from antemortem_action.masking import mask
 from antemortem_action.plan.discover import is_plan_path
@@ -17,7 +17,8 @@ from antemortem_action.policy.patterns import report_path
 from antemortem_action.preflight.session import Session
 from antemortem_action.preflight.state import Promise, Raised
 from antemortem_action.preflight.units import Units
-from antemortem_action.risks.model import Level, is_placeholder
+from antemortem_action.risks.guards import is_placeholder
+from antemortem_action.risks.model import Level
 
 _AGAIN = "Correct the submission, and submit it again."
 
@@ -74,6 +75,19 @@ class _Submission(_Strict):
     resolutions: list[_Resolution] = []
 
 
+def accept(session: Session, name: str, reason: str) -> None:
+    """Close an open finding, on the user's word that its risk is acceptable."""
+    raised = next((each for each in session.run.raised if each.id == name and each.status != "fixed"), None)
+    if raised is None:
+        known = named(each.id for each in session.run.unresolved("review", "docs")) or "none"
+        cause = f"`{name}` is no open finding of a review. Those are: {known}."
+        raise SetupError(cause, "Name one of them. A plan's risk is accepted in the plan, under Accepted risks.")
+    if is_placeholder(reason):
+        raise SetupError(f"Accepting {name} takes a reason.", "Say why the user finds the risk acceptable.")
+    raised.status, raised.reason = "accepted", mask(reason)[:1000]
+    session.save()
+
+
 class Review:
     """The agent's review of the change. A `manifest` is a digest of all that a stage has to examine."""
 
@@ -93,14 +107,17 @@ class Review:
     def manifest(self, stage: str) -> str:
         return digest(stage, self._digests, [(each.plan, each.guard, each.recon) for each in self.promises(stage)])[:16]
 
+    def is_due(self, stage: str = "review") -> bool:
+        """Whether a stage has an open finding, or no receipt for these very units and guards."""
+        receipt = self._run.receipts.get(stage, {})
+        return receipt.get("manifest") != self.manifest(stage) or bool(self._run.unresolved(stage))
+
     def carry(self) -> list[str]:
-        """Pass each stage that is due and has a receipt for these very units and guards, and name those."""
+        """Pass the stages whose receipts still hold, and name them."""
         passed = []
-        while (stage := self._session.stage) in ("review", "docs"):
-            receipt = self._run.receipts.get(stage, {})
-            if receipt.get("manifest") != self.manifest(stage) or self._run.unresolved(stage):
-                break
-            self._session.finish("green", **receipt, gaps=list(self._gaps(stage, receipt["guards"])))
+        while (stage := self._session.stage) in ("review", "docs") and not self.is_due(stage):
+            receipt = self._run.receipts[stage]
+            self._session.finish("green", **receipt, judge="agent", gaps=list(self.gaps(stage, receipt["guards"])))
             passed.append(stage)
         return passed
 
@@ -193,7 +210,7 @@ class Review:
         raised, place, message = self._run.raised, finding["place"], finding["message"]
         known = any(each.message == message and each.status != "fixed" for each in raised)
         if finding["severity"] == "high" and not known:
-            name = f"f{len(raised) + 1}"
+            name = f"f{sum(not each.by_gate for each in raised) + 1}"
             raised.append(Raised(id=name, stage=stage, place=place, message=message, manifest=self.manifest(stage)))
 
     def _blocking(self, stage: str, guards: list[dict[str, str]]) -> Iterator[dict[str, str]]:
@@ -214,7 +231,8 @@ class Review:
                     "fix": "Implement it, or with the user's consent move it to Accepted risks in the plan. Commit.",
                 }
 
-    def _gaps(self, stage: str, guards: list[dict[str, str]]) -> Iterator[str]:
+    def gaps(self, stage: str, guards: list[dict[str, str]]) -> Iterator[str]:
+        """What a green stage does not show."""
         for raised in self._run.raised:
             if raised.status == "accepted" and raised.stage == stage:
                 yield f"Accepted a high-severity finding at {raised.place}: {raised.message} Reason: {raised.reason}"
