@@ -3,7 +3,7 @@
 import posixpath
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from antemortem_action import limits
@@ -175,7 +175,8 @@ def _faults(saved: Saved, stored: DocumentReport, prepared: PreparedPlan, drift:
         yield f"Its run was not finished. {cause}"
     if unverified := [risk.id for risk in stored.risks if risk.unverified]:
         yield f"The evidence for {named(unverified)} was never verified."
-    if unsupported := [risk.id for risk in stored.risks if _lacks_evidence(risk)]:
+    doubted = {each.finding_id for each in stored.critic_results if each.status != "CONFIRMED"}
+    if unsupported := [risk.id for risk in stored.risks if _lacks_evidence(risk, doubted)]:
         yield f"It labels {named(unsupported)} without evidence."
     for each in drift.citations:
         if each.state in ("changed", "never_there"):
@@ -194,11 +195,11 @@ def _mislabelled(report: DocumentReport, plan: Plan) -> Iterator[str]:
         yield f"It has {named(repeated)} more than once."
 
 
-def _lacks_evidence(risk: Risk) -> bool:
-    """A carried risk may have lost its lines, and in format version 1 an analyst needed none."""
+def _lacks_evidence(risk: Risk, doubted: Collection[str]) -> bool:
+    """A carried risk may have lost its lines. In format version 1, so may one that was `doubted` or an analyst's."""
     if risk.closed and not (risk.closed.evidence or risk.closed.lost):
         return True
-    excused = risk.label == "UNRESOLVED" or (risk.label != "GHOST" and (risk.carried or risk.analysts))
+    excused = risk.label == "UNRESOLVED" or (risk.label != "GHOST" and (risk.carried or risk.analysts or risk.id in doubted))
     return not (risk.evidence or risk.unverified or excused)
 
 

@@ -13,6 +13,7 @@ from tests.support.project import PLAN
 
 # The lines that version 1 offered for the three blockers of the samples.
 PASTED = [f"t1: {REMEDY}", f"t_new_9188: {REMEDY}", "r5776: Skip idle keys in the summary."]
+NO_EVIDENCE = {"evidence": [], "citation": None, "evidence_hash": None, "evidence_snippet": None}
 
 
 @pytest.fixture
@@ -68,6 +69,15 @@ def test_its_decision_is_checked_by_the_rules_of_its_time(saved):
     assert linted.document["report"]["recorded_decision"] == "DO_NOT_PROCEED"
 
 
+def test_a_high_finding_that_its_critic_doubted_has_no_quote_and_still_needs_its_guard(saved):
+    edit(saved, first(label="UNRESOLVED", doubted=True, **NO_EVIDENCE))
+    edit(saved, lambda report: report["critic_results"][1].update(status="WEAKENED"))
+    edit(saved, lambda report: report.update(decision="NEEDS_MORE_EVIDENCE"))
+    assert (lint(saved).code, saved.check("--verify").code) == (0, 0)
+    saved.plan(guards=PASTED[2:], waivers=["t_new_9188: the job runs while nobody writes"])
+    assert blocked(saved.check("--verify")) == {"t1": "guard_not_adopted"}
+
+
 EDITS = {
     "decision": lambda report: report.update(decision="SAFE_TO_PROCEED"),
     "verdict": lambda report: report["premortem"].update(verdict="PASS"),
@@ -76,7 +86,7 @@ EDITS = {
     "citation": first(citation="app.py:3"),
     "hash": first(evidence_hash="sha256:" + "0" * 64),
     "snippet": first(evidence_snippet="pass"),
-    "no evidence": first(evidence=[], citation=None, evidence_hash=None, evidence_snippet=None),
+    "no evidence": first(**NO_EVIDENCE),
     "trap not labelled": lambda report: report["classifications"].pop(),
     "no id": lambda report: report["classifications"][0].pop("id"),
     "wrong type": lambda report: report.update(risk_register=[7]),
