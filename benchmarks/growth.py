@@ -11,7 +11,7 @@ from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 from benchmarks import action, scripts
 from benchmarks.timing import Row, Sample, medians, timed
-from benchmarks.workbench import PLAN, Workbench, forget, plan, plans, sources
+from benchmarks.workbench import PLAN, Workbench, forget, other_tools_plans, plan, plans, sources
 
 _MEMORY_CAP = 200_000_000
 _SCALES = {
@@ -26,6 +26,7 @@ _SCALES = {
 def measure(bench: Workbench) -> Iterator[Row]:
     yield _linear("Parsing, 100 KB and 1 MB", _parsing)
     yield _linear("Verifying 60 quotes in 200 KB, and 600 in 2 MB", _verifying)
+    yield _lint_any_plans(bench)
     usual = _both(bench)
     yield Row("The usual: 1 plan, 6 traps, 64 KB, 30 changed files", f"CLI {usual[0]}; Action {usual[1]}")
     for name, scale in _SCALES.items():
@@ -71,6 +72,16 @@ def _verifying(scale: int) -> Callable[[], object]:
         assert all(isinstance(locator.locate(path, line), Citation) for path, line in quotes)
 
     return work
+
+
+def _lint_any_plans(bench: Workbench) -> Row:
+    files = sources(640)
+    written = other_tools_plans(list(files), 100)
+    with bench.repo(files | written) as repo:
+        (took,) = medians(lambda: timed([bench.ours / "antemortem", "lint", "."], repo.root, repo.env))
+    assert took.output.count(": ok") == 100, took.output
+    size = sum(map(len, written.values())) / 1e6
+    return Row(f"`lint`, 100 plans as other tools write them, {size:.1f} MB", str(took), "under 1 s", took.seconds < 1)
 
 
 def _both(bench: Workbench, traps: int = 1, evidence: int = 1, documents: int = 1, changed: int = 1) -> list[Sample]:

@@ -78,5 +78,35 @@ def plans(files: list[str], how_many: int, **shape: int) -> dict[str, str]:
     return {f"antemortem/plan-{number}.md": plan(files, number=number, **shape) for number in range(how_many)}
 
 
+def other_tools_plans(files: list[str], how_many: int) -> dict[str, str]:
+    """Plans of about 15 KB, the median of real ones, that name six files each. Every other one is a folder."""
+    written = {}
+    for number in range(how_many):
+        paths = [files[(number + step) % len(files)] for step in range(6)]
+        design = f"# Feature {number}\n\n" + "".join(_phase(step, paths[step % 6]) for step in range(18))
+        risks = (
+            "## Risks / Trade-offs\n\n" + "- [Risk] A caller passes an empty batch → Mitigation: check it first\n" * 3
+        )
+        tasks = "".join(f"- [ ] T{step:03} Extend `{paths[step % 6]}` and cover it with a test\n" for step in range(30))
+        if number % 2:
+            written[f"docs/plans/feature-{number}.md"] = f"{design}{risks}\n## Tasks\n\n{tasks}"
+        else:
+            parts = {"proposal.md": f"## Why\n\n{answers.SPEC}\n", "design.md": design + risks, "tasks.md": tasks}
+            written |= {f"openspec/changes/feature-{number}/{name}": text for name, text in parts.items()}
+    return written
+
+
+def _phase(number: int, path: str) -> str:
+    return (
+        f"## Phase {number}\n\n{answers.SPEC} Callers of `{path}` keep working as they do today, and\n"
+        "a failure is logged with the key that caused it, so that whoever is on call can find it again.\n\n"
+        f"- **Input**: the batch that `{path}` has already checked\n- **Output**: one row for each key\n"
+        "  - Rows keep the order of their keys\n- Nothing is written before the last row is known\n\n"
+        "| Field | Type | Meaning |\n|---|---|---|\n| `key` | text | Its subject |\n| `total` | number | Its sum |\n\n"
+        "```python\ndef summarise(batch):\n    rows = [ratio(item.total, item.count) for item in batch.items]\n"
+        "    return store.write(rows)\n```\n\n"
+    )
+
+
 def megabytes(folder: Path) -> float:
     return sum(os.lstat(Path(parent, name)).st_size for parent, _, names in os.walk(folder) for name in names) / 1e6

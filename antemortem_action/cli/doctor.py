@@ -12,6 +12,7 @@ from antemortem_action.cli.models import choose_model
 from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
+from antemortem_action.cli.understood import understood, understood_data
 from antemortem_action.errors import Exit, SetupError
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.plan.model import errors_in
@@ -45,7 +46,7 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
 
     def data() -> dict[str, Any]:
         return {
-            "documents": [reading.outline() for reading in readings],
+            "documents": [reading.outline() | understood_data(reading) for reading in readings],
             "provider": model.provider,
             "model": model.name,
             "key": model.available,
@@ -64,11 +65,7 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
 
 def _reading_lines(reading: PreparedPlan) -> Iterator[str]:
     document, evidence = reading.document, reading.evidence
-    lines = [document.path, f"Change: {' '.join(document.spec.split())[:300]}", f"Traps: {len(document.traps)}"]
-    lines += [f"  {trap.id} (line {trap.line}): {trap.hypothesis}" for trap in document.traps]
-    lines += [
-        f"{'Waiver' if line.waiver else 'Guard'} for {line.id or 'no id'}: {line.text}" for line in document.guards
-    ]
+    lines = [document.path, f"Change: {' '.join(document.spec.split())[:300]}", *understood(reading)]
     lines.append(f"Files to send: {len(evidence.files)}, {evidence.size:,} bytes")
     for line in evidence.receipt:
         detail = ", ".join(filter(None, [f"{line.size:,} bytes" * (line.status == "sent"), line.note]))

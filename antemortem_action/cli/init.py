@@ -14,8 +14,8 @@ from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply
 from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.local.files import write_atomic
+from antemortem_action.plan.discover import is_plan_path
 from antemortem_action.policy.model import POLICY_FILE
-from antemortem_action.policy.patterns import matcher
 
 _TEMPLATES = Path(__file__).parents[1] / "render" / "templates"
 
@@ -44,10 +44,10 @@ def command(name: str, enhanced: bool, force: bool, output_dir: Path | None, rep
         raise ContentError(f"{shown} exists already.", "Choose another name, or replace it with --force.")
     template = (_TEMPLATES / f"plan_{'enhanced' if enhanced else 'basic'}.md").read_text(encoding="utf-8")
     quoted = json.dumps(name, ensure_ascii=False)
-    found = matcher(project.policy.documents)(project.tree.name_of(file))
+    found = is_plan_path(project.policy)(project.tree.name_of(file))
     unseen = "" if found else f"\nThe gate does not look there: add the folder to `documents` in {POLICY_FILE}."
     write_atomic(file, Template(template).substitute(name=quoted, title=name, date=date.today().isoformat()))
-    step = Next(f"antemortem lint {shlex.quote(shown)}", "Fill in the change, the traps and the files, then lint it.")
+    step = Next(f"antemortem lint {shlex.quote(shown)}", "Describe the change, then lint it.")
     return Reply(
         "CREATED",
         text=lambda: f"Wrote {shown}. {step.instruction}\n  {step.command}{unseen}",

@@ -13,10 +13,12 @@ import click
 from antemortem_action.cli.options import json_flag, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply, same_command
+from antemortem_action.cli.understood import understood, understood_data
 from antemortem_action.errors import ContentError, Exit
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.local.reports import ReportFile
 from antemortem_action.plan.model import Problem, errors_in
+from antemortem_action.plan.places import Places
 from antemortem_action.policy.patterns import report_path
 from antemortem_action.render.text import one_line, printable
 
@@ -45,14 +47,19 @@ class _Linted:
 @repo_flag
 @json_flag
 def command(documents: Sequence[Path], repo: Path | None) -> Reply:
-    """Check plans offline, and each one's report (DOC's name with .json) if it has one."""
+    """Show how plans are read and check them offline, each with its report (DOC's name with .json) if it has one.
+
+    DOC is a file, a plan's folder, or a folder of plans.
+    """
     project = Project(repo)
-    results = [_lint(file, project) for file in dict.fromkeys(documents)]
+    results = [_lint(file, project) for file in _distinct(documents, project)]
     errors = [problem for result in results for problem in result.errors]
     return Reply(
         "INVALID" if errors else "VALID",
-        text=lambda: "\n".join(line for result in results for line in _lines(result)),
-        data=lambda: {"documents": [_data(result) for result in results]},
+        text=lambda: "\n".join(line for result in results for line in (*_lines(result), *_understood(result))),
+        data=lambda: {
+            "documents": [_data(each) | (understood_data(each.reading) if each.reading else {}) for each in results]
+        },
         exit_code=Exit.CONTENT if errors else Exit.OK,
         blocking=[blocking(problem) for problem in errors],
         next=Next(same_command(), errors[0].fix) if errors else None,
@@ -67,6 +74,17 @@ def problem_line(problem: Problem) -> str:
 def blocking(problem: Problem) -> dict[str, object]:
     where = {"document": problem.path, "line": problem.line}
     return {"reason": "invalid_document", "message": problem.cause, "fix": problem.fix, **where}
+
+
+def _distinct(documents: Sequence[Path], project: Project) -> list[Path]:
+    """Each plan once, however many of its files are named."""
+    places, tree = Places(project.tree, project.policy), project.tree
+    plans: dict[str, Path] = {}
+    for file in (file for document in documents for file in project.plans_in(document)):
+        name = tree.name_of(file.resolve() if file.is_dir() else file)
+        plan = (file.is_file() and places.plan_of(name)) or name
+        plans.setdefault(plan, file if plan == name and not file.is_dir() else tree.root / plan)
+    return list(plans.values())
 
 
 def _lint(file: Path, project: Project) -> _Linted:
@@ -111,6 +129,12 @@ def _lines(result: _Linted) -> Iterator[str]:
     yield from (printable(one_line(f"{report_path(result.path)}: note: {note}")) for note in notes)
     if found.sound:
         yield printable(f"{result.path}: {_verdict(found)}")
+
+
+def _understood(result: _Linted) -> list[str]:
+    if result.reading is None or result.errors:
+        return []
+    return [f"  {printable(line)}" for line in understood(result.reading)]
 
 
 def _verdict(found: Audit) -> str:

@@ -11,6 +11,7 @@ from antemortem_action.errors import SetupError
 from antemortem_action.local.git import top_level
 from antemortem_action.local.worktree import WorkTree
 from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.places import Places
 from antemortem_action.policy.load import Preferences, parse_policy, parse_toml
 from antemortem_action.policy.model import POLICY_FILE, Policy
 
@@ -30,6 +31,11 @@ class Project:
 
     def plan(self, file: Path) -> PlanFile:
         return self.tree.plan(file, self.policy)
+
+    def plans_in(self, file: Path) -> list[Path]:
+        """The plans that a folder such as `docs/plans` holds. Any other path stands for itself."""
+        inside = Places(self.tree, self.policy).under(self.tree.name_of(file.resolve())) if file.is_dir() else []
+        return [self.tree.root / plan for plan in inside] or [file]
 
     def state_folder(self, chosen: Path | None) -> Path:
         """Answers that came with the repository could be anybody's, so they are used only on request."""

@@ -18,7 +18,7 @@ from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git, GitError, top_level
 from antemortem_action.local.git_index import tracked
 from antemortem_action.local.ignore_rules import is_ignored_folder, unignored
-from antemortem_action.plan.discover import PlanFile, plan_at
+from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.places import Places
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Entry, Matches
@@ -100,11 +100,11 @@ class WorkTree:
             raise ContentError("The plan's file name is not UTF-8.", "Rename it.")
         if file.suffix == ".json":
             raise ContentError(f"{file} is no plan.", f"Name the Markdown file, such as {file.with_suffix('.md')}.")
-        name, policy = self.name_of(file), policy or Policy()
-        if file.is_dir() or (
-            self.entry(name).kind == "file" and Places(self, policy).plan_of(name) not in (name, None)
-        ):
-            return plan_at(self, name, policy)
+        name, places = self.name_of(file.resolve() if file.is_dir() else file), Places(self, policy or Policy())
+        if file.is_dir() and self.entry(name).kind != "folder":
+            raise ContentError(f"{file} is a folder outside the repository.", "Name a file in it, or set --repo.")
+        if file.is_dir() or (places.in_folder(name) and self.entry(name).kind == "file"):
+            return places.at(name)
         try:
             with file.open("rb") as opened:
                 return PlanFile(self.name_of(file), opened.read(limits.DOCUMENT_BYTES + 1))

@@ -83,10 +83,9 @@ def _entries(block: Block, problems: Problems) -> Iterator[tuple[int, str, float
         for line, cells in rows:
             marks = " (new)" if any(words(cell.strip("()")) in ("new", "create") for cell in cells) else ""
             yield line, "".join(cells[column : column + 1]) + marks, block.depth + 1
-    elif block.kind in ("code", "quote"):
-        what = "This code block" if block.kind == "code" else excerpt(block.text)
-        problems.warn(block.line, f"{what} is not read for files.", _FIX)
-    elif block.kind != "rule":
+    elif block.kind == "quote":
+        problems.warn(block.line, f"{excerpt(block.text)} is not read for files.", _FIX)
+    elif block.kind not in ("rule", "code"):
         pieces: list[tuple[int, list[str]]] = []
         for line, text in block.numbered():
             if not pieces or _starts_entry(pieces[-1][1][-1], one_line(text), block):
@@ -129,6 +128,8 @@ def _entry(block: Block, text: str, line: int, context: set[str], problems: Prob
         problems.warn(line, f"{excerpt(others[0])} is part of a remark, so this line does not send it.", _FIX)
     elif not refs:
         problems.warn(line, f"{excerpt(text)} does not start with a path, so it is ignored.", _FIX)
+    if words(label) in ("create", "new"):
+        refs = [replace(ref, new=True) for ref in refs]
     return "file" if refs and block.kind == "item" else "group", refs
 
 

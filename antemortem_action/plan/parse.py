@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from antemortem_action import limits
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.masking import mask
-from antemortem_action.plan.files import read_files
+from antemortem_action.plan.files import is_known_kind, read_files
 from antemortem_action.plan.frontmatter import is_enhanced, read_overrides
 from antemortem_action.plan.guard_lines import read_guards
 from antemortem_action.plan.inline import one_line, words
@@ -59,6 +59,13 @@ def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
     written = _traps(file, shown, passed_over, ours=ours)
     traps = with_ids(written, main.problems if ours else Problems(main.path))
     instead = {part.path: _without_traps(part, written) for part in shown}
+    has_list = ours or file.path in PREMORTEM_FILES
+    lists = [section for section in main.sections if section.role == "files" and has_list]
+    files = read_files(lists, main.problems)
+    in_lists = read_named([block for section in lists for block in section.blocks if block.kind != "code"])
+    left_out = {ref.path for ref in in_lists}.difference(ref.path for ref in files)
+    mentions = _distinct((part, read_mentions(part.blocks)) for part in shown)
+    named = _distinct((part, read_named(part.blocks)) for part in shown)
     name = main.fields["name"].data if "name" in main.fields else None
     tasks = [task for part in parts if not file.parts or part.path.endswith("/tasks.md") for task in part.tasks()]
     plan = Plan(
@@ -80,14 +87,15 @@ def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
         ticked=sum(tasks),
         traps=traps,
         guards=_guards(file, parts, traps),
-        files=_files(file, main, ours=ours),
-        mentions=_distinct((part, read_mentions(part.blocks)) for part in shown),
-        named=_distinct((part, read_named(part.blocks)) for part in shown),
+        files=files,
+        # Elsewhere, `@scope/name` is a package.
+        mentions=tuple(ref for ref in mentions if has_list or is_known_kind(ref.path)),
+        named=tuple(ref for ref in named if ref.path not in left_out),
         passed_over=listed(passed_over),
     )
     _check_filled(parts, ours=ours)
     slips = [slip for part in parts for slip in part.problems.slips]
-    if not ours and file.path not in PREMORTEM_FILES:
+    if not has_list:
         slips = [replace(slip, level="warning") for slip in slips]
     return replace(plan, problems=listed([*slips, *(each for part in parts for each in part.problems.found)]))
 
@@ -168,12 +176,6 @@ def _guards(file: PlanFile, parts: Sequence[Part], traps: Sequence[Trap]) -> tup
         parts[0].problems.warn(waivers[0].line, cause, "Comment `/antemortem waive ID REASON`, or commit a plan.")
         return tuple(guard for guard in guards if not guard.waiver)
     return tuple(guards)
-
-
-def _files(file: PlanFile, part: Part, *, ours: bool) -> tuple[FileRef, ...]:
-    if not ours and file.path not in PREMORTEM_FILES:
-        return ()
-    return read_files([section for section in part.sections if section.role == "files"], part.problems)
 
 
 def _distinct(found: Iterable[tuple[Part, Iterable[FileRef]]]) -> tuple[FileRef, ...]:

@@ -33,6 +33,7 @@ _TITLES: dict[Role, str] = {
 }
 _REMARK = re.compile(r": | [-–—]{1,2} ")
 _HEADING = re.compile(r"^ {0,3}(#{1,6}) +(\S.*)", re.MULTILINE)
+_STEP = re.compile(r"(?:\[[ xX]\] )?[*_]{0,2}Step \d")
 _LABEL_LEVEL = 7
 _READ = ("spec", "traps", "files")
 
@@ -84,6 +85,8 @@ def read_sections(blocks: Sequence[Block]) -> tuple[list[Section], list[tuple[Bl
         opening = openings.get(index)
         while opening and stack and stack[-1][0] >= opening.level:
             stack.pop()
+        if stack and stack[-1][0] == _LABEL_LEVEL and _ends_list(stack[-1][1], block):
+            stack.pop()
         current = stack[-1][1] if stack else None
         if opening and opening.role and (opening.main or opening.role not in has_main):
             sections.append(Section(opening.role, opening.title, block.line, opening.main, _after_label(block)))
@@ -98,6 +101,15 @@ def read_sections(blocks: Sequence[Block]) -> tuple[list[Section], list[tuple[Bl
         if current:
             current.blocks.append(block)
     return sections, passed_over
+
+
+def _ends_list(section: Section | None, block: Block) -> bool:
+    """The list under a label `**Files:**` has no heading to end it, so the first step or paragraph does."""
+    if not section or section.role != "files" or not section.blocks or not section.blocks[-1].depth:
+        return False
+    if block.kind == "item":
+        return bool(_STEP.match(block.text))
+    return not block.depth and block.kind in ("text", "code") and not block.text.rstrip("*_").endswith(":")
 
 
 def _after_label(block: Block) -> list[Block]:
