@@ -90,8 +90,9 @@ def _distinct(documents: Sequence[Path], project: Project) -> list[Path]:
 def _lint(file: Path, project: Project) -> _Linted:
     policy, reading = project.policy, None
     try:
-        reading = read(project.plan(file), project.tree, policy)
-        beside = ReportFile(project.tree.root / reading.document.path)
+        plan = project.plan(file)
+        beside = ReportFile(project.tree.root / plan.path)
+        reading = read(plan, project.tree, policy, unlisted=beside.path.exists())
         data = beside.read()
     except ContentError as error:
         path = reading.document.path if reading else file.as_posix()

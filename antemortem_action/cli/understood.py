@@ -6,6 +6,7 @@ from typing import Any
 from antemortem_action.errors import named
 from antemortem_action.evidence.prepared import PreparedPlan
 from antemortem_action.plan.model import Plan
+from antemortem_action.plan.paths import resolve
 
 
 def understood(reading: PreparedPlan) -> Iterator[str]:
@@ -38,7 +39,7 @@ def understood_data(reading: PreparedPlan) -> dict[str, Any]:
 
 
 def _paths(reading: PreparedPlan) -> list[str]:
-    return list(dict.fromkeys(line.path for line in reading.evidence.receipt))
+    return resolve(reading.document, reading.reader.snapshot.paths())
 
 
 def _short(path: str, plan: Plan) -> str:

@@ -79,13 +79,15 @@ class Gatherer:
         self._added = [each.path for each in changes if after and each.status in ("added", "renamed")]
         self._changed = [each.previous_path or each.path for each in changes if after and each.status != "added"]
 
-    def gather(self, context_budget_kb: int) -> Sources:
+    def gather(self, context_budget_kb: int, *, unlisted: bool = True) -> Sources:
         """The plan's list. Then, as far as budgets go, its `@file` mentions, what else it names, and what changes."""
         try:
             sources = self._listed()
         except ContentError as error:
             return Sources(problems=(self._problem("error", self._document.files[0], error.cause, error.fix),))
         sources += self._mentioned(sources, context_budget_kb * 1024)
+        if not unlisted:
+            return sources
         elsewhere = [path for path in sorted(self._reader.named, key=role) if self._reader.entry(path).kind == "file"]
         sources += self._unlisted(sources, elsewhere, "named")
         changed = [path for path in self._changed if role(path) == SOURCE and not self._is_plan(path)]

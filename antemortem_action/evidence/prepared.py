@@ -60,8 +60,12 @@ def read(
     *,
     head: Snapshot | None = None,
     gate: bool = True,
+    unlisted: bool = True,
 ) -> PreparedPlan:
-    """`snapshot` is the merge base if there is a `head`. In the `gate`, frontmatter can only tighten the policy."""
+    """`snapshot` is the merge base if there is a `head`. In the `gate`, frontmatter can only tighten the policy.
+
+    Files that are not listed or mentioned cause no problem, so without `unlisted` they are not read.
+    """
     added = [change.path for change in changes if head and change.status in ("added", "renamed")]
     document = rooted(parse_plan(plan), [*snapshot.paths(), *added] if added else snapshot.paths())
     settings = (tightened if gate else overridden)(policy.premortem, document.premortem)
@@ -69,7 +73,7 @@ def read(
     reader = Reader(snapshot, policy, hidden=hidden, named=named)
     after = Reader(head, policy, attributes=snapshot, hidden=hidden, named=named) if head else None
     gatherer = Gatherer(document, reader, policy, changes, after)
-    evidence = gatherer.gather(settings.context_budget_kb)
+    evidence = gatherer.gather(settings.context_budget_kb, unlisted=unlisted)
     problems = [*document.problems, *evidence.problems]
     if fault := premortem_fault(settings):
         problems.append(Problem("error", plan.path, 1, f"With this frontmatter, {fault}.", "Correct it there."))

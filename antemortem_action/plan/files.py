@@ -144,7 +144,8 @@ def leading_refs(text: str, line: int, plan: str, *, strict: bool) -> tuple[list
         ref, after = _with_marks(to_ref(typed, line), text, position + length)
         in_sentence = text[after : after + 1] == " " and text[after + 1 : after + 2].isalpha()
         doubtful = strict or (in_sentence and not _NEXT.match(text, after)) or (refs and not marked)
-        if not ref.path or not ref.path.isprintable() or (doubtful and not is_plainly_a_path(ref.path)):
+        is_command = " " in ref.path and not re.search(r"[./]", ref.path)
+        if not ref.path or not ref.path.isprintable() or is_command or (doubtful and not is_plainly_a_path(ref.path)):
             break
         refs += [ref, *(replace(ref, lines=lines) for lines in further)]
         end = after

@@ -18,6 +18,7 @@ from antemortem_action.plan.tables import read_table
 
 _HEADINGS = ("Guards", "Accepted risks")
 _ANSWER = re.compile(r"[-* \t`]{0,9}(t_new_|t|r)\d+[*`]{0,2}:", re.IGNORECASE)
+_MAY_OPEN = re.compile(r"guard|accepted|waive", re.IGNORECASE)
 _TEXT_COLUMN = re.compile(r"guards?|mitigation|remediation|reason|why\b.*|rationale|justification")
 
 
@@ -58,6 +59,8 @@ def _is_loose_fence(block: Block) -> bool:
 def _opens(block: Block) -> tuple[str, str]:
     """The role of a block that opens a guard section, and the text after its label."""
     label, rest = "", ""
+    if not _MAY_OPEN.search(block.text, 0, 200):
+        return "", ""
     if block.kind == "heading":
         label = block.text
     elif block.kind == "text" or (block.kind == "item" and block.depth == 1):

@@ -23,10 +23,13 @@ _DEEPEST = 12
 Kind = Literal["heading", "text", "item", "table", "code", "quote", "comment", "rule"]
 
 _WHOLE: dict[str, Kind] = {"table": "table", "quote": "quote", "comment": "comment", "hr": "rule", "fence": "code"}
+_DEEPER = {"list_item_open": 1, "list_item_close": -1}
 _LIST_OR_TABLE = re.compile(r"\s*(?:[-*+] |\d{1,9}[.)] |\|)")
 _PASTED_BULLET = re.compile(r"^([ \t]*)[•◦▪–—](?=[ \t])", re.MULTILINE)
 _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=\w)", re.MULTILINE)
 _INDENTED_HEADING = re.compile(r"(?: {4}|\t)[ \t]*#{1,6} ")
+_PROSE = re.compile(r"(?:[^\W\d_]|\[|`\w|\*\*\w)[^|]*")
+_AFTER_PROSE = re.compile(r"$|- +[\w\[`*]")
 _FOLD = re.compile(r"</?(?:details|summary)\b")
 
 
@@ -82,8 +85,10 @@ def _blocks(text: str, offset: int, depth: int, *, retry: bool) -> Iterator[Bloc
 
 def _flatten(tokens: Sequence[Token], offset: int, depth: int) -> Iterator[Block]:
     for index, token in enumerate(tokens):
-        depth += {"list_item_open": 1, "list_item_close": -1}.get(token.type, 0)
-        if token.map is None:
+        depth += _DEEPER.get(token.type, 0)
+        if token.map is None or token.type in ("inline", "bullet_list_open", "ordered_list_open"):
+            continue
+        if token.type == "list_item_open" and tokens[index + 1].type == "paragraph_open":
             continue
         block = Block("text", token.content, offset + token.map[0] + 1, offset + token.map[1], depth)
         if token.type in _WHOLE:
@@ -92,7 +97,7 @@ def _flatten(tokens: Sequence[Token], offset: int, depth: int) -> Iterator[Block
             yield block._replace(kind="code", text=token.content.rstrip("\n"))
         elif token.type == "heading_open":
             yield from _heading(block._replace(text=tokens[index + 1].content), token)
-        elif token.type == "list_item_open" and tokens[index + 1].type != "paragraph_open":
+        elif token.type == "list_item_open":
             yield block._replace(kind="item", last=block.line)
         elif token.type == "paragraph_open":
             if index and tokens[index - 1].type == "list_item_open":
@@ -172,7 +177,8 @@ def _parser() -> MarkdownIt:
     ruler.at("blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]})
     ruler.at("html_block", _comment, {"alt": ["paragraph", "blockquote"]})
     ruler.before("list", "too_deep", _too_deep)
-    ruler.before("table", "too_many", _too_many, {"alt": ["list"]})
+    ruler.before("table", "one_line", _one_line)
+    ruler.before("one_line", "too_many", _too_many, {"alt": ["list"]})
     return parser
 
 
@@ -186,6 +192,19 @@ def _take(state: StateBlock, kind: str, start: int, end: int, goes_on: Callable[
     token = state.push(kind, "", 0)
     token.map = [start, state.line]
     token.content = "\n".join(_line(state, line) for line in range(start, state.line))
+
+
+def _one_line(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A short cut past the other rules for the commonest block: a line of prose, above a gap or a bullet."""
+    if state.is_code_block(start) or not _PROSE.fullmatch(text := _line(state, start)):
+        return False
+    if start + 1 < end and (state.is_code_block(start + 1) or not _AFTER_PROSE.match(_line(state, start + 1))):
+        return False
+    state.line = start + 1
+    state.push("paragraph_open", "p", 1).map = [start, state.line]
+    state.push("inline", "", 0).content = text.strip()
+    state.push("paragraph_close", "p", -1)
+    return True
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:

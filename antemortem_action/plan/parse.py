@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from antemortem_action import limits
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.masking import mask
-from antemortem_action.plan.files import is_known_kind, read_files
+from antemortem_action.plan.files import read_files
 from antemortem_action.plan.frontmatter import is_enhanced, read_overrides
 from antemortem_action.plan.guard_lines import read_guards
 from antemortem_action.plan.inline import one_line, words
@@ -89,7 +89,7 @@ def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
         guards=_guards(file, parts, traps),
         files=files,
         # Elsewhere, `@scope/name` is a package.
-        mentions=tuple(ref for ref in mentions if has_list or is_known_kind(ref.path)),
+        mentions=tuple(ref for ref in mentions if has_list or re.search(r"\.|/$", ref.path)),
         named=tuple(ref for ref in named if ref.path not in left_out),
         passed_over=listed(passed_over),
     )

@@ -18,6 +18,7 @@ _EXTENSION = re.compile(r"\.[^\W\d]\w*$")
 _CHARACTERS = r"[\w.@+$%~/\\-]++|(?<=/)(?:\[{1,2}[\w.]{1,60}\]{1,2}|\([\w.-]{1,60}\)(?=/))"
 _PATH = re.compile(rf"(?:{_CHARACTERS})++")
 _MAY_HOLD_ONE = re.compile(r"[./][\w\[(]|file\b")
+_DOTTED = re.compile(rf"(?<![\w.@+$%~/\\-])(?=[\w@+$%~\\-]*+(?:[./]++[\w\[(]|(?<=file))){_PATH.pattern}")
 _SPACED = re.compile(r"`([\w./-]+(?: [\w./-]+){1,4}\.\w{1,8})`")
 _ONE_WORD = re.compile(r"[A-Za-z][a-z]*(?:\.\w+)?")
 _BRANCH = re.compile(r"([\s│|]*(?:[├└]─*|[|`+\\]--)? ?)(\S+)")
@@ -56,8 +57,8 @@ def _paths_in(text: str, *, is_code: bool) -> Iterator[str]:
     if not _MAY_HOLD_ONE.search(text):
         return
     yield from _SPACED.findall(text) if "`" in text else ()
-    for found in _PATH.finditer(text):
-        if not _MAY_HOLD_ONE.search(found[0]) or found[0].startswith("//"):
+    for found in _DOTTED.finditer(text):
+        if found[0].startswith("//"):
             continue
         path = unquote(found[0].rstrip(".").removeprefix("@")).replace("\\_", "_").replace("\\", "/")
         before, after = text[max(found.start() - 1, 0) : found.start()], text[found.end() : found.end() + 1]

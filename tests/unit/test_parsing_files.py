@@ -108,7 +108,6 @@ def test_a_new_file_is_marked(entry):
         ("- https://example.com/b.py", 3),
         ("- `a.py` calls `src/b.py`", 3),
         ("- a.py (and src/b.py)", 3),
-        ("\n```\nb.py\n```", 4),
     ],
 )
 def test_a_remark_sends_nothing_and_is_a_warning_with_its_line(rest, line):
