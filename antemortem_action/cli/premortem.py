@@ -40,7 +40,7 @@ def command(plan_file: Path | None, verbose: bool, repo: Path | None, **flags: U
     PLAN is any Markdown file. Default: pre-mortem.md in .claude/, .codex/ or .opencode/. Exits 0 whatever the verdict.
     """
     project = Project(repo)
-    plan = project.tree.plan(_find(plan_file, project.tree.root))
+    plan = project.plan(_find(plan_file, project.tree.root))
     folder = _output_folder(plan, project)
     with running(project, flags, Options(gate=False, analysts_only=True, follow=project.policy.follow)) as run:
         checked = check(run, [plan])

@@ -94,13 +94,13 @@ class WorkTree:
         located = Path(os.path.realpath(file.absolute().parent), file.name)
         return (located.relative_to(self.root) if located.is_relative_to(self.root) else located).as_posix()
 
-    def plan(self, file: Path, policy: Policy | None = None) -> PlanFile:
+    def plan(self, file: Path, policy: Policy) -> PlanFile:
         """A plan that the user names, wherever it lies. A file of a plan's folder gives the folder."""
         if not _is_unicode(self.name_of(file)):
             raise ContentError("The plan's file name is not UTF-8.", "Rename it.")
         if file.suffix == ".json":
             raise ContentError(f"{file} is no plan.", f"Name the Markdown file, such as {file.with_suffix('.md')}.")
-        name, places = self.name_of(file.resolve() if file.is_dir() else file), Places(self, policy or Policy())
+        name, places = self.name_of(file.resolve() if file.is_dir() else file), Places(self, policy)
         if file.is_dir() and self.entry(name).kind != "folder":
             raise ContentError(f"{file} is a folder outside the repository.", "Name a file in it, or set --repo.")
         if file.is_dir() or (places.in_folder(name) and self.entry(name).kind == "file"):

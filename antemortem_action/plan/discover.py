@@ -218,27 +218,3 @@ def _near_misses(code: Sequence[Change], head: Snapshot) -> list[str]:
         f"Not checked, since plans are not looked for there: {named(f'`{path}`' for path in sorted(misses))}. "
         f"Move a plan to `antemortem/`, or add its folder to `documents` in {POLICY_FILE}."
     ]
-
-
-def changed_plans(changes: Sequence[Change], policy: Policy) -> tuple[list[Change], list[str]]:
-    """The changed plans, and a notice for each that left. A plan that moves out of scope is checked all the same."""
-    is_plan = is_plan_path(policy)
-    plans, notices = [], []
-    for change in sorted(changes, key=lambda change: change.path):
-        if not any(map(is_plan, touched([change]))):
-            continue
-        if change.status == "removed":
-            notices.append(f"The plan `{change.path}` is deleted by this change.")
-            continue
-        plans.append(change)
-        if not is_plan(change.path):
-            notices.append(
-                f"The plan `{change.previous_path}` moves to `{change.path}`, where later edits go unchecked."
-            )
-    return plans, notices
-
-
-def read_plans(snapshot: Snapshot, wanted: Sequence[Change]) -> list[PlanFile]:
-    refuse_too_many(len(wanted))
-    files = Places(snapshot, Policy()).read([change.path for change in wanted])
-    return [replace(files[change.path], previous_path=change.previous_path) for change in wanted]
