@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 def unignored(root: Path) -> list[str]:
     """Paths from `root`. An enclosing repository's rules hold, unless it ignores this whole folder."""
     outer = [] if is_ignored_folder(root) else _outer_rules(root)
-    return [path.removeprefix(_slashed(root)) for path in _walk(root, outer)]
+    prefix = _slashed(root)
+    return [path.removeprefix(prefix) for path in _walk(root, outer)]
 
 
 def is_ignored_folder(root: Path) -> bool:
@@ -39,7 +40,8 @@ def _rules(folder: Path, name: str = ".gitignore") -> list[_Rules]:
 
     try:
         lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        return [(_slashed(folder), GitIgnoreSpec.from_lines(lines))]
+        patterns = [line for line in lines if line.strip() and not line.startswith("#")]
+        return [(_slashed(folder), GitIgnoreSpec.from_lines(patterns))] if patterns else []
     except (OSError, ValueError) as error:
         raise SetupError(f"{file} could not be used: {error}.", "Correct it: it says what must not be sent.") from error
 
