@@ -59,9 +59,9 @@ class Client:
         """No more waiting: a cancelled job has seconds left."""
         self._patient = False
 
-    def call(self, operation: str, **arguments: Any) -> Any:
-        """For requests that do no harm when they are repeated."""
-        return self._retried(lambda: self._send(operation, arguments)[0])
+    def call(self, operation: str, *, object_hook: Callable[[Any], Any] | None = None, **arguments: Any) -> Any:
+        """For requests that do no harm when they are repeated. `object_hook` is that of `json.loads`."""
+        return self._retried(lambda: self._send(operation, arguments, object_hook)[0])
 
     def create(self, operation: str, landed: Callable[[], Any], *, insist: bool = False, **arguments: Any) -> Any:
         """For requests that must not take effect twice. Before each retry, `landed` looks for the result.
@@ -92,11 +92,13 @@ class Client:
                 response.raise_for_status()
             target.writelines(response.iter_bytes())
 
-    def _send(self, operation: str, arguments: dict[str, Any]) -> tuple[Any, bool]:
+    def _send(
+        self, operation: str, arguments: dict[str, Any], hook: Callable[[Any], Any] | None = None
+    ) -> tuple[Any, bool]:
         with _explained(operation):
             response = attrgetter(operation)(self._api)(**self._where, **arguments, raw_=True)
         try:
-            return None if response.status_code == 204 else response.json(), "next" in response.links
+            return None if response.status_code == 204 else response.json(object_hook=hook), "next" in response.links
         except ValueError as error:
             raise GitHubFailure(
                 f"GitHub's reply to {operation} is not JSON.", "Check GITHUB_API_URL and any proxy before it."

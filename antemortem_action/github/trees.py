@@ -2,11 +2,14 @@
 
 import threading
 from collections.abc import Mapping
-from typing import NamedTuple
+from sys import intern
+from typing import Any, NamedTuple
 
 from antemortem_action.github.archive import Blobs
 from antemortem_action.github.client import Client
 from antemortem_action.github.failures import GitHubFailure
+
+_FOLDER = "040000"
 
 
 class Node(NamedTuple):
@@ -22,6 +25,7 @@ class Trees:
         self.blobs = Blobs(client)
         self._client = client
         self._known: dict[str, Mapping[str, Node]] = {}
+        self._nodes: dict[Node, Node] = {}
         self._lock = threading.RLock()
 
     def listing(self, sha: str) -> Mapping[str, Node]:
@@ -33,26 +37,32 @@ class Trees:
             return self._known[sha]
 
     def _recursive(self, sha: str) -> Mapping[str, Node] | None:
-        reply = self._client.call("git.get_tree", tree_sha=sha, recursive="1")
-        if reply["truncated"]:
-            return None
-        return {
-            entry["path"]: Node(entry["mode"], entry["sha"], entry.get("size", 0))
-            for entry in reply["tree"]
-            if entry["type"] != "tree"
-        }
+        entries = self._entries(sha, recursive="1")
+        return None if entries is None else {path: node for path, node in entries if node.mode != _FOLDER}
 
     def _by_folder(self, sha: str) -> Mapping[str, Node]:
-        reply = self._client.call("git.get_tree", tree_sha=sha)
-        if reply["truncated"]:
+        entries = self._entries(sha)
+        if entries is None:
             raise GitHubFailure(
                 "One folder of the repository has more entries than GitHub lists, so a plan could be missed.",
                 "Split that folder, or run `antemortem check` on a checkout instead.",
             )
         nodes: dict[str, Node] = {}
-        for entry in reply["tree"]:
-            if entry["type"] == "tree":
-                nodes |= {f"{entry['path']}/{path}": node for path, node in self.listing(entry["sha"]).items()}
+        for name, node in entries:
+            if node.mode == _FOLDER:
+                nodes |= {intern(f"{name}/{path}"): inner for path, inner in self.listing(node.sha).items()}
             else:
-                nodes[entry["path"]] = Node(entry["mode"], entry["sha"], entry.get("size", 0))
+                nodes[name] = node
         return nodes
+
+    def _entries(self, sha: str, **arguments: str) -> list[tuple[str, Node]] | None:
+        """None if GitHub cuts the list short."""
+        reply = self._client.call("git.get_tree", object_hook=self._compact, tree_sha=sha, **arguments)
+        return None if reply["truncated"] else list(reply["tree"])
+
+    def _compact(self, entry: dict[str, Any]) -> object:
+        """An entry as soon as it is parsed, and shared with other listings. 100,000 dictionaries would take 60 MB."""
+        if "mode" not in entry:
+            return entry
+        node = Node(_FOLDER if entry["type"] == "tree" else intern(entry["mode"]), entry["sha"], entry.get("size", 0))
+        return intern(entry["path"]), self._nodes.setdefault(node, node)
