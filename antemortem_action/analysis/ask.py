@@ -303,9 +303,9 @@ def _fault(key: str, statement: str, finding: Finding | None) -> dict[str, objec
 
 def _mended(before: Finding | None, fix: Finding) -> Finding:
     """The repair of a finding. A risk that had a verified quote too is not talked down for the sake of a bad one."""
-    if before is None:
-        return fix
     evidence = [citation.model_copy(update={"placed": "repaired"}) for citation in fix.evidence]
+    if before is None:
+        return replace(fix, evidence=evidence)
     milder = not fix.happens or RANK[fix.severity or "medium"] < RANK[before.severity or "medium"]
     if before.happens and before.evidence and before.unverified and milder:
         kept = distinct([*before.evidence, *(evidence if fix.happens else ())])

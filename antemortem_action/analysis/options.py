@@ -11,7 +11,7 @@ class Options:
     """`gate` is on for `check` and the Action: frontmatter only tightens, and a plan with any error is not analysed.
 
     `analysts_only` is the `premortem` command: no classifier, a full debate, and a result from whoever answered.
-    `fresh` asks again whatever is stored. With `forget` it also drops the earlier blockers, instead of asking about them.
+    `fresh` asks again whatever is stored. With `forget` it drops earlier blockers instead of asking about them.
     """
 
     premortem: bool = True

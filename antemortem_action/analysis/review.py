@@ -17,9 +17,6 @@ from antemortem_action.risks.finding import Finding, beyond
 from antemortem_action.risks.model import Risk, Ruling
 from antemortem_action.threads import together
 
-_NOT_YET = "- NOT_YET, only where `may_wait` is set: the step that would cause it is not in the code so far. No quote is needed.\n"
-_UNRESOLVED = "- UNRESOLVED: even with lookups you cannot tell.\n"
-_ELSEWHERE = "- UNRESOLVED: the code that decides it is in another part, or even with lookups you cannot tell.\n"
 _AROUND_A_QUOTE = 25
 _LEAST_PART = 4000
 
@@ -92,7 +89,7 @@ class Review:
             part=f", of which you are shown part {number + 1} of {len(parts)}" if split else "",
             left_out=f"\nThese changed files are not shown:\n{prompts.listing(left_out)}\n" if left_out else "",
             risks=prompts.listing(_listed(key, question) for key, question in self._questions.items()),
-            not_yet=_NOT_YET + (_ELSEWHERE if split else _UNRESOLVED),
+            elsewhere=", or the code that decides it is in another part" if split else "",
             task=prompts.fill("review_search")
             if search
             else "The rest of the change was reviewed. Raise nothing new.\n",

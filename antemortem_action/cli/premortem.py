@@ -56,10 +56,11 @@ def command(plan_file: Path | None, verbose: bool, repo: Path | None, **flags: U
     if failure := shortfall(result):
         return Reply("FAILED", data=data, exit_code=failure.exit_code, error=failure)
     file = _write_transcript(result, folder)
+    report = Report(documents=[result])
     return Reply(
         "ANALYSED",
         text=lambda: (
-            f"{report_text(Report(documents=[result]), gate=False, verbose=verbose).rstrip()}\nWrote {printable(os.path.relpath(file))}."
+            f"{report_text(report, gate=False, verbose=verbose).rstrip()}\nWrote {printable(os.path.relpath(file))}."
         ),
         data=lambda: data() | {"transcript": str(file)},
     )

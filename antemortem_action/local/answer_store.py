@@ -12,7 +12,7 @@ from antemortem_action.store.record import THE_REVIEW, Record
 
 
 class FolderStore:
-    """A plan that this `branch` has no record of goes on from the last that any branch has: work often moves to a new one."""
+    """A plan that is new to this `branch` goes on from its last record on any other, since work moves between them."""
 
     def __init__(self, folder: Path, branch: str = "") -> None:
         self._folder = folder

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.plan.model import Trap
 from antemortem_action.risks.finding import beyond
-from antemortem_action.risks.match import bare, new_id, twin_of
+from antemortem_action.risks.match import bare, new_id, twin_of, worded
 from antemortem_action.risks.merge import joined
 from antemortem_action.risks.model import Closure, Risk
 
@@ -48,7 +48,7 @@ def under_todays_ids(risks: Sequence[Risk], traps: Sequence[Trap]) -> list[Risk]
     taken = {risk.id for risk in risks} | {trap.id for trap in traps}
     result = []
     for risk in risks:
-        same = [trap for trap in free if bare(trap.hypothesis) in map(bare, risk.wordings)]
+        same = [trap for trap in free if _is_trap(risk, trap, risks)]
         now = risk.model_copy(update={"also_ids": [key for key in risk.also_ids if key.casefold() not in trap_ids]})
         if same:
             trap = next((trap for trap in same if trap.id == risk.id), same[0])
@@ -64,6 +64,11 @@ def under_todays_ids(risks: Sequence[Risk], traps: Sequence[Trap]) -> list[Risk]
             taken.add(now.id)
         result.append(now)
     return result
+
+
+def _is_trap(risk: Risk, trap: Trap, risks: Sequence[Risk]) -> bool:
+    """Whether it has the trap's words: as its statement, or among its wordings if no other has."""
+    return bare(risk.statement) == bare(trap.hypothesis) or worded(trap.hypothesis, risks) is risk
 
 
 def carried_into(today: Sequence[Risk], earlier: Iterable[Risk]) -> list[Risk]:
@@ -87,6 +92,7 @@ def _reconciled(now: Risk, old: Risk) -> Risk:
             update={
                 "also": [wording for wording in names.wordings if wording != now.statement],
                 "also_ids": names.also_ids,
+                "fix": old.fix if now.fix_kind == old.fix_kind == "guard" else now.fix,
                 "lowered": lowered,
                 "carried": True,
             }

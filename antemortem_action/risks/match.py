@@ -4,7 +4,8 @@ Code takes only equal words for the same risk. Anything looser is a model's `sam
 """
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
+from functools import lru_cache
 
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.risks.model import Origin, Risk
@@ -13,21 +14,23 @@ _TICK = re.compile(r"\[[xX~-]\]")
 _EMPHASIS = str.maketrans("", "", "`*_\\")
 
 
+@lru_cache(maxsize=2048)
 def bare(text: str) -> str:
     """The text without what a copy often changes: whitespace, letter case, ticks, emphasis and the last full stop."""
     return _TICK.sub("[]", squeeze(text)).translate(_EMPHASIS).casefold().rstrip(".")
 
 
 def worded(statement: str, risks: Iterable[Risk]) -> Risk | None:
-    """The risk that has this statement among its wordings."""
-    wanted = bare(statement)
-    return next((risk for risk in risks if wanted in map(bare, risk.wordings)), None)
+    """The risk that has this statement, or else the one into which a risk with it was merged."""
+    wanted, risks = bare(statement), list(risks)
+    own = (risk for risk in risks if bare(risk.statement) == wanted)
+    merged = (risk for risk in risks if wanted in map(bare, risk.also))
+    return next(own, next(merged, None))
 
 
-def twin_of(risk: Risk, others: Iterable[Risk]) -> Risk | None:
-    """The first of `others` that shares a wording with the risk."""
-    wordings = set(map(bare, risk.wordings))
-    return next((other for other in others if not wordings.isdisjoint(map(bare, other.wordings))), None)
+def twin_of(risk: Risk, others: Sequence[Risk]) -> Risk | None:
+    """The one of `others` that shares a wording with the risk."""
+    return next(filter(None, (worded(wording, others) for wording in risk.wordings)), None)
 
 
 def with_id(written: str, risks: Iterable[Risk]) -> Risk | None:

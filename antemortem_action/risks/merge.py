@@ -18,7 +18,7 @@ def merged(risks: Sequence[Risk], ties: Iterable[Tie] = ()) -> list[Risk]:
     for one, other in [*_evident(risks), *ties]:
         pair = with_id(one, result), with_id(other, result)
         if pair[0] and pair[1] and pair[0] is not pair[1] and _may_merge(pair[0], pair[1]):
-            first, second = sorted(filter(None, pair), key=lambda risk: (risk.origin != "trap", result.index(risk)))
+            first, second = sorted(filter(None, pair), key=lambda risk: (*_claim(risk), result.index(risk)))
             result = [joined(first, second) if risk is first else risk for risk in result if risk is not second]
     return result
 
@@ -58,9 +58,14 @@ def contested(risk: Risk) -> bool:
     return risk.grave and (alone or any(level != "high" for level in risk.raised_by.values()))
 
 
-def _gravity(risk: Risk) -> tuple[bool, int, bool]:
+def _claim(risk: Risk) -> tuple[bool, bool]:
+    """The id that the author knows stays: a trap's, or else that of an earlier analysis."""
+    return risk.origin != "trap", not risk.carried
+
+
+def _gravity(risk: Risk) -> tuple[bool, int, bool, bool]:
     """What is enough for a lesser risk does not fix a graver one, so a fix decides only among equals."""
-    return risk.in_plan, RANK[risk.severity], risk.fix_kind != "none"
+    return risk.in_plan, RANK[risk.severity], risk.fix_kind != "none", risk.carried
 
 
 def _may_merge(one: Risk, other: Risk) -> bool:

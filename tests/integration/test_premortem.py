@@ -14,16 +14,12 @@ def premortem(repo, text="# Summary\n\nCall @app.py every night.\n", *arguments)
     return repo.run("premortem", "--json", *arguments)
 
 
-def debate(*changes, risks=()):
-    return a.result("debate", changes=list(changes), risks=list(risks))
-
-
 def test_a_plain_plan_gets_a_register_and_a_transcript(repo):
     repo.answers(risks=a.risks(GRAVE))
     outcome = premortem(repo)
     [row] = outcome.document["risk_register"]
     assert (outcome.code, outcome.json["data"]["verdict"]) == (0, "WARN")
-    assert (len(row["analysts"]), row["status"], row["citation"]) == (4, "MITIGATED", "app.py:7")
+    assert (len(row["analysts"]), row["status"], row["citation"]) == (4, "UNMITIGATED", "app.py:7")
     assert outcome.kinds == ["debate"] * 4 + ["risks"] * 4
     transcript = Path(outcome.json["data"]["transcript"])
     assert transcript.parent == repo.root / "resources/agent-docs/reviews/pre-mortems"
@@ -58,7 +54,7 @@ def test_bad_frontmatter_is_refused_before_any_call(repo, tmp_path, frontmatter)
 
 def test_frontmatter_cannot_weaken_the_gate(repo):
     repo.plan(frontmatter="rounds: 0\nverdict_threshold: 1\njudges: [{name: Fan, perspective: praise}]")
-    assert repo.check().kinds == ["classification", *["debate"] * 5, *["risks"] * 5]
+    assert repo.check().kinds == ["classification", *["risks"] * 5]
 
 
 @pytest.mark.parametrize(("budget", "sent"), [(1, ["app.py", "small.py"]), (0, [])])
@@ -71,32 +67,27 @@ def test_mentioned_files_are_sent_whole_in_order_within_the_budget(repo, budget,
     assert [line["path"] for line in receipt if line["status"] == "sent"] == sent
 
 
-def test_a_challenge_in_debate_can_stop_the_plan_and_peers_are_anonymous(repo):
-    def challenge(prompt):
-        [row] = a.listed(prompt, "row")
-        change = {"row": row["row"], "action": "challenge", "reason": "Idle keys cannot be told apart."}
-        return debate(change) if "Devil" in prompt.task and "round 1" in prompt.task else debate()
+def test_in_the_full_debate_the_gravest_word_wins_and_peers_are_anonymous(repo):
+    def debate(prompt):
+        if "Devil" in prompt.task:
+            return a.for_each(lambda id: a.real(id, fix_kind="amend", fix="Call it for active keys only."))(prompt)
+        return a.for_each(lambda id: a.real(id, "low", remediation=""))(prompt)
 
-    repo.answers(risks=a.risks(GRAVE), debate=challenge)
-    outcome = repo.check()
-    document = outcome.document
-    assert (document["decision"], document["decision_before_debate"]) == ("DO_NOT_PROCEED", "PROCEED_WITH_GUARDS")
-    assert (document["premortem"]["verdict"], document["premortem"]["rounds_run"]) == ("FAIL", 2)
+    repo.answers(risks=a.risks(GRAVE), debate=debate)
+    outcome = premortem(repo)
+    assert (outcome.document["premortem"]["verdict"], outcome.document["premortem"]["rounds_run"]) == ("FAIL", 2)
     assert all("Devil" not in prompt.task for prompt in outcome.prompts if "Data Failure" in prompt.task)
 
 
-@pytest.mark.parametrize("stage", ["risks", "debate"])
-def test_an_analyst_who_fails_is_recorded_and_alone_is_asked_again(repo, stage):
-    answers = {"risks": lambda prompt: a.risks(a.risk(prompt.task.split('"')[7])), "debate": lambda prompt: debate()}
-    repo.answers(
-        **answers | {stage: lambda prompt: Fault.REFUSAL if "Data Failure" in prompt.task else answers[stage](prompt)}
-    )
+@pytest.mark.parametrize("kind", ["risks", "debate"])
+def test_an_analyst_who_fails_is_recorded_and_alone_is_asked_again(repo, kind):
+    repo.answers(**{kind: lambda prompt: Fault.REFUSAL if "Data Failure" in prompt.task else a.SOUND[kind](prompt)})
     alone = premortem(repo)
     assert (alone.code, alone.json["data"]["verdict"]) == (0, "WARN")
     assert [bool(each["error"]) for each in alone.document["premortem"]["analysts"]] == [False, False, True, False]
-    assert repo.check().reasons == {"not_evaluated"}
-    repo.answers(**answers)
-    again = repo.check()
+    assert repo.check().reasons == ({"not_evaluated"} if kind == "risks" else set())
+    repo.answers()
+    again = repo.check() if kind == "risks" else premortem(repo)
     assert again.code == 0 and again.prompts and all("Data Failure" in prompt.task for prompt in again.prompts)
 
 
@@ -114,39 +105,26 @@ def test_with_no_analyst_at_all_there_is_no_transcript(repo):
 
 def test_a_row_may_rest_on_the_plan_but_not_on_invented_code(repo):
     repo.answers(risks=a.risks(GRAVE | {"evidence": [{"path": "plan", "quote": a.SPEC, "line": 1}]}))
-    assert repo.check().code == 0
+    resting = repo.check()
+    assert (resting.reasons, resting.risks[-1]["evidence"][0]["revision"]) == ({"guard_not_adopted"}, "plan")
     repo.answers(risks=a.risks(a.risk(evidence=[a.INVENTED])))
     assert repo.check("--fresh").reasons == {"unverified_citation"}
-    repo.answers(risks=a.risks(a.risk(evidence=[a.DIVISION])))
+    repo.answers(risks=a.for_each(lambda id: a.risk(id=id)))
     mended = repo.check()
     assert (mended.code, mended.kinds) == (0, ["risks"] * 4)
 
 
 def test_the_guard_of_a_trap_answers_the_row_that_repeats_it(repo):
-    repo.answers(classification=a.NEEDS_GUARD, risks=a.risks(GRAVE | {"trap": "T1"}))
+    repo.answers(classification=a.NEEDS_GUARD, risks=a.risks(GRAVE | {"same_as": "T1"}))
     repo.plan(guards=["t1: return zero when the count is zero"])
     outcome = repo.check()
     assert (outcome.code, outcome.document["risk_register"][0]["trap"]) == (0, "t1")
 
 
-def test_a_row_that_the_debate_ties_to_a_new_trap_needs_no_second_guard(repo):
-    def tie(prompt):
-        [row], [finding] = a.listed(prompt, "row"), a.listed(prompt, "finding")
-        return debate(
-            {"row": row["row"], "action": "duplicate", "reason": "The same lock.", "duplicate_of": finding["finding"]}
-        )
-
-    found = a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[a.new_trap()])
-    repo.answers(classification=found, risks=a.risks(GRAVE), debate=tie)
-    outcome = repo.check()
-    [blocker] = outcome.json["blocking"]
-    assert blocker["item"] == outcome.document["risk_register"][0]["trap"] == outcome.document["new_traps"][0]["id"]
-
-
 def test_the_guard_of_a_lesser_trap_does_not_answer_a_high_row(repo):
     minor = a.classification(a.real("t1", "low"), a.ghost("t2"))
-    repo.answers(classification=minor, risks=a.risks(GRAVE | {"trap": "t1"}))
-    repo.plan(guards=["t1: mention it in the changelog"])
+    repo.answers(classification=minor, risks=a.risks(GRAVE | {"same_as": "t1"}), guards=a.answer(a.item("t1", "REAL")))
+    repo.plan(guards=[f"t1: {a.REMEDY}"])
     assert repo.check().reasons == {"guard_not_adopted"}
 
 

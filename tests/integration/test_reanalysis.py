@@ -1,27 +1,28 @@
+"""Blockers belong to the branch: what an edit of the plan costs, and what it takes to close one."""
+
 import pytest
 
 from tests.support import answers as a
 from tests.support.project import PLAN
 
-FIX = "Keys without events are skipped before the division."
-GRAVE_ROW = a.risk(severity="high", likelihood="high", evidence=[a.DIVISION])
+FIX = "Idle keys are skipped first."
+DROP = "Then drop the ledger table."
+REWRITE = "Something else altogether, in so many new words that the panel has to sit again. " * 3
 OTHER_CODE = {"path": "app.py", "quote": "import threading", "line": 1}
-NOTHING = a.classification(a.ghost("t1"), a.ghost("t2"))
 WITH_NEW = a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[a.new_trap()])
 
 
-def closing(own_quote=False, **proof):
+def closing(*quotes):
+    """A revision that calls every risk closed, on these quotes or else on its own."""
+
     def answer(prompt):
-        earlier = [
-            {"id": each["id"], "status": "closed", "evidence": each.get("evidence") if own_quote else [], **proof}
-            for each in a.listed(prompt, "failure")
-        ]
-        return a.classification(a.ghost("t1"), a.ghost("t2"), earlier=earlier)
+        own = {each["id"]: each.get("evidence") for each in reversed(a.listed(prompt))}
+        return a.answer(*(a.ghost(each["id"], quotes or own[each["id"]]) for each in a.asked(prompt)))
 
     return answer
 
 
-def blocked_items(outcome):
+def blocked(outcome):
     return sorted({blocker["item"] for blocker in outcome.json["blocking"]})
 
 
@@ -31,59 +32,94 @@ def moves(outcome):
 
 @pytest.fixture
 def blockers(repo):
-    repo.answers(classification=WITH_NEW, risks=a.risks(GRAVE_ROW))
-    return blocked_items(repo.check())
+    repo.answers(classification=WITH_NEW, risks=a.risks(a.risk(severity="high")))
+    return blocked(repo.check())
 
 
 @pytest.mark.parametrize(
-    "answer",
-    [
-        NOTHING,
-        closing(),
-        closing(plan_quote=a.SPEC),
-        closing(plan_quote=FIX),
-        closing(evidence=[a.INVENTED]),
-        closing(own_quote=True),
-    ],
+    "revision",
+    [a.unchanged, closing(), closing(a.step(a.SPEC)), closing(a.step(FIX)), closing(a.INVENTED), a.for_each(a.real)],
 )
-def test_a_trivial_edit_shakes_no_blocker_off(repo, blockers, answer):
-    repo.answers(classification=answer)
-    for edit in ("Soon.", "Very soon."):
-        repo.plan(spec=f"{a.SPEC} {edit}")
-        outcome = repo.check()
-        assert (len(blockers), blocked_items(outcome), moves(outcome)) == (2, blockers, ["still_open"] * 2)
-    again = repo.check()
-    assert (again.prompts, blocked_items(again)) == ([], blockers)
+@pytest.mark.parametrize("edit", ["Soon.", REWRITE], ids=["small", "large"])
+def test_an_edit_that_changes_nothing_shakes_no_blocker_off(repo, blockers, revision, edit):
+    repo.answers(revision=revision)
+    for spec in (f"{a.SPEC} {edit}", f"{a.SPEC} {edit} Yes.", a.SPEC):
+        repo.plan(spec=spec)
+        assert (len(blockers), blocked(repo.check())) == (2, blockers)
+
+
+def test_a_small_edit_costs_one_call_until_a_third_of_the_words_differ(repo):
+    repo.check()
+    for words, kinds in [(1, ["revision"]), (8, ["revision"]), (30, ["classification", *["risks"] * 4])]:
+        repo.plan(spec=f"{a.SPEC} {' '.join(f'word{n}' for n in range(words))}")
+        assert (repo.check().kinds, repo.check().kinds) == (kinds, [])
 
 
 @pytest.mark.parametrize(
-    "proof", [{"plan_quote": FIX}, {"plan_quote": FIX.replace("events", "`events`")}, {"evidence": [OTHER_CODE]}]
+    ("quote", "how"),
+    [(a.step(FIX), "amended"), (a.step(FIX.replace("keys", "`keys`")), "amended"), (OTHER_CODE, "refuted")],
 )
-def test_a_quoted_change_of_the_plan_or_verified_code_closes_a_blocker(repo, blockers, proof):
-    repo.plan(spec=f"{a.SPEC} {FIX}")
-    repo.answers(classification=closing(**proof))
+@pytest.mark.parametrize("more", ["", REWRITE], ids=["small", "large"])
+def test_a_gained_step_or_other_code_closes_a_blocker(repo, blockers, quote, how, more):
+    repo.plan(spec=f"{a.SPEC} {FIX} {more}")
+    repo.answers(revision=closing(quote))
     outcome = repo.check()
-    assert (outcome.code, moves(outcome)) == (0, ["closed"] * 2)
+    assert (outcome.code, moves(outcome), outcome.item(blockers[0])["resolution"]) == (0, ["closed"] * 2, how)
 
 
-def test_a_fix_that_one_analysis_overlooked_can_still_be_quoted_by_the_next(repo, blockers):
+def test_a_lost_step_closes_a_blocker_until_it_is_back(repo):
+    repo.plan(spec=f"{a.SPEC} {DROP}")
+    repo.answers(classification=a.STOPPED, revision=closing(a.step(DROP)))
+    assert repo.check().code == 4
+    repo.plan()
+    outcome = repo.check()
+    assert (outcome.code, outcome.kinds) == (0, ["revision"])
+    assert DROP in a.listed(outcome.prompts[0], "lost")[0]["lost"]
+    repo.plan(spec=f"{a.SPEC} {DROP}")
+    repo.answers()
+    assert repo.check().reasons == {"decision"}
+
+
+def test_undoing_an_amendment_opens_the_blocker_again(repo, blockers):
     repo.plan(spec=f"{a.SPEC} {FIX}")
-    repo.answers(classification=NOTHING)
+    repo.answers(revision=closing(a.step(FIX)))
+    assert repo.check().code == 0
+    repo.plan()
+    repo.answers()
+    assert blocked(repo.check()) == blockers
+
+
+def test_a_fix_that_one_revision_overlooked_can_still_be_quoted_by_the_next(repo, blockers):
+    repo.plan(spec=f"{a.SPEC} {FIX}")
     assert repo.check().code == 4
     repo.plan(spec=f"{a.SPEC} {FIX} Really.")
-    repo.answers(classification=closing(plan_quote=FIX))
+    repo.answers(revision=closing(a.step(FIX)))
     assert repo.check().code == 0
 
 
-def test_a_carried_blocker_follows_its_lines_and_keeps_its_guard(repo, blockers):
-    repo.plan(guards=[f"{each}: skip the idle keys" for each in blockers])
-    repo.write("app.py", f"import os\n{a.SOURCE}")
-    reworded = a.new_trap("The summary blocks the writers as long as it runs.", evidence=[a.LOCKING])
-    repo.answers(classification=a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[reworded]))
+def test_a_failed_repair_of_a_closure_is_tried_again(repo, blockers):
+    repo.plan(spec=f"{a.SPEC} {FIX}")
+    repo.answers(revision=closing(a.step("Idle keys are left out.")))
+    assert repo.check().code == 4
+    repo.answers(revision=closing(a.step(FIX)))
     outcome = repo.check()
-    assert outcome.code == 0 and "guard_matches" not in outcome.kinds
-    assert [outcome.item(each)["citation"] for each in blockers] == ["app.py:8", "app.py:12"]
-    assert len(outcome.document["new_traps"]) == 1
+    assert (outcome.code, outcome.kinds) == (0, ["revision"])
+
+
+def test_a_carried_blocker_follows_its_lines_and_keeps_its_guard(repo, blockers):
+    repo.plan(guards=[each["paste"].removeprefix("- ") for each in repo.check().json["blocking"]])
+    repo.write("app.py", f"import os\n{a.SOURCE}")
+    reworded = a.new_trap("The summary blocks the writers as long as it runs.", remediation="Copy first.")
+
+    def revision(prompt):
+        [twin] = [each["same_as"] for each in a.listed(prompt, "same_as") if "as long as" in each["statement"]]
+        ties = {each["id"]: twin if "writers" in each["statement"] else "" for each in a.asked(prompt)}
+        return a.answer(*(a.unresolved(id) | {"same_as": same} for id, same in ties.items()))
+
+    repo.answers(classification=a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[reworded]), revision=revision)
+    outcome = repo.check()
+    assert outcome.code == 0
+    assert sorted(each["evidence"][0]["start"] for each in outcome.risks if each["guard"]) == [8, 12]
 
 
 def test_taking_the_cited_file_off_the_list_shakes_no_blocker_off(repo, blockers):
@@ -91,106 +127,108 @@ def test_taking_the_cited_file_off_the_list_shakes_no_blocker_off(repo, blockers
     repo.plan(files=["other.py"])
     repo.answers()
     outcome = repo.check()
-    assert (blocked_items(outcome), outcome.reasons) == (blockers, {"guard_not_adopted"})
+    assert (blocked(outcome), outcome.reasons) == (blockers, {"guard_not_adopted"})
 
 
-def test_a_run_without_the_premortem_does_not_drop_the_registers_blockers(repo, blockers):
+@pytest.mark.parametrize("lighter", [["--no-premortem"], ["--model", "claude-sonnet-5-6"]])
+def test_a_lighter_run_or_another_model_drops_no_blocker(repo, blockers, lighter):
     repo.answers()
-    repo.plan(spec="First edit.")
-    repo.run("run", PLAN)
-    repo.plan(spec="Second edit.")
-    assert blocked_items(repo.check()) == blockers
+    assert blocked(repo.check(*lighter)) == blocked(repo.check()) == blockers
 
 
-def test_fresh_starts_over_and_its_record_wins(repo, blockers):
+def test_fresh_starts_over_and_names_the_blockers_that_it_drops(repo, blockers):
     repo.answers()
-    assert (repo.check("--fresh").code, repo.check().code) == (0, 0)
+    outcome = repo.check("--fresh")
+    assert all(each in outcome.document["notices"][-1] for each in blockers)
+    assert (outcome.code, repo.check().code) == (0, 0)
 
 
-@pytest.mark.parametrize("now", [a.real("t1", "low"), a.real("t1"), a.unresolved("t1")])
-def test_a_stop_does_not_soften_without_proof(repo, now):
+@pytest.mark.parametrize("now", [a.real("t1", "low"), a.unresolved("t1"), a.ghost("t1", [a.DIVISION])])
+def test_a_stop_does_not_soften_in_a_new_sitting_without_proof(repo, now):
     repo.answers(classification=a.STOPPED)
     repo.check()
-    repo.plan(spec=f"{a.SPEC} Soon.")
+    repo.plan(spec=REWRITE)
     repo.answers(classification=a.classification(now, a.ghost("t2")))
     assert repo.check().document["decision"] == "DO_NOT_PROCEED"
 
 
-def test_deleting_a_trap_does_not_close_it(repo):
-    repo.answers(classification=a.STOPPED)
+def test_adding_a_trap_and_deleting_it_again_does_not_close_it(repo):
     repo.check()
-    repo.plan(traps=a.TRAPS[1:])
+    repo.plan(traps=[*a.TRAPS, "Totals overflow."])
+    repo.answers(
+        revision=lambda prompt: a.answer(*(a.unresolved(each["id"]) for each in a.listed(prompt, "was")), a.real("t3"))
+    )
+    assert blocked(repo.check()) == ["t3"]
+    repo.plan()
+    repo.answers(revision=closing(a.step("Totals overflow.")))
+    outcome = repo.check()
+    assert "guard_not_adopted" in outcome.reasons
+    assert outcome.document["new_traps"][0]["hypothesis"] == "Totals overflow."
 
-    def answer(prompt):
-        earlier = [{"id": a.listed(prompt, "failure")[0]["id"], "status": "closed", "plan_quote": a.TRAPS[0]}]
-        return a.classification(a.ghost("t1"), earlier=earlier)
 
-    repo.answers(classification=answer)
-    document = repo.check().document
-    assert (document["decision"], document["new_traps"][0]["hypothesis"]) == ("DO_NOT_PROCEED", a.TRAPS[0])
-
-
-def test_a_guard_stays_with_its_trap_when_the_traps_are_renumbered(repo):
-    guards = ["t1: return zero when the count is zero"]
-    repo.plan(guards=guards)
-    repo.answers(classification=a.NEEDS_GUARD)
-    assert repo.check().code == 0
-    repo.answers(classification=a.classification(a.real("t1", evidence=[a.LOCKING]), a.real("t2")))
-    for spec in (a.SPEC, "Edited once more."):
-        repo.plan(spec=spec, traps=a.TRAPS[::-1], guards=guards)
-        outcome = repo.check()
-        assert (blocked_items(outcome), outcome.item("t2")["guard"]["written_id"]) == (["t1"], "t1")
-        assert "answers t2" in outcome.document["notices"][0]
+@pytest.mark.parametrize("section", ["guards", "waivers"])
+def test_a_line_stays_with_its_trap_when_traps_of_like_words_change_places(repo, section):
+    traps = ["New workers cannot read old records", "Old workers cannot read new records"]
+    lines = {section: ["t1: the workers all restart together"]}
+    repo.plan(traps=traps, **lines)
+    repo.answers(classification=a.classification(a.real("t1"), a.real("t2")))
+    assert blocked(repo.check()) == ["t2"]
+    repo.plan(traps=traps[::-1], **lines)
+    repo.answers(guards=lambda prompt: a.answer(*(a.ghost(each["id"], each["lines"]) for each in a.asked(prompt))))
+    outcome = repo.check()
+    assert (blocked(outcome), outcome.item("t2")["guard"]["written_id"]) == (["t1"], "t1")
 
 
 def test_rewording_a_trap_until_it_is_a_ghost_does_not_close_it(repo):
     repo.answers(classification=a.STOPPED)
     repo.check()
     repo.plan(traps=[a.TRAPS[0].replace("without", "with"), a.TRAPS[1]])
-    repo.answers(classification=NOTHING)
-    outcome = repo.check()
-    assert (outcome.document["decision"], outcome.item("t1")["hypothesis"]) == ("DO_NOT_PROCEED", a.TRAPS[0])
+    document = repo.check().document
+    assert (document["decision"], document["new_traps"][0]["hypothesis"]) == ("DO_NOT_PROCEED", a.TRAPS[0])
 
 
-def test_the_same_trap_as_a_verified_ghost_closes(repo):
+@pytest.fixture
+def stopped(repo):
+    """A branch with a plan that must not proceed, and some of its code."""
+    repo.git("switch", "-qc", "work")
+    repo.write("summary.py", "from app import ratio\n")
+    repo.commit()
     repo.answers(classification=a.STOPPED)
-    repo.check()
-    repo.plan(spec=f"{a.SPEC} {FIX}")
-    repo.answers(classification=NOTHING)
-    assert (repo.check().code, moves(repo.check())) == (0, ["closed"])
-
-
-def test_a_closure_with_a_bad_quote_gets_one_repair(repo, blockers):
-    repo.plan(spec=f"{a.SPEC} {FIX}")
-    repo.answers(
-        classification=lambda p: closing(plan_quote=FIX if "could not be" in p.task else "Idle keys are left out.")(p)
-    )
-    assert repo.check().code == 0
-
-
-def test_going_back_to_a_green_draft_and_forward_again_shakes_no_blocker_off(repo):
-    for spec, answer, code in [
-        ("Green.", NOTHING, 0),
-        ("Red.", WITH_NEW, 4),
-        ("Green.", NOTHING, 0),
-        ("Red!", NOTHING, 4),
-    ]:
-        repo.plan(spec=spec)
-        repo.answers(classification=answer)
-        assert repo.check().code == code
-
-
-def test_a_run_that_does_not_follow_keeps_the_blocker_that_following_found(repo):
-    repo.write("jobs.py", "ratio(total, count)\n")
-    first = a.classification(a.unresolved("t1"), a.ghost("t2"), needed_files=["jobs.py"])
-    repo.answers(classification=lambda prompt: a.STOPPED if "further files" in prompt.task else first)
-    assert repo.check().code == 4
-    repo.run("run", PLAN)
-    repo.plan(spec="Edited.")
-    repo.answers(classification=a.classification(a.unresolved("t1"), a.ghost("t2")))
-    assert repo.check().document["decision"] == "DO_NOT_PROCEED"
-
-
-def test_fresh_names_the_blockers_that_it_drops(repo, blockers):
+    assert repo.run("check", "--json").reasons == {"decision"}
     repo.answers()
-    assert all(each in repo.check("--fresh").document["notices"][-1] for each in blockers[:1])
+    return repo
+
+
+def test_renaming_a_plan_and_its_title_shakes_no_blocker_off(stopped):
+    (stopped.root / PLAN).unlink()
+    stopped.write("antemortem/other.md", a.plan().replace("Nightly summary", "Reports"))
+    outcome = stopped.run("check", "--json")
+    assert (outcome.reasons, outcome.kinds) == ({"decision"}, ["revision"])
+
+
+def test_dropping_a_plan_and_keeping_its_code_is_blocked_until_the_review_closes_it(stopped):
+    (stopped.root / PLAN).unlink()
+    outcome = stopped.run("check", "--json")
+    assert (outcome.code, outcome.document["state"], blocked(outcome)) == (4, "gone", ["t1"])
+    stopped.write("summary.py", "from app import record\n")
+    stopped.answers(
+        review=a.for_each(lambda id: a.ghost(id, [{"path": "summary.py", "quote": "from app import record"}]))
+    )
+    assert stopped.run("check").code == 0
+
+
+def test_dropping_both_passes_and_names_the_blockers_until_the_code_is_back(stopped):
+    stopped.git("reset", "-q", "--hard", "main")
+    outcome = stopped.run("check", "--json")
+    assert (outcome.code, outcome.prompts) == (0, []) and "t1" in outcome.json["data"]["notices"][0]
+    stopped.git("checkout", "ORIG_HEAD", "--", "summary.py")
+    assert stopped.run("check").code == 4
+
+
+def test_another_branch_does_not_have_its_blockers(stopped):
+    stopped.git("switch", "-qc", "other", "main")
+    stopped.write("other.py", "OTHER = 1\n")
+    stopped.commit()
+    assert stopped.run("check").code == 0
+    stopped.git("switch", "-q", "work")
+    assert stopped.run("check", "--offline", "--json").reasons == {"decision"}

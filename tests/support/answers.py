@@ -67,8 +67,8 @@ def unresolved(id, severity="medium"):
     return item(id, "UNRESOLVED", note="Not in these files.", severity=severity)
 
 
-def new_trap(hypothesis="The summary blocks writers while it runs.", **more):
-    return real("", **{"evidence": (LOCKING,), **more}) | {"label": "NEW", "statement": hypothesis}
+def new_trap(hypothesis="The summary blocks writers while it runs.", id="", **more):
+    return real(id, **{"evidence": (LOCKING,), **more}) | {"label": "NEW", "statement": hypothesis}
 
 
 def classification(*labels, new_traps=(), lookups=()):
@@ -128,8 +128,9 @@ def unchanged(prompt):
 
 def upheld(prompt):
     """Each risk keeps its label, on its own quotes."""
-    labels = {each["id"]: "GHOST" if each.get("label") == "GHOST" else "REAL" for each in listed(prompt)}
-    return answer(*(item(each["id"], labels[each["id"]], each.get("evidence", ())) for each in listed(prompt)))
+    known = {each["id"]: each for each in reversed(listed(prompt))}
+    labels = {id: "GHOST" if each.get("label") == "GHOST" else "REAL" for id, each in known.items()}
+    return answer(*(item(id, labels[id], each.get("evidence", ())) for id, each in known.items()))
 
 
 def guards_hold(prompt):
