@@ -40,7 +40,7 @@ def command(plan_file: Path | None, verbose: bool, repo: Path | None, **flags: U
     PLAN is any Markdown file. Default: pre-mortem.md in .claude/, .codex/ or .opencode/. Exits 0 whatever the verdict.
     """
     project = Project(repo)
-    plan = project.tree.plan(_find(plan_file, project.tree.root))
+    plan = project.plan(_find(plan_file, project.tree.root))
     folder = _output_folder(plan, project)
     with running(project, flags, Options(gate=False, analysts_only=True, follow=project.policy.follow)) as run:
         checked = check(run, [plan])
@@ -56,10 +56,11 @@ def command(plan_file: Path | None, verbose: bool, repo: Path | None, **flags: U
     if failure := shortfall(result):
         return Reply("FAILED", data=data, exit_code=failure.exit_code, error=failure)
     file = _write_transcript(result, folder)
+    report = Report(documents=[result])
     return Reply(
         "ANALYSED",
         text=lambda: (
-            f"{report_text(Report(documents=[result]), gate=False, verbose=verbose).rstrip()}\nWrote {printable(os.path.relpath(file))}."
+            f"{report_text(report, gate=False, verbose=verbose).rstrip()}\nWrote {printable(os.path.relpath(file))}."
         ),
         data=lambda: data() | {"transcript": str(file)},
     )
