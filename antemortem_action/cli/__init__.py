@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 import click
 
@@ -31,9 +32,17 @@ def antemortem() -> None:
 def script() -> int:
     """`main` for a process of its own. Collecting garbage during imports and at exit is a seventh of a short run."""
     gc.set_threshold(50_000)
+    _skip_pydantic_plugins()
     code = main()
     gc.freeze()
     return code
+
+
+def _skip_pydantic_plugins() -> None:
+    """Pydantic looks for plugins in every installed package. Its own switch still imports all that this takes."""
+    loader = ModuleType("pydantic.plugin._loader")
+    vars(loader)["get_plugins"] = lambda: ()
+    sys.modules.setdefault(loader.__name__, loader)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -389,6 +389,13 @@ def test_an_unreadable_plan_or_report_does_not_hide_the_others(repo):
     assert outcome.json["data"]["documents"][2]["decision"] == "PROCEED_WITH_GUARDS"
 
 
+def test_lint_with_a_report_loads_no_analysis_and_looks_for_no_plugin(repo):
+    analyse(repo)
+    linted = repo.spawn("lint", PLAN, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert (linted.code, "committed.audit" in linted.err) == (0, True)
+    assert not any(name in linted.err for name in ("importlib.metadata", "analysis.ask", "httpx"))
+
+
 def test_lint_without_a_report_imports_no_pydantic(repo):
     code = f"import sys; from antemortem_action.cli import main; sys.exit(main(['lint', '{PLAN}']) or 'pydantic' in sys.modules)"  # noqa: E501
     assert subprocess.run([sys.executable, "-c", code], cwd=repo.root, env=repo.env, check=False).returncode == 0
