@@ -126,7 +126,9 @@ class Session:
         stale = set(self.folder.glob("*.json")) - set(map(self._file_of, branches))
         for file in stale:
             file.unlink()
-        return [*self.notices, f"Removed {count(len(stale), 'run')} whose branch is gone."]
+        if stale:
+            self.notices.append(f"Removed {count(len(stale), 'run')} whose branch is gone.")
+        return self.notices or ["There was nothing to remove."]
 
     def require_clean(self) -> None:
         if self.dirty:

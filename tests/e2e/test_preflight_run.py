@@ -110,6 +110,13 @@ def test_an_unsound_docs_finding_records_nothing_and_the_file_stays_to_be_correc
     assert clone.do("status").json["data"]["open_findings"] == []
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_submission_is_read_as_editors_save_it(clone, encoding):
+    data = clone.begin().json["data"]
+    Path(data["submission_file"]).write_text(json.dumps(data["template"], indent=1), encoding, newline="\r\n")
+    assert clone.do("run", "--provider", "agent").json["state"] == "CONFIRM"
+
+
 def test_the_shared_flags_are_carried_to_the_next_command_and_to_status(clone):
     command = clone.begin("--fresh", "--max-tokens", "900").json["next"]["command"]
     assert command == "antemortem preflight run --provider agent --max-tokens 900 --json"

@@ -1,6 +1,6 @@
 """The review and docs stages. The agent reports; code verifies the quotes and derives what was covered."""
 
-import codecs
+import json
 import posixpath
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -258,7 +258,7 @@ def _verified(claim: _Quoted, found: Citation | UnverifiedQuote) -> Citation:
 
 def _parse(data: bytes) -> _Submission:
     try:
-        return _Submission.model_validate_json(data.removeprefix(codecs.BOM_UTF8))
+        return _Submission.model_validate_json(data.decode(json.detect_encoding(data), errors="replace"))
     except ValidationError as error:
         faults = [f"`{'.'.join(map(str, each['loc'])) or 'JSON'}`: {each['msg']}" for each in error.errors()[:5]]
         raise ContentError(f"The submission is not valid. {'; '.join(faults)}.", _AGAIN) from error
