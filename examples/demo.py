@@ -1,10 +1,12 @@
-"""Show the gate blocking a plan, then passing it once its guards are adopted.
+"""Show the gate's whole story: a blocked plan, its guards adopted, code that forgets them, and the fix.
 
-The example is copied to a scratch folder, so nothing here changes. Without flags, the answers are the stored ones in
-`answers/`. With `--live`, your model is asked, and further flags go to `antemortem check`.
+The example is copied to a scratch repository, so nothing here changes. Without flags, the answers are those in
+`answers/`, which a model gave through the agent provider. With `--live`, your model is asked, and further flags go to
+`antemortem check`.
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,47 +15,72 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 PLAN = "antemortem/retry-charges.md"
-BLOCKED = 4
+PASSED, AWAITED, BLOCKED = 0, 3, 4
+GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-def check(folder: Path, flags: list[str], *, quiet: bool = False) -> subprocess.CompletedProcess[str]:
-    command = [sys.executable, "-m", "antemortem_action", "check", PLAN, "--repo", ".", *flags]
-    return subprocess.run(command, cwd=folder, capture_output=quiet, text=True, check=False)
+class Demo:
+    def __init__(self, folder: Path, arguments: list[str]) -> None:
+        self.folder = folder
+        self.live = bool(arguments)
+        self.flags = [each for each in arguments if each != "--live"] if self.live else ["--provider", "agent"]
 
+    def git(self, *arguments: str) -> None:
+        command = ["git", "-c", "user.name=demo", "-c", "user.email=demo@example.com", *arguments]
+        subprocess.run(command, cwd=self.folder, env=os.environ | GIT, check=True, capture_output=True)
 
-def say(text: str) -> None:
-    print(f"\n>>> {text}\n", flush=True)
+    def push(self, message: str, files: Path | None = None) -> None:
+        if files:
+            shutil.copytree(files, self.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
+        self.git("add", "--all")
+        self.git("commit", "--message", message)
 
+    def check(self, story: str, expected: int) -> list[dict]:
+        """Shows the gate's result and gives its blockers. The demo ends if the story takes another turn."""
+        print(f"\n>>> {story}\n>>> antemortem check\n", flush=True)
+        if not self.live:
+            self.hand_in_answers()
+        code = self.antemortem().returncode
+        if code != expected:
+            print("\n>>> The model judged this step otherwise than the demo's story expects, so it ends here.")
+            sys.exit(code)
+        return json.loads(self.antemortem("--json", quiet=True).stdout)["blocking"]
 
-def demo(folder: Path, arguments: list[str]) -> int:
-    shutil.copytree(HERE / "box-office", folder, dirs_exist_ok=True)
-    flags = [argument for argument in arguments if argument != "--live"]
-    if not arguments:
-        shutil.copytree(HERE / "answers", folder / "stored" / "answers")
-        flags = ["--offline", "--store", "stored"]
-        say("These answers are stored: a model gave them earlier, through the agent provider.")
-        say("The quotes are verified and the decision is made now. To ask your own model: make demo ARGS=--live")
-    say(f"antemortem check {PLAN}")
-    first = check(folder, flags)
-    if first.returncode != BLOCKED:
-        return first.returncode
-    stored = [flag for flag in flags if flag != "--fresh"]
-    blocking = json.loads(check(folder, [*stored, "--json"], quiet=True).stdout)["blocking"]
-    guards = [blocker["paste"] for blocker in blocking if blocker["paste_under"] == "Guards"]
-    if len(guards) < len(blocking):
-        say("Guards alone cannot clear this result. If you edited the example, its stored answers no longer fit it.")
-        return BLOCKED
-    section = "\n".join(["## Guards", "", *guards])
-    with (folder / PLAN).open("a", encoding="utf-8") as plan:
-        plan.write(f"\n{section}\n")
-    say(f"The check blocks. The author adds this to the plan, which costs no model call:\n\n{section}")
-    say(f"antemortem check {PLAN}")
-    second = check(folder, stored, quiet=True)
-    # The findings are the same as above, so only the end of the report is shown.
-    print(second.stdout[max(second.stdout.rfind("Decision:"), 0) :], end="")
-    return second.returncode
+    def hand_in_answers(self) -> None:
+        """Each stored answer is named after a digest of its request, so it fits that very request alone."""
+        while (done := self.antemortem("--json", quiet=True)).returncode == AWAITED:
+            for request in json.loads(done.stdout)["data"]["requests"]:
+                stored = HERE / "answers" / Path(request["answer"]).name
+                if not stored.exists():
+                    sys.exit(f"{stored} is missing: the example or a prompt was edited. Run with --live.")
+                shutil.copy(stored, request["answer"])
+
+    def antemortem(self, *flags: str, quiet: bool = False) -> subprocess.CompletedProcess[str]:
+        command = [sys.executable, "-m", "antemortem_action", "check", "--base", "main", *self.flags, *flags]
+        return subprocess.run(command, cwd=self.folder, capture_output=quiet, text=True, check=False)
+
+    def play(self) -> None:
+        if not self.live:
+            print(">>> A model gave these answers earlier, and they are stored. Quotes are verified and decisions made")
+            print(">>> now. To ask your own model: make demo ARGS=--live")
+        shutil.copytree(HERE / "box-office/box_office", self.folder / "box_office")
+        (self.folder / ".gitignore").write_text("__pycache__/\n")
+        self.git("init", "--initial-branch", "main")
+        self.push("Sell seats")
+        self.git("switch", "--create", "retry")
+        self.push("Plan the retries", HERE / "box-office")
+        blocking = self.check("1. The author pushes a plan.", BLOCKED)
+        guards = [blocker["paste"] for blocker in blocking if blocker["paste_under"] == "Guards"]
+        with (self.folder / PLAN).open("a", encoding="utf-8") as plan:
+            plan.write("\n".join(["", "## Guards", "", *guards, ""]))
+        self.push("Adopt the guards")
+        self.check("2. The author pastes the offered guards. That costs no model call.", PASSED)
+        self.push("Retry charges", HERE / "pushes/forgets")
+        self.check("3. The code retries, and forgets the guards.", BLOCKED)
+        self.push("Keep the guards", HERE / "pushes/keeps")
+        self.check("4. The author fixes the code.", PASSED)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(demo(Path(scratch), sys.argv[1:]))
+        Demo(Path(scratch), sys.argv[1:]).play()

@@ -1,11 +1,10 @@
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-
-from tests.support import answers
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -14,22 +13,22 @@ def demo(repo, folder=EXAMPLES, *flags):
     return subprocess.run([sys.executable, folder / "demo.py", *flags], env=repo.env, capture_output=True, text=True)
 
 
-def test_the_demo_blocks_then_passes_on_stored_answers_even_where_a_key_is_set(repo):
+def test_the_demo_tells_the_whole_story_on_stored_answers_even_where_a_key_is_set(repo):
     done = demo(repo)
     assert (done.returncode, repo.server.prompts) == (0, [])
-    assert done.stdout.index("Antemortem failed") < done.stdout.index("Antemortem passed")
+    assert re.findall(r"Antemortem (failed|passed)", done.stdout) == ["failed", "passed", "failed", "passed"]
     assert "stored" in done.stdout
 
 
-@pytest.mark.parametrize("edited", ["antemortem/retry-charges.md", "box_office/gateway.py", "box_office/settings.py"])
+@pytest.mark.parametrize("edited", ["antemortem/retry-charges.md", "box_office/gateway.py"])
 def test_editing_the_plan_or_its_source_invalidates_the_answers(repo, tmp_path, edited):
     copy = shutil.copytree(EXAMPLES, tmp_path / "examples")
     with (copy / "box-office" / edited).open("a") as file:
         file.write("\nedited = True\n")
     done = demo(repo, copy)
-    assert done.returncode == 4 and "Antemortem passed" not in done.stdout
+    assert done.returncode == 1 and "Antemortem passed" not in done.stdout
 
 
 def test_the_live_flag_asks_the_users_model(repo):
-    repo.answer = answers.script()
-    assert demo(repo, EXAMPLES, "--live").returncode == 0 and len(repo.server.prompts) == 9
+    done = demo(repo, EXAMPLES, "--live")
+    assert (done.returncode, len(repo.server.prompts)) == (0, 5) and "otherwise" in done.stdout
