@@ -199,7 +199,9 @@ def _lacks_evidence(risk: Risk, doubted: Collection[str]) -> bool:
     """A carried risk may have lost its lines. In format version 1, so may one that was `doubted` or an analyst's."""
     if risk.closed and not (risk.closed.evidence or risk.closed.lost):
         return True
-    excused = risk.label == "UNRESOLVED" or (risk.label != "GHOST" and (risk.carried or risk.analysts or risk.id in doubted))
+    excused = risk.label == "UNRESOLVED" or (
+        risk.label != "GHOST" and (risk.carried or risk.analysts or risk.id in doubted)
+    )
     return not (risk.evidence or risk.unverified or excused)
 
 

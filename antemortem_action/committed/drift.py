@@ -109,10 +109,8 @@ class Drift:
         unedited = same is not None and None not in same.lines[citation.start - 1 : citation.end]
         if self._imported:
             now = completed(citation, file) if citation.hash or citation.quote else _bounds(citation, file)
-        elif fault := _fault(citation):
-            return fault
         else:
-            now = Locator([file]).relocate(citation, any_layout=True)
+            now = _relocated(citation, file)
         if isinstance(now, Citation):
             now.placed = citation.placed
             return _NOT_THERE if unedited and self._has_moved(citation, now) else now
@@ -128,13 +126,17 @@ class Drift:
         return found if isinstance(found, Citation) else citation
 
 
-def _fault(citation: Citation) -> _Lost | None:
-    """What is wrong with the citation in itself."""
+def _relocated(citation: Citation, file: SourceFile) -> Citation | _Lost | None:
+    """The citation in today's file, if it is sound in itself. Only the file has the whole of a clipped line."""
     lines, clipped = citation.snippet.split("\n"), is_clipped(citation)
     if len(lines) != citation.end - citation.start + 1 or not (clipped or lines_hash(lines) == citation.hash):
         return _Lost("never_there", "has a snippet, a range and a hash that do not belong together")
-    found = Locator([SourceFile(citation.path, lines)]).locate(citation.path, citation.quote, 1)
-    return None if clipped or isinstance(found, Citation) else _Lost("never_there", f"is not verified: {found.reason}")
+    now = Locator([file]).relocate(citation, any_layout=True)
+    if clipped and not now:
+        return None
+    cited = SourceFile(file.path, file.lines[now.start - 1 : now.end] if clipped and now else lines)
+    found = Locator([cited]).locate(file.path, citation.quote, 1)
+    return now if isinstance(found, Citation) else _Lost("never_there", f"is not verified: {found.reason}")
 
 
 def _bounds(citation: Citation, file: SourceFile) -> _Lost:

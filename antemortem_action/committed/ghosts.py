@@ -49,7 +49,7 @@ def _reports(base: Snapshot, policy: Policy, altered: Collection[str]) -> dict[s
     plans = [path for path in paths if report_path(path) in stored and places.plan_of(path) == path]
     plans += [folder for folder in folders if report_path(folder) in stored and folder in places.all]
     entries = {plan: base.entry(report_path(plan)) for plan in plans}
-    real = {plan: each.real for plan, each in entries.items() if each.real and each.size <= limits.REPORT_BYTES}
+    real = {plan: at.real for plan, at in entries.items() if at.kind == "file" and at.size <= limits.REPORT_BYTES}
     content = base.read(sorted(set(real.values()))) if real else {}
     spellings = {
         json.dumps(path, ensure_ascii=escaped)[1:-1].encode(errors="replace")

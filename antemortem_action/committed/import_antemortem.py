@@ -45,24 +45,18 @@ def file_digest(data: bytes) -> str:
 
 def completed(citation: Citation, file: SourceFile) -> Citation | None:
     """An imported citation with the lines of this file that have its hash, its quote, or both."""
-    start, end = citation.start, citation.end
+    part, quote = file, citation.quote
     if citation.hash:
         # That package also ends a line at a form feed and the like, so its numbers are not always git's.
         pieces = [(at, piece) for at, line in enumerate(file.lines, 1) for piece in f"{line or ''}\n".splitlines()]
-        found = nearest_hash([piece for _, piece in pieces], citation.hash, start, end) if start <= end else None
-        if not found:
-            return None
-        start, end = pieces[found[0] - 1][0], pieces[found[1] - 1][0]
-        file_part = SourceFile(
-            file.path, [line if start <= at <= end else None for at, line in enumerate(file.lines, 1)]
-        )
-        quote = citation.quote or "\n".join(filter(None, file_part.lines))
-        inside = Locator([file_part]).locate(file.path, quote, start)
-        if not isinstance(inside, Citation):
-            return None
-        return Locator([file]).cite(file, (inside.start, inside.end), quote, citation.start)
-    located = Locator([file]).locate(file.path, citation.quote, start)
-    return located if isinstance(located, Citation) else None
+        span = nearest_hash([piece for _, piece in pieces], citation.hash, citation.start, citation.end)
+        hashed = range(pieces[span[0] - 1][0], pieces[span[1] - 1][0] + 1) if span else ()
+        part = SourceFile(file.path, [line if at in hashed else None for at, line in enumerate(file.lines, 1)])
+        quote = quote or "\n".join(filter(None, part.lines))
+    found = Locator([part]).locate(file.path, quote, citation.start)
+    if not isinstance(found, Citation):
+        return None
+    return Locator([file]).cite(file, (found.start, found.end), found.quote, citation.start)
 
 
 def _finding(item: Json) -> Json:

@@ -106,8 +106,8 @@ def lines_hash(lines: Iterable[str]) -> str:
 def nearest_hash(lines: Sequence[str], wanted: str, start: int, end: int) -> Span | None:
     """The nearest run of as many lines that has this hash. The longer the run, the less far the search goes."""
     count = end - start + 1
-    work = 0
-    for first in sorted(range(1, len(lines) - count + 2), key=lambda first: abs(first - start)):
+    work, firsts = 0, range(1, len(lines) - count + 2) if count > 0 else ()
+    for first in sorted(firsts, key=lambda first: abs(first - start)):
         run = lines[first - 1 : first - 1 + count]
         if lines_hash(run) == wanted:
             return first, first + count - 1

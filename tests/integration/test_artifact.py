@@ -1,5 +1,7 @@
 """`lint` and `check --verify` on reports that `run` wrote."""
 
+import json
+import random
 import subprocess
 import sys
 
@@ -9,6 +11,8 @@ from antemortem_action.evidence.anchors import lines_hash
 from tests.support import answers
 from tests.support.answers import SOURCE, classification, ghost, real, step
 from tests.support.artifacts import (
+    FIXTURES,
+    FORMATS,
     OFFERED,
     OWN_WORDS,
     REPORT,
@@ -371,6 +375,38 @@ def test_a_true_citation_never_blocks(repo, path, source, quote):
     repo.write(path, "import os\n" + source)
     assert states(lint(repo)) == {"t1": "moved"}
     assert repo.check("--verify").code == 0
+
+
+def test_a_quote_of_a_minified_line_has_to_stand_in_it(repo):
+    repo.write("min.js", "a=1;" * 600 + "finish(total);\n")
+    repo.plan(files=["min.js"], traps=answers.TRAPS[:1])
+    quote = {"path": "min.js", "quote": "finish(total);", "line": 1}
+    analyse(repo, classification=classification(ghost("t1", [quote])))
+    forge(repo, lambda risks: risks[0]["evidence"][0].update(quote="check(total);"))
+    assert states(refused_by_both(repo)) == {"t1": "never_there"}
+
+
+def places_in(value):
+    """Each container of a JSON value, with each of its keys."""
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places_in(value[key])
+
+
+SAMPLES = sorted([*FORMATS.glob("document-*"), *FORMATS.glob("report-*"), *FIXTURES.glob("*.json")])
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
+def test_a_damaged_report_never_crashes_a_command(repo, sample):
+    chance = random.Random(sample.name)
+    for _ in range(10):
+        report = json.loads(sample.read_text())
+        for holder, key in chance.sample(list(places_in(report)), 2):
+            holder[key] = chance.choice([None, "", "x", "7", -1, 0, 10**30, True, [], [None], {}, "a\0:1-0"])
+        repo.write(REPORT, json.dumps(report))
+        for command in (("lint", PLAN), ("report", REPORT), ("diff", sample, REPORT)):
+            outcome = repo.run(*command)
+            assert outcome.code in (0, 1), outcome.err
 
 
 @pytest.mark.parametrize("content", ['{"name": "pkg"}', "[1]", "", "{", b"\xff\xfe", "[" * 100_000], ids=range(6))
