@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.workbench import Workbench
 
-SECTIONS = ("peer", "debate", "action", "growth", "preflight", "commands")
+SECTIONS = ("peer", "debate", "action", "growth", "search", "preflight", "commands")
 
 
 def main(chosen: list[str]) -> None:
