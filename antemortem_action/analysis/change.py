@@ -15,11 +15,13 @@ from antemortem_action.analysis.succession import Succession
 from antemortem_action.digest import digest
 from antemortem_action.errors import Failure, named
 from antemortem_action.evidence.diff import Diff
+from antemortem_action.evidence.prepared import named_paths
 from antemortem_action.evidence.reader import UNTRACKED, Reader
 from antemortem_action.gate.decision import decide
 from antemortem_action.gate.report import DocumentReport, ReviewReport, gap
 from antemortem_action.plan.discover import Discovery, PlanFile, touched
 from antemortem_action.plan.model import GuardLine, errors_in
+from antemortem_action.plan.paths import rooted
 from antemortem_action.policy.patterns import covered_by, own_files
 from antemortem_action.risks.guards import answered, match_lines, standing_alone
 from antemortem_action.risks.match import bare
@@ -155,7 +157,7 @@ def _material(session: Session, branch: Branch, plans: Sequence[Analysed], found
     texts = [plan.plan for plan in plans if plan.plan]
     hidden = {path for file in found.plans for path in (*file.files, *own_files(file.path))}
     hidden -= set(touched(found.code))
-    listed = [path for plan in plans for path in plan.report.files]
+    listed = [path for plan in texts for path in named_paths(rooted(plan, run.snapshot.paths()), run.snapshot)]
     head, base = (
         Reader(snapshot, run.policy, attributes=branch.base, hidden=hidden, named=listed)
         for snapshot in (run.snapshot, branch.base)

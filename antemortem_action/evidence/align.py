@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 Pair = tuple[int, int]
 
 _STEPS_A_LINE = 40
+_MOST_STEPS = 1_000_000
 
 
 def align(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
@@ -58,7 +59,8 @@ def _between(old: Sequence[str], new: Sequence[str]) -> Iterator[Pair]:
 
 def _shortest_edit(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
     """Myers's algorithm, given up after a number of steps that is linear in the size."""
-    steps = _STEPS_A_LINE * (len(old) + len(new))
+    size = len(old) + len(new)
+    steps = size + min(_STEPS_A_LINE * size, _MOST_STEPS)
     # For each diagonal: the furthest index in `old`, and the runs of equal lines on the way there, the last first.
     furthest: dict[int, tuple[int, _Run | None]] = {1: (0, None)}
     edits = 0

@@ -128,10 +128,6 @@ class Gatherer:
         skipped = tuple(ReceiptLine(path, "skipped", origin, why) for path, why in made.items())
         return self.add(have, written, origin, limits.UNLISTED_BYTES - have.size) + Sources(receipt=skipped)
 
-    def may_offer(self, path: str) -> bool:
-        """Whether the model may be told that this path exists."""
-        return not self._reader.withheld(path)
-
     def _listed(self) -> Sources:
         wanted = self._expand()
         entries = {path: self._reader.entry(path) for path in wanted}

@@ -86,7 +86,8 @@ def read(
 def named_paths(document: Plan, snapshot: Snapshot) -> list[str]:
     """The files that a plan names one by one, for a `Reader`. A folder or glob names none of its files."""
     exact = [ref.path for ref in (*document.files, *document.mentions)]
-    return [*exact, *resolve(replace(document, files=()), snapshot.paths())]
+    single = tuple(ref for ref in document.files if snapshot.entry(ref.path).kind == "file")
+    return [*exact, *resolve(replace(document, files=single), snapshot.paths())]
 
 
 def _loosens(document: Plan, settings: PremortemPolicy) -> bool:

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.support import answers
 from tests.support.project import PLAN
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEAhunter2hunter2hunter2\n-----END RSA PRIVATE KEY-----\n"
@@ -100,7 +101,7 @@ def test_run_goes_on_without_a_listed_file_but_needs_more_evidence(repo):
     assert (outcome.code, outcome.document["decision"]) == (0, "NEEDS_MORE_EVIDENCE")
 
 
-def test_a_new_file_and_one_that_the_change_deletes_are_just_noted(repo):
+def test_a_new_file_is_just_noted_and_one_that_the_change_deletes_is_sent_as_it_was(repo):
     repo.write("old.py", "value = 1\n")
     repo.commit()
     (repo.root / "old.py").unlink()
@@ -108,7 +109,7 @@ def test_a_new_file_and_one_that_the_change_deletes_are_just_noted(repo):
     plan.write_text(plan.read_text().replace("`next.py`", "`next.py` (new)"))
     outcome = repo.run("check", "--json")
     assert outcome.code == 0
-    assert [line["status"] for line in outcome.document["receipt"]] == ["sent", "skipped", "skipped"]
+    assert [line["status"] for line in outcome.document["receipt"]] == ["sent", "skipped", "sent"]
 
 
 @pytest.mark.parametrize(
@@ -143,3 +144,23 @@ def test_a_glob_with_many_wildcards_is_not_expanded(repo):
     repo.write("a" * 200, "value = 1\n")
     repo.plan(files=["*a" * 20 + "*b"])
     assert repo.run("lint", PLAN).code == 1
+
+
+@pytest.mark.parametrize("command", [("check",), ("check", PLAN), ("run", PLAN, "--follow")])
+def test_untracked_and_lock_files_in_a_listed_folder_are_neither_sent_nor_offered(repo, command):
+    for path in ("lib/kept.py", "lib/uv.lock"):
+        repo.write(path, "value = 'hunter2'\n" if "lock" in path else "value = 1\n")
+    repo.commit()
+    repo.write("lib/kept.py", "value = 2\n")
+    repo.write("lib/local_settings.py", "value = 'hunter2'\n")
+    repo.plan(files=["app.py", "lib/"])
+
+    def curious(then):
+        wishes = answers.look_up({"search": "value"}, {"path": "lib"}, {"path": "lib/uv.lock"})
+        return lambda prompt: then(prompt) if "<lookup" in prompt.text and "uv.lock" in prompt.task else wishes
+
+    repo.answers(classification=curious(answers.all_ghosts), review=curious(answers.nothing_yet))
+    outcome = repo.run(*command, "--json")
+    sent = "".join(prompt.text for prompt in outcome.prompts)
+    assert '<lookup search="value">' in sent and "hunter2" not in sent and "local_settings" not in sent
+    assert "local_settings.py" in outcome.out and "git add" in outcome.out

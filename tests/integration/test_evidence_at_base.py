@@ -42,7 +42,7 @@ def test_named_and_changed_source_is_sent_as_it_was_within_a_budget(prepared):
     before = dict.fromkeys(["lib/named.py", "changed.py", "tests/test_a.py", "uv.lock"], "was = 1\n")
     before["big.py"] = "was = 1\n" * 40_000
     after = dict.fromkeys(["changed.py", "tests/test_a.py", "uv.lock"], "now = 1\n")
-    plan = prepared(before, after, spec="Edit `big.py`, `named.py`, `uv.lock` and `nowhere.py`.")
+    plan = prepared(before, after, spec="Edit `big.py`, `lib/named.py`, `uv.lock` and `nowhere.py`.")
     assert plan.valid and not any("now = 1" in file.lines for file in plan.evidence.files)
     assert receipt(plan) == [
         ("app.py", "sent", "listed"),
