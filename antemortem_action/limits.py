@@ -30,5 +30,8 @@ DEFAULT_MAX_RUN_COST = 20.0
 PLAN_TOKENS = 2_000_000
 RUN_TOKENS = 8_000_000
 DEFAULT_TIMEOUT = 1800.0
+# Below the 600 seconds that Claude Code gives a hook by default.
+HOOK_TIMEOUT = 540.0
+HOOK_DENIALS = 3
 # The context of a hosted model that is not known, in tokens.
 USUAL_WINDOW = 128_000

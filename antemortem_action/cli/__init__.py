@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import click
 
 from antemortem_action import __version__
-from antemortem_action.cli.reply import Reply, failed
+from antemortem_action.cli.reply import Reply, as_failure, failed
 from antemortem_action.cli.verbs import Verbs
-from antemortem_action.errors import Bug, Exit, Failure, SetupError
+from antemortem_action.errors import Exit, Failure, SetupError
 
-_VERBS = ("init", "lint", "doctor", "run", "premortem", "check", "report", "diff", "eval", "preflight")
+_VERBS = ("init", "lint", "doctor", "run", "premortem", "check", "report", "diff", "eval", "preflight", "hook", "mcp")
 _INTERRUPTED = 130
 
 
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return Exit.ENVIRONMENT
     except Exception as error:
-        return failed(Bug(error, "Please report it with this message.")).emit(as_json="--json" in arguments)
+        return failed(as_failure(error)).emit(as_json="--json" in arguments)
 
 
 def _answer(arguments: list[str]) -> Reply | None:

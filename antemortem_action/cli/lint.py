@@ -51,7 +51,11 @@ def command(documents: Sequence[Path], repo: Path | None) -> Reply:
 
     DOC is a file, a plan's folder, or a folder of plans.
     """
-    project = Project(repo)
+    return lint(Project(repo), documents, same_command())
+
+
+def lint(project: Project, documents: Sequence[Path], again: str) -> Reply:
+    """`again` is the command that repeats it."""
     results = [_lint(file, project) for file in _distinct(documents, project)]
     errors = [problem for result in results for problem in result.errors]
     return Reply(
@@ -62,7 +66,7 @@ def command(documents: Sequence[Path], repo: Path | None) -> Reply:
         },
         exit_code=Exit.CONTENT if errors else Exit.OK,
         blocking=[blocking(problem) for problem in errors],
-        next=Next(same_command(), errors[0].fix) if errors else None,
+        next=Next(again, errors[0].fix) if errors else None,
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from antemortem_action.errors import Exit, Failure
+from antemortem_action.errors import Bug, Exit, Failure
 from antemortem_action.render.text import printable
 
 
@@ -33,7 +33,7 @@ class Reply:
 
     def emit(self, *, as_json: bool) -> int:
         if as_json:
-            click.echo(json.dumps(self._envelope(), default=vars).replace("##[", "#\\u0023["))
+            click.echo(json.dumps(self.summary() | {"data": self.data()}, default=vars).replace("##[", "#\\u0023["))
             return self.exit_code
         if text := self.text():
             _write(text)
@@ -44,17 +44,21 @@ class Reply:
                 _write(f"  next: {printable(self.next.command)}", err=True)
         return self.exit_code
 
-    def _envelope(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
+        """The JSON object, but for its `data`."""
         error = self.error
         step = self.next or (Next(error.command, error.fix) if error else Next(None, "Nothing is left to do."))
         return {
             "ok": self.exit_code == Exit.OK,
             "state": self.state,
-            "data": self.data(),
             "blocking": self.blocking,
-            "next": step,
+            "next": vars(step),
             "error": error and {"message": error.cause, "fix": error.fix, "exit_code": self.exit_code},
         }
+
+
+def as_failure(error: Exception) -> Failure:
+    return error if isinstance(error, Failure) else Bug(error, "Please report it with this message.")
 
 
 def failed(failure: Failure) -> Reply:

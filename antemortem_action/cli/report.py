@@ -34,9 +34,12 @@ from antemortem_action.render.text import printable, without_commands
 def command(file: Path, form: str | None, output: Path | None, repo: Path | None) -> Reply:
     """Render a saved report. A plan's report is verified again first. Exits 0 whatever it says."""
     form = form or {".html": "html", ".htm": "html", ".sarif": "sarif"}.get(output.suffix if output else "", "markdown")
+    return show(Project(repo), file, form, output)
+
+
+def show(project: Project, file: Path, form: str, output: Path | None = None) -> Reply:
     data = read_report(file)
     saved = load(data, str(file))
-    project = Project(repo)
     if isinstance(saved.content, Report):
         report = _as_recorded(saved.content, saved.edits, file)
     else:

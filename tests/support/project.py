@@ -104,11 +104,12 @@ class Repo:
             code = main(list(map(str, arguments)))
         return Outcome(code, _text(out), _text(err), self.server.prompts[before:])
 
-    def spawn(self, *arguments, env=None):
+    def spawn(self, *arguments, env=None, stdin=None):
         """The command, in a process of its own."""
         before = len(self.server.prompts)
         command = [sys.executable, "-m", "antemortem_action", *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.root, env=self.env | (env or {}), capture_output=True, text=True)
+        env = self.env | (env or {})
+        done = subprocess.run(command, cwd=self.root, env=env, input=stdin, capture_output=True, text=True)
         return Outcome(done.returncode, done.stdout, done.stderr, self.server.prompts[before:])
 
     def check(self, *arguments, env=None):

@@ -1,0 +1,84 @@
+"""`antemortem hook install` and `uninstall`."""
+
+import math
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from antemortem_action.cli.hook.claude import APPROVED, DEFAULTS, GRACE, SUBMITTED, TOOL, with_provider
+from antemortem_action.cli.hook.settings import set_hook
+from antemortem_action.cli.models import choose_model
+from antemortem_action.cli.options import AskFlags, Command, ask_flags, json_flag
+from antemortem_action.cli.project import Project
+from antemortem_action.cli.reply import Next, Reply
+from antemortem_action.errors import SetupError
+from antemortem_action.masking import mask
+from antemortem_action.preflight.install import add_skill, remove_skill
+from antemortem_action.render.text import printable
+
+_SKILL = "skills/antemortem/SKILL.md"
+
+
+def _place(command: Command) -> Command:
+    agent = click.argument("agent", type=click.Choice(["claude"]), expose_value=False)
+    scope = click.option("--scope", type=click.Choice(["user", "project"]), default="user", show_default=True)
+    return agent(scope(json_flag(command)))
+
+
+@click.command(context_settings={"default_map": DEFAULTS})
+@_place
+@ask_flags
+def install(scope: str, **flags: Unpack[AskFlags]) -> Reply:
+    """Add the hook and the skill to Claude Code. The hook runs with the flags that are given here."""
+    if flags["fresh"]:
+        raise SetupError("With --fresh, the hook would forget each plan's blockers.", "Leave it out.")
+    if scope == "project" and mask(url := flags["base_url"] or "") != url:
+        raise SetupError("The base URL holds a secret, and a project's settings are shared.", "Use `--scope user`.")
+    model = choose_model(with_provider(flags), Path())
+    # The user's own settings name this very installation: Claude Code may have been started with another PATH.
+    program = [sys.executable, "-P", "-m", "antemortem_action"] if scope == "user" else ["antemortem"]
+    # Any other program's exit code 2 would be a denial too.
+    line = shlex.join([*program, "hook", "claude", *_arguments(flags)]) + " || exit 1"
+    hook = {"type": "command", "command": line}
+    checking = hook | {"timeout": math.ceil(flags["timeout"]) + 3 * GRACE, "statusMessage": "Checking the plan"}
+    folder = _folder(scope)
+    groups = {SUBMITTED: {"matcher": TOOL, "hooks": [checking]}, APPROVED: {"matcher": TOOL, "hooks": [hook]}}
+    set_hook(folder / "settings.json", groups)
+    done = {folder / "settings.json": "installed", folder / _SKILL: add_skill(folder / _SKILL)}
+    answers = f"From this shell, {model.provider} would check each plan"
+    ready = "." if model.available else ", but it is not set up: see `antemortem doctor --ping`."
+    return _reply("INSTALLED", done, Next(None, f"Start Claude Code again, and use plan mode. {answers}{ready}"))
+
+
+@click.command()
+@_place
+def uninstall(scope: str) -> Reply:
+    """Take the hook and the skill out of Claude Code. Other settings stay, and so does a skill that you edited."""
+    folder = _folder(scope)
+    hook = "removed" if set_hook(folder / "settings.json", {}) else "absent"
+    return _reply("UNINSTALLED", {folder / "settings.json": hook, folder / _SKILL: remove_skill(folder / _SKILL)}, None)
+
+
+def _folder(scope: str) -> Path:
+    if scope == "project":
+        return Project(None).tree.root / ".claude"
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _arguments(flags: Mapping[str, object]) -> Iterator[str]:
+    for name, value in sorted(flags.items()):
+        if value is not False and value != DEFAULTS.get(name):
+            yield f"--{name.replace('_', '-')}={value.absolute() if isinstance(value, Path) else value}"
+
+
+def _reply(state: str, done: Mapping[Path, str], following: Next | None) -> Reply:
+    names = ("Hook", "Skill")
+    lines = [f"{name} {result}: {file}" for name, (file, result) in zip(names, done.items(), strict=True)]
+    lines += [following.instruction] if following else []
+    files = {str(file): result for file, result in done.items()}
+    return Reply(state, text=lambda: printable("\n".join(lines)), data=lambda: {"files": files}, next=following)

@@ -1,0 +1,159 @@
+"""`antemortem mcp` as a process, through the SDK's client."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.support import answers, hook
+from tests.support.fake_model.server import Fault
+from tests.support.project import PLAN
+
+
+def talk(repo, conversation, *flags, **options):
+    async def connected():
+        arguments = ["-m", "antemortem_action", "mcp", "--repo", str(repo.root), *flags]
+        program = StdioServerParameters(command=sys.executable, args=arguments, env=repo.env, cwd=repo.root.parent)
+        async with Client(program, read_timeout_seconds=60, **options) as client:
+            return await conversation(client)
+
+    return asyncio.run(connected())
+
+
+async def fields(client, tool, **arguments):
+    return (await client.call_tool(tool, arguments)).structured_content
+
+
+@pytest.mark.parametrize("options", [{}, {"mode": "legacy"}], ids=["discovery", "handshake"])
+def test_a_check_reports_progress_and_blocks_as_the_command_does(repo, options):
+    repo.answers(classification=answers.NEEDS_GUARD)
+    steps = []
+
+    async def on_progress(progress, total, message):
+        steps.append((progress, message))
+
+    async def conversation(client):
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["check", "lint", "report"]
+        return await client.call_tool("check", {"plans": [PLAN]}, progress_callback=on_progress)
+
+    result = talk(repo, conversation, **options)
+    command = repo.check()
+    assert not result.is_error and not command.prompts
+    assert (result.structured_content["state"], result.structured_content["blocking"]) == (
+        "BLOCKED",
+        command.json["blocking"],
+    )
+    assert answers.REMEDY in result.content[0].text
+    assert [number for number, _ in steps] == list(range(1, len(steps) + 1))
+    assert sum(message.endswith(": answered") for _, message in steps) == len(repo.server.prompts)
+
+
+def test_each_call_sees_the_branch_as_it_is_now(repo):
+    repo.git("switch", "-qc", "work")
+
+    async def conversation(client):
+        assert (await fields(client, "check"))["state"] == "PASSED"
+        repo.write("new.py", "def summary(totals):\n    return 1 / len(totals)\n")
+        repo.git("add", "new.py")
+        quote = {"path": "new.py", "quote": "return 1 / len(totals)", "line": 2}
+        repo.answers(review=answers.for_each(answers.unresolved, answers.risk(severity="high", evidence=[quote])))
+        return await fields(client, "check")
+
+    assert [blocker["reason"] for blocker in talk(repo, conversation)["blocking"]] == ["code_has_risk"]
+
+
+def test_a_draft_keeps_its_blockers_under_its_name_and_in_its_conversation_only(repo):
+    async def conversation(client):
+        repo.answers(classification=hook.FINDS_RISK)
+        blocker = (await fields(client, "check", text=hook.PLAN))["blocking"][0]
+        repo.answers()
+        assert (await fields(client, "check", text=hook.PLAN, name="../another one"))["ok"]
+        calls = len(repo.server.prompts)
+        assert (await fields(client, "check", text=f"{hook.PLAN}\n## Guards\n\n{blocker['paste']}\n"))["ok"]
+        assert len(repo.server.prompts) <= calls + 1
+        assert not (await fields(client, "check", text=hook.PLAN))["ok"]
+
+    talk(repo, conversation)
+    assert talk(repo, lambda client: fields(client, "check", text=hook.PLAN))["ok"]
+
+
+def test_lint_and_report_say_what_the_commands_say(repo):
+    assert repo.run("run", PLAN).code == 0
+    report = PLAN.replace(".md", ".json")
+    repo.write("antemortem/bad.md", answers.plan(files=["missing.py"]))
+
+    async def conversation(client):
+        linted = await fields(client, "lint", plans=[PLAN, "antemortem/bad.md"])
+        return linted, await fields(client, "report", file=report)
+
+    linted, shown = talk(repo, conversation)
+    assert (linted["state"], linted["text"]) == ("INVALID", repo.run("lint", PLAN, "antemortem/bad.md").out.rstrip())
+    assert shown["text"].rstrip() == repo.run("report", report).out.rstrip()
+
+
+def test_bad_calls_get_errors_send_nothing_and_leave_the_server_working(repo):
+    outside = repo.write("../private.md", hook.PLAN)
+    (repo.root / "link.md").symlink_to(outside)
+    repo.write(".env", "A=1")
+    calls = [
+        *(("check", {"plans": [name]}) for name in (str(outside), "../private.md", "link.md", ".env", "no.md", "\0")),
+        ("check", {"base": "no-such-branch"}),
+        ("check", {"plans": 7}),
+        ("lint", {"plans": []}),
+        ("lint", {"plans": [".env"]}),
+        ("report", {"file": PLAN}),
+        ("report", {"file": "no.json"}),
+    ]
+
+    async def conversation(client):
+        for tool, arguments in calls:
+            result = await client.call_tool(tool, arguments)
+            assert result.is_error and "has a bug" not in result.content[0].text, arguments
+        assert not repo.server.prompts
+        repo.answer = lambda prompt: Fault.BAD_KEY
+        return await fields(client, "check", plans=[PLAN])
+
+    assert talk(repo, conversation)["blocking"][0]["reason"] == "not_evaluated"
+
+
+def test_a_cancelled_check_asks_nothing_more(repo):
+    repo.write(".antemortem.toml", "critic = true\n")
+    asked, go_on, sound = threading.Event(), threading.Event(), answers.script(classification=answers.NEEDS_GUARD)
+
+    def slow(prompt):
+        asked.set()
+        go_on.wait(60)
+        return sound(prompt)
+
+    repo.answer = slow
+
+    async def conversation(client):
+        call = asyncio.ensure_future(fields(client, "check", plans=[PLAN]))
+        await asyncio.to_thread(asked.wait, 60)
+        call.cancel()
+        await asyncio.wait([call])
+        assert (await fields(client, "lint", plans=[PLAN]))["ok"]
+        go_on.set()
+        # Checks take turns, so this one ends after the cancelled one.
+        await fields(client, "check", plans=["no.md"])
+
+    talk(repo, conversation)
+    assert {prompt.kind for prompt in repo.server.prompts} <= {"classification", "risks"}
+    assert "critique" in repo.check().kinds
+
+
+def test_no_other_command_imports_the_sdk_and_its_absence_is_explained(repo):
+    script = "import sys; from antemortem_action.cli import main; {}; sys.exit({})"
+
+    def run(first, then):
+        command = [sys.executable, "-c", script.format(first, then)]
+        return subprocess.run(command, cwd=repo.root, env=repo.env, capture_output=True, text=True)
+
+    assert run("main(['--help']); main(['mcp', '--help']); main(['check'])", "'mcp' in sys.modules").returncode == 0
+    absent = run("sys.modules['mcp'] = None", "main(['mcp'])")
+    assert absent.returncode == 2 and "[mcp]" in absent.stderr and not absent.stdout
+    assert "\nmcp==" not in (Path(__file__).parents[2] / "requirements/runtime.txt").read_text()
