@@ -41,10 +41,12 @@ inputs:
     description: true or false. Whether a critic reviews the labels. The default is the policy's.
   fail-on:
     description: The decisions that fail the check, separated by commas. The default is the policy's.
+  advisory:
+    description: true to say what would block, with a neutral check, and never fail the job.
   fresh:
     description: true to ask the model again, even where answers are stored.
   comment:
-    description: false to post no comment on the pull request.
+    description: false to post no comment and no suggested change on the pull request.
   check-name:
     description: The name of the check run, which also keeps two workflows' comments apart. The default is "Antemortem report".
   max-cost:
@@ -64,7 +66,7 @@ outputs:
   report-path:
     description: The JSON report, relative to the workspace.
   sarif-path:
-    description: The SARIF file, relative to the workspace.
+    description: The SARIF file, relative to the workspace. Empty if something was not evaluated.
   cost:
     description: USD spent by this step. Empty where the price is not known.
   needs-human:

@@ -24,7 +24,14 @@ def find_plans(run: Run) -> Discovery:
     if not (branch := run.branch):
         return Discovery()
     return discover(
-        run.snapshot, branch.base, branch.changes, run.policy, branch.mentions, branch.description, branch.history
+        run.snapshot,
+        branch.base,
+        branch.changes,
+        run.policy,
+        branch.mentions,
+        branch.description,
+        branch.history,
+        branch.excerpts,
     )
 
 

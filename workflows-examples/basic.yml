@@ -5,6 +5,10 @@ on: pull_request
 
 permissions: {}
 
+concurrency: # runs that overlap would each pay in full
+  group: antemortem-${{ github.event.pull_request.number || github.run_id }}
+  queue: max # cancels no waiting run; delete this line on Enterprise Server
+
 jobs:
   antemortem:
     runs-on: ubuntu-latest

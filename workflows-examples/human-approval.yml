@@ -3,8 +3,8 @@
 name: Antemortem
 
 on: # each run asks for its own approval, except in a merge queue
-  pull_request: # "edited" covers a new base branch
-    types: [opened, synchronize, reopened, edited]
+  pull_request: # "edited" covers the description and a new base branch
+    types: [opened, synchronize, reopened, edited, ready_for_review]
   pull_request_review: # a waiver can lose its approval
     types: [dismissed]
   merge_group:
@@ -14,6 +14,9 @@ permissions: {}
 jobs:
   analyse:
     runs-on: ubuntu-latest
+    concurrency: # runs that overlap would each pay in full
+      group: antemortem-${{ github.event.pull_request.number || github.run_id }}
+      queue: max # cancels no waiting run; delete this line on Enterprise Server
     permissions:
       actions: read # who approved the environment
       contents: read

@@ -1,5 +1,5 @@
-# Use this beside the gate's workflow, to analyse plans on a branch or a pull request from a fork.
-# A fork's own job has no key. Run this with its number, then re-run that job: it finds the stored answers.
+# Use this beside the gate's workflow, to analyse plans on a branch, or a pull request by its number.
+# Re-run the pull request's own job afterwards: it finds the stored answers.
 name: Antemortem recon
 
 on:
@@ -14,6 +14,10 @@ on:
         type: boolean
 
 permissions: {}
+
+concurrency: # runs that overlap would each pay in full
+  group: antemortem-${{ inputs.pull-request || github.ref }}
+  queue: max # cancels no waiting run; delete this line on Enterprise Server
 
 jobs:
   recon:

@@ -2,19 +2,24 @@
 name: Antemortem
 
 on:
-  pull_request: # "edited" covers a new base branch; the last two, the approval mode manual_merge
-    types: [opened, synchronize, reopened, edited, auto_merge_enabled, auto_merge_disabled]
+  pull_request: # "edited" covers the description and a new base branch; the last two, the approval mode manual_merge
+    types: [opened, synchronize, reopened, edited, ready_for_review, auto_merge_enabled, auto_merge_disabled]
   pull_request_review: # an approval can clear a waiver or a high-risk path
     types: [submitted, edited, dismissed]
   merge_group:
 
 permissions: {}
 
+concurrency: # runs that overlap would each pay in full
+  group: antemortem-${{ github.event.pull_request.number || github.run_id }}
+  queue: max # cancels no waiting run; delete this line on Enterprise Server
+
 jobs:
   discover:
     runs-on: ubuntu-latest
     permissions:
       contents: read
+      checks: read # the blockers of a plan that is gone
       pull-requests: read
     outputs:
       matrix: ${{ steps.plans.outputs.matrix }}

@@ -5,6 +5,10 @@ on: pull_request
 
 permissions: {}
 
+concurrency: # runs that overlap would each pay in full
+  group: antemortem-${{ github.event.pull_request.number || github.run_id }}
+  queue: max # cancels no waiting run; delete this line on Enterprise Server
+
 jobs:
   antemortem:
     runs-on: ubuntu-latest
@@ -25,7 +29,7 @@ jobs:
         with:
           api-key: ${{ secrets.ANTHROPIC_API_KEY }}
       - uses: github/codeql-action/upload-sarif@ff2f1c621b7f889edc0d3c761ac2e6a3f8cdb0dd # v4.37.7
-        if: ${{ !cancelled() && steps.gate.outputs.sarif-path != '' }}
+        if: ${{ !cancelled() && steps.gate.outputs.sarif-path != '' }} # empty unless all was evaluated
         with:
           sarif_file: ${{ steps.gate.outputs.sarif-path }}
           category: antemortem

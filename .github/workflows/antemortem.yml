@@ -2,8 +2,8 @@
 name: Antemortem
 
 on:
-  pull_request: # "edited" covers a new base branch; the last two, the approval mode manual_merge
-    types: [opened, synchronize, reopened, edited, auto_merge_enabled, auto_merge_disabled]
+  pull_request: # "edited" covers the description and a new base branch; the last two, the approval mode manual_merge
+    types: [opened, synchronize, reopened, edited, ready_for_review, auto_merge_enabled, auto_merge_disabled]
   pull_request_review:
     types: [submitted, edited, dismissed]
   merge_group:
@@ -14,6 +14,10 @@ on:
         required: true
 
 permissions: {}
+
+concurrency: # runs that overlap would each pay in full
+  group: antemortem-${{ github.event.pull_request.number || inputs.pull-request || github.run_id }}
+  queue: max # cancels no waiting run; delete this line on Enterprise Server
 
 jobs:
   antemortem:

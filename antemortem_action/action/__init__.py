@@ -23,15 +23,30 @@ _KEPT = "Answers that were paid for are kept."
 def main() -> int:
     job = Job(dict(os.environ), Log(sys.stdout))
     try:
-        report, code = _published(job, *_evaluated(job))
-        write_results(job, report)
-        return code
+        if job.env.get("GITHUB_EVENT_NAME") == "issue_comment":
+            from antemortem_action.action.obey import obey
+
+            return obey(job, _gate)
+        return _gate(job)[1]
     except Exception as error:
         failure = _explained(job, error)
-        job.log.annotate("error", str(failure))
+        job.log.annotate("warning" if job.inputs.advisory else "error", str(failure))
         with suppress(Failure):
             write_outputs(job.env.get("GITHUB_OUTPUT"), {"passed": "false"})
-        return failure.exit_code
+        return Exit.OK if job.inputs.advisory else failure.exit_code
+
+
+def _gate(job: Job) -> tuple[Report, int]:
+    """Evaluates and publishes. Gives the report and the exit code."""
+    report, code = _evaluated(job)
+    report.advisory = job.inputs.advisory
+    if report.blocking and job.target:
+        from antemortem_action.action.grants import apply_override
+
+        apply_override(job, report)
+    report, code = _published(job, report, code)
+    write_results(job, report)
+    return report, Exit.OK if report.advisory or report.override else code
 
 
 def _evaluated(job: Job) -> tuple[Report, int]:

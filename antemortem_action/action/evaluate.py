@@ -1,9 +1,10 @@
 """From the event to the report, in each mode."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from antemortem_action.action.grants import waivers_of
 from antemortem_action.action.job import Job, not_evaluated
 from antemortem_action.action.models import model_for, restricted_advice
 from antemortem_action.action.scene import Scene, set_scene
@@ -12,11 +13,14 @@ from antemortem_action.gate.report import Blocker, Report
 from antemortem_action.github import history
 from antemortem_action.github.approvals import PullApprovals
 from antemortem_action.github.changes import of_pull
-from antemortem_action.github.failures import Denied
 from antemortem_action.github.snapshot import CommitSnapshot
 from antemortem_action.pipeline import Branch, Options, PullRequest, Run, check, find_plans
-from antemortem_action.plan.discover import Discovery, discover, plan_at, refuse_too_many
+from antemortem_action.plan.discover import Discovery, PlanFile, discover, plan_at, refuse_too_many, touched
+from antemortem_action.plan.model import GuardLine
 from antemortem_action.policy.patterns import matcher
+from antemortem_action.store.record import current
+
+_SHORT_RETENTION = 30
 
 
 def evaluate(job: Job) -> Report:
@@ -28,12 +32,19 @@ def evaluate(job: Job) -> Report:
     number, shards = run.shard
     job.plans = [file.path for file in found.plans[number - 1 :: shards]]
     # A re-run replays its old event, and could pass a head for a base that the pull request has left.
-    if scene.target.pull and (job.plans or job.is_rerun):
-        with suppress(Denied):
-            if why := scene.target.pull.superseded(scene.client):
-                raise why
+    pull = scene.target.pull
+    if pull and (job.plans or job.is_rerun) and (why := pull.superseded_by(job.as_it_is_now(scene.client, pull))):
+        raise why
+    if not found.plans:
+        scene.store.expect_nothing(_last_checked(job, scene))
     if mode == "discover":
+        # A plan that is gone leaves its blockers to the first shard, which runs only if something is listed.
+        job.plans = job.plans or [
+            each.subject for each in current(scene.store.find((), whole=True).records) if each.open_risks
+        ]
         return Report(revision=scene.target.head)
+    if run.branch:
+        run = replace(run, branch=replace(run.branch, waivers=_waivers(job, scene, run.branch, found.plans)))
     report = check(run, found, verify=mode == "verify")
     report.revision = scene.target.head
     report.base_revision = scene.comparison.merge_base if run.branch else None
@@ -41,9 +52,35 @@ def evaluate(job: Job) -> Report:
     unreachable = any(gap.kind == "environment" for document in report.documents for gap in document.gaps)
     if unreachable and mode != "verify" and (advice := restricted_advice(job)):
         report.notices.append(advice)
+    days = job.env.get("GITHUB_RETENTION_DAYS", "")
+    if days.isdecimal() and int(days) < _SHORT_RETENTION and scene.store.with_blockers(forget_missing=True):
+        report.notices.append(
+            f"This repository keeps check runs for {days} days. Once this one expires, it takes `fresh` to go on."
+        )
     if mode != "shard" and scene.policy.preflight.require_attestation:
         _require_attestations(scene, report)
     return report
+
+
+def _last_checked(job: Job, scene: Scene) -> list[str]:
+    """Where the run before this one has left its check run, which hands on all records."""
+    if not scene.target.pull or job.is_rerun:
+        return [pull.head for pull in scene.pulls]
+    return [] if job.payload.get("action") == "opened" else [scene.target.before or scene.target.head]
+
+
+def _waivers(job: Job, scene: Scene, branch: Branch, plans: Sequence[PlanFile]) -> list[GuardLine]:
+    """Those given in comments. In a merge group, each is tied to the plans of its own pull request."""
+    if len(branch.pulls) < 2:
+        return waivers_of(job, scene.pulls[0], scene.policy)
+    changed = [set(touched(each.changes)) for each in branch.pulls]
+    waivers = []
+    for pull, paths in zip(scene.pulls, changed, strict=True):
+        others = set().union(*changed) - paths
+        own = [plan.path for plan in plans if others.isdisjoint(plan.files)]
+        for line in waivers_of(job, pull, scene.policy):
+            waivers += [line] if ":" in line.id else [replace(line, id=f"{path}:{line.id}") for path in own]
+    return waivers
 
 
 def _run(job: Job, scene: Scene) -> Run:
@@ -67,23 +104,31 @@ def _run(job: Job, scene: Scene) -> Run:
 
 def _branch(job: Job, scene: Scene) -> Branch:
     comparison, queued = scene.comparison, scene.target.kind == "group"
+    # A group's own commits may be squashed, and would then lack the messages that link a plan.
+    own = [of_pull(scene.client, scene.trees, pull) for pull in scene.pulls] if queued else [comparison]
     pulls = [
-        PullRequest(
-            of_pull(scene.client, scene.trees, pull).changes if len(scene.pulls) > 1 else comparison.changes,
-            PullApprovals(scene.client, pull, job.run_id, queued=queued),
-        )
-        for pull in scene.pulls
+        PullRequest(each.changes, PullApprovals(scene.client, pull, job.run_id, queued=queued))
+        for pull, each in zip(scene.pulls, own, strict=True)
         if job.inputs.mode not in ("discover", "shard")
     ]
     description = "\n\n".join(pull.description for pull in scene.pulls)
     mentions = {
         "the description": description,
-        "a commit message": "\n".join(comparison.messages),
-        "the branch name": "\n".join(pull.branch for pull in scene.pulls),
+        "a commit message": "\n".join(message for each in own for message in each.messages),
+        "the branch name": "\n".join(pull.branch for pull in reversed(scene.pulls)),
     }
     last_change = history.of(scene.client, scene.trees, comparison.merge_base)
     base = _merge_base(job, scene)
-    return Branch(base, comparison.changes, scene.trunk, mentions, description, last_change, pulls=pulls)
+    return Branch(
+        base,
+        comparison.changes,
+        scene.trunk,
+        mentions,
+        description,
+        last_change,
+        pulls=pulls,
+        excerpts=comparison.excerpts,
+    )
 
 
 def _merge_base(job: Job, scene: Scene) -> CommitSnapshot:

@@ -36,6 +36,7 @@ class Inputs:
     premortem: bool | None = None
     critic: bool | None = None
     fail_on: tuple[FailOn, ...] | None = None
+    advisory: bool = False
     fresh: bool = False
     comment: bool = True
     check_name: str = "Antemortem report"
@@ -146,6 +147,7 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "premortem": _flag,
     "critic": _flag,
     "fail-on": parse_fail_on,
+    "advisory": _flag,
     "fresh": _flag,
     "comment": _flag,
     "check-name": _matching(r".{1,100}", "one line of at most 100 characters"),

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from antemortem_action.action.grants import override_of
 from antemortem_action.action.job import Job
 from antemortem_action.errors import SetupError
 from antemortem_action.github.event import DEPENDABOT
@@ -45,13 +46,18 @@ def restricted_advice(job: Job) -> str | None:
 
 def _not_worth_asking(job: Job) -> Keyless | None:
     """Stored answers are still used in these cases."""
-    if not (job.client and job.target and job.target.pull and job.scene):
+    if not (scene := job.scene):
         return None
-    pull = job.as_it_is_now(job.client, job.target.pull)
+    # Waiting for a provider that is down would hold up the very run that the override is for.
+    if scene.pulls and all(override_of(job, pull, scene.policy) for pull in scene.pulls):
+        return Keyless("No model is asked about a head with an override.", "Delete that comment to have it evaluated.")
+    if not scene.target.pull:
+        return None
+    pull = job.as_it_is_now(scene.client, scene.target.pull)
     if pull.closed:
         return Keyless("The pull request is closed, so no model is asked.", "Reopen it to have it evaluated.")
     asked_for = "pull_request" not in job.payload
-    if pull.draft and not job.scene.policy.drafts and not asked_for:
+    if pull.draft and not scene.policy.drafts and not asked_for:
         return Keyless(
             "The pull request is a draft, and policy has `drafts = false`.",
             "Mark it ready for review (the workflow needs the type `ready_for_review`), or comment `/antemortem run`.",

@@ -12,10 +12,11 @@ from antemortem_action.gate.report import Report
 from antemortem_action.github import checks
 from antemortem_action.github.answer_store import Part, answers_name
 from antemortem_action.github.client import Client
-from antemortem_action.github.conversation import BODY_BYTES
+from antemortem_action.github.conversation import BODY_BYTES, Conversation, Memo
 from antemortem_action.github.event import Pull, Target
-from antemortem_action.github.failures import Denied, Missing
+from antemortem_action.github.failures import Denied, Forbidden, Missing
 from antemortem_action.github.runner import Level
+from antemortem_action.github.suggestions import offer
 from antemortem_action.render import markdown
 from antemortem_action.render.annotations import Annotation, annotations
 
@@ -33,6 +34,7 @@ class Publisher:
         self._report = report
         self._lacking: dict[str, None] = {}
         self._stored = False
+        self._may_store = True
 
     def publish(self) -> None:
         mode = self._job.inputs.mode
@@ -40,16 +42,24 @@ class Publisher:
             # Here the answers are the whole result, so this failure is not forgiven.
             self._write_answers(self._parts(with_main=False)[1:])
         elif mode != "discover":
-            self._check()
+            if not self._is_repeat():
+                self._check()
             if self._target.pull and self._job.inputs.comment:
                 with self._attempt("The comment was not written."):
                     self._comment(self._target.pull)
             self._ask_for_permissions()
 
+    def _is_repeat(self) -> bool:
+        """Whether there is nothing to say that the head's check run does not say, or no right to say it."""
+        store, report, pull = self._job.store, self._report, self._target.pull
+        if not (store and pull) or report.documents or report.blocking or report.notices or store.has_records:
+            return False
+        return store.conclusion_at(pull.head) == report.conclusion or pull.repository != self._client.repository
+
     def _parts(self, *, with_main: bool) -> list[Part]:
         if not (store := self._job.store):
             return [Part(f"antemortem/{os.urandom(8).hex()}", {})]
-        if with_main and not self._report.passed and not self._job.cancelled and self._job.inputs.mode != "verify":
+        if with_main and self._report.blocking and not self._job.cancelled and self._job.inputs.mode != "verify":
             with suppress(Failure):
                 store.load()  # Even a run that analysed nothing hands the open blockers on.
         parts = store.parts(with_main=with_main)
@@ -70,6 +80,9 @@ class Publisher:
             create = partial(create, holds_answers=bool(main.fields))
             try:
                 run, shown = create(batch), True
+            except Forbidden:
+                self._may_store = False
+                raise
             except Missing as refusal:
                 run = create()  # One annotation that GitHub refuses must not cost the answers.
                 report.notices.append(f"The annotations are in the job's log. {refusal.cause}")
@@ -90,7 +103,7 @@ class Publisher:
 
     def _comment(self, pull: Pull) -> None:
         conversation, report = self._job.conversation(self._client, pull.number), self._report
-        if report.passed and not report.documents and not conversation.summary():
+        if not report.blocking and not report.documents and not conversation.summary():
             return
         now = Pull.read(self._client, pull.number)
         if now.closed:
@@ -99,7 +112,34 @@ class Publisher:
             self._job.log.text(f"The comment is left to a newer run. {why.cause}")
             return
         text = markdown.comment(report, links(self._job), limit=BODY_BYTES)
-        conversation.write_summary(text, pull.head if self._stored else None)
+        conversation.write_summary(text, self._revised)
+        with self._attempt("The suggested changes were not brought up to date."):
+            self._suggest(conversation)
+
+    def _revised(self, memo: Memo) -> Memo:
+        """Records that failed to be written are remembered too, so that the next run sees their loss."""
+        store, fresh = self._job.store, self._job.inputs.fresh
+        if not store or (ids := store.with_blockers(forget_missing=fresh)) is None:
+            return memo
+        if not self._may_store:
+            return Memo() if fresh else memo  # No run with this token could ever find them.
+        return Memo(self._target.head if self._stored and (fresh or not store.missing) else memo.commit, ids)
+
+    def _suggest(self, conversation: Conversation) -> None:
+        """A run that did not finish leaves the suggestions as they are. An open thread can block a merge."""
+        scene, report = self._job.scene, self._report
+        blocks = report.conclusion == "failure"
+        if (
+            not scene
+            or self._job.cancelled
+            or (blocks and any(each.reason == "not_evaluated" for each in report.blocking))
+        ):
+            return
+        from antemortem_action.action.suggest import suggestions
+
+        offer(
+            conversation, scene.head.commit, suggestions(report, scene.head, scene.comparison.patches) if blocks else []
+        )
 
     def _log_annotations(self, notes: Sequence[Annotation]) -> None:
         for level, name in _LOG_LEVELS.items():

@@ -26,7 +26,7 @@ def links(job: Job) -> Links | None:
 
 def write_results(job: Job, report: Report) -> None:
     outputs = {"documents": json.dumps(job.plans)}
-    if job.inputs.mode == "discover" and report.passed:
+    if job.inputs.mode == "discover" and not report.blocking:
         # GitHub refuses an empty matrix.
         shards = max(min(len(job.plans), job.inputs.shards), 1)
         outputs["matrix"] = json.dumps({"shard": [f"{number}/{shards}" for number in range(1, shards + 1)]})
@@ -44,18 +44,19 @@ def _log(job: Job, report: Report) -> None:
     for blocker in report.blocking:
         job.log.text(f"{blocker.reason}: {f'{blocker.document}: ' * bool(blocker.document)}{blocker.message}")
         job.log.text(f"  {blocker.fix}")
-    if report.passed or job.inputs.mode == "shard":
+    if not report.blocking or job.inputs.mode == "shard":
         job.log.text(markdown.headline(report))
     else:
-        job.log.annotate("error", markdown.headline(report))
+        job.log.annotate("error" if report.conclusion == "failure" else "warning", markdown.headline(report))
 
 
 def _verdict(report: Report) -> dict[str, str]:
+    reasons = {blocker.reason for blocker in report.blocking}
     return {
         "decision": report.decision or "",
         "passed": json.dumps(report.passed),
         "cost": "" if report.cost is None else f"{report.cost:.4f}",
-        "needs-human": json.dumps({blocker.reason for blocker in report.blocking} == {"needs_human"}),
+        "needs-human": json.dumps(report.conclusion == "failure" and reasons == {"needs_human"}),
     }
 
 

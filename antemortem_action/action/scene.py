@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from antemortem_action.action.grants import override_of
 from antemortem_action.action.job import Job
 from antemortem_action.digest import digest
 from antemortem_action.github.answer_store import CheckStore, Owner, Trail
-from antemortem_action.github.changes import Comparison, compare, of_pull, tip_of
+from antemortem_action.github.changes import Comparison, compare, file_at, of_pull, tip_of
 from antemortem_action.github.client import Client
+from antemortem_action.github.conversation import Memo
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied
 from antemortem_action.github.queue import AheadIsGone, queued_pulls
@@ -18,7 +20,6 @@ from antemortem_action.github.trees import Trees
 from antemortem_action.plan.discover import touched
 from antemortem_action.policy.load import parse_policy, policy_for_change
 from antemortem_action.policy.model import POLICY_FILE, Policy
-from antemortem_action.ports import Change
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,6 @@ class Scene:
     policy: Policy
     notices: Sequence[str]
 
-    @property
-    def changes(self) -> Sequence[Change]:
-        """Recon on a branch proposes no merge, so the rules about changed paths have nothing to look at."""
-        return self.comparison.changes if self.pulls else ()
-
 
 def set_scene(job: Job) -> Scene:
     client, target = job.connect()
@@ -53,20 +49,44 @@ def set_scene(job: Job) -> Scene:
         comparison, pulls = _change(client, trees, target)
     except AheadIsGone:
         comparison, pulls = _change(client, trees, target)  # It may have merged between two of our requests.
-    owner = Owner(target.repository_id, job.apps, job.check_name, matrix=job.inputs.mode in ("shard", "merge"))
-    job.store = store = CheckStore(client, owner, _trails(job, client, target, comparison, pulls))
+    store = _open_store(job, client, target, comparison, pulls)
     head, base = (CommitSnapshot(client, trees, commit, job.workspace) for commit in (target.head, comparison.tip))
     trunk = base
     if target.pull and target.pull.trunk != target.base_branch:
         trunk = CommitSnapshot(client, trees, tip_of(client, target.pull.trunk), job.workspace)
     if pulls:
         edited = head.file(POLICY_FILE) if POLICY_FILE in touched(comparison.changes) else None
-        policy, notices = policy_for_change(trunk.file(POLICY_FILE), edited, comparison.changes)
+        # The merge base's tree is read in any case. Another tree would be a request that most runs can do without.
+        same = trunk.commit == comparison.merge_base
+        rules = trunk.file(POLICY_FILE) if same else file_at(client, trunk.commit, POLICY_FILE)
+        policy, notices = policy_for_change(rules, edited, comparison.changes)
     else:
         policy, notices = parse_policy(base.file(POLICY_FILE), f"{POLICY_FILE} on {target.base_branch}"), []
     policy = job.inputs.over(policy)
     job.scene = Scene(client, target, trees, comparison, head, base, trunk, pulls, store, policy, notices)
+    if len(pulls) > 1:
+        job.scene = _without_overridden(job, job.scene)
     return job.scene
+
+
+def _without_overridden(job: Job, scene: Scene) -> Scene:
+    """A merge group less the pull requests that have an override, so that it covers them and no other."""
+    others = [pull for pull in scene.pulls if not override_of(job, pull, scene.policy)]
+    if len(others) in (0, len(scene.pulls)):
+        return scene
+    paths = {pull: set(touched(of_pull(scene.client, scene.trees, pull).changes)) for pull in scene.pulls}
+    excused = set().union(*paths.values()).difference(*(paths[pull] for pull in others))
+    changes = [change for change in scene.comparison.changes if not excused.issuperset(touched([change]))]
+    comparison = replace(scene.comparison, changes=changes)
+    notices = [f"Pull request {pull.number} has an override, and is left out." for pull in paths if pull not in others]
+    store = _open_store(job, scene.client, scene.target, comparison, others)
+    return replace(scene, comparison=comparison, pulls=others, store=store, notices=[*scene.notices, *notices])
+
+
+def _open_store(job: Job, client: Client, target: Target, comparison: Comparison, pulls: Sequence[Pull]) -> CheckStore:
+    owner = Owner(target.repository_id, job.apps, job.check_name, matrix=job.inputs.mode in ("shard", "merge"))
+    job.store = CheckStore(client, owner, _trails(job, client, target, comparison, pulls))
+    return job.store
 
 
 def _change(client: Client, trees: Trees, target: Target) -> tuple[Comparison, list[Pull]]:
@@ -77,15 +97,15 @@ def _change(client: Client, trees: Trees, target: Target) -> tuple[Comparison, l
 
 
 def _trails(job: Job, client: Client, target: Target, comparison: Comparison, pulls: Sequence[Pull]) -> list[Trail]:
-    def pointer(pull: Pull) -> str | None:
+    def memo(pull: Pull) -> Memo:
         with suppress(Denied):
             if posted := job.conversation(client, pull.number).summary():
-                return posted.answers
-        return None
+                return posted.memo
+        return Memo()
 
     if target.kind == "branch":
         return [Trail(f"ref-{digest(target.ref)[:16]}", [target.head], recent=comparison.commits)]
     if target.kind == "group":
-        return [Trail(f"pr-{pull.number}", [target.head, pull.head], partial(pointer, pull)) for pull in pulls]
+        return [Trail(f"pr-{pull.number}", [target.head, pull.head], partial(memo, pull)) for pull in pulls]
     heads = [*filter(None, [target.head, target.before])]
-    return [Trail(f"pr-{pulls[0].number}", heads, partial(pointer, pulls[0]), comparison.commits)]
+    return [Trail(f"pr-{pulls[0].number}", heads, partial(memo, pulls[0]), comparison.commits)]

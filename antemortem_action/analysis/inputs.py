@@ -26,7 +26,7 @@ class Branch:
     """A proposed change: `changes` lead from `base`, the merge base, to the run's snapshot.
 
     `trunk` has the team's notes, and is the base unless given. `mentions` are texts that may name a merged plan, by
-    what they are called. `waivers` were given in comments, by people who may.
+    what they are called. `waivers` were given in comments, by people who may. `excerpts` are for `discover`.
     """
 
     base: Snapshot
@@ -37,6 +37,7 @@ class Branch:
     history: History | None = None
     waivers: Sequence[GuardLine] = ()
     pulls: Sequence[PullRequest] = ()
+    excerpts: Mapping[str, bytes] | None = None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from antemortem_action.cli.gate import gate_reply, run_gate
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag, verbose_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply, same_command
-from antemortem_action.errors import SetupError
+from antemortem_action.errors import Exit, SetupError
 from antemortem_action.plan.discover import refuse_too_many
 from antemortem_action.policy.load import parse_fail_on
 
@@ -24,6 +24,7 @@ from antemortem_action.policy.load import parse_fail_on
 @click.option("--offline", is_flag=True, help="Ask no model: use stored answers, and fail without them.")
 @click.option("--verify", is_flag=True, help="Ask no model: gate on each plan's saved report, as `mode: verify` does.")
 @click.option("--fail-on", metavar="DECISION", help="The mildest decision that fails. Default: DO_NOT_PROCEED.")
+@click.option("--advisory", is_flag=True, help="Say what would block, and exit 0.")
 @verbose_flag
 @repo_flag
 @ask_flags
@@ -36,6 +37,7 @@ def command(
     offline: bool,
     verify: bool,
     fail_on: str | None,
+    advisory: bool,
     verbose: bool,
     repo: Path | None,
     **flags: Unpack[AskFlags],
@@ -55,4 +57,6 @@ def command(
     refuse_too_many(len(documents))
     plans = list({plan.path: plan for plan in map(project.plan, documents)}.values())
     report, requests = run_gate(project, flags, plans, base=base, offline=offline, verify=verify)
-    return gate_reply(report, requests, same_command(), verbose=verbose)
+    report.advisory = advisory
+    reply = gate_reply(report, requests, same_command(), verbose=verbose)
+    return replace(reply, exit_code=Exit.OK) if advisory and not requests else reply

@@ -4,6 +4,7 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -11,6 +12,7 @@ from antemortem_action.github import answer_encoding
 from antemortem_action.github.answer_encoding import Label, Unusable
 from antemortem_action.github.checks import Json, check_runs
 from antemortem_action.github.client import Client
+from antemortem_action.github.conversation import Memo
 from antemortem_action.github.failures import Denied, Missing
 from antemortem_action.ports import Found
 from antemortem_action.store.formats import without_outdated
@@ -18,6 +20,10 @@ from antemortem_action.store.record import Record, current
 
 _READ_BYTES = 48_000_000
 _RECENT_COMMITS = 10
+_LOST = (
+    "An earlier run found high risks, and their record is missing: its check run has expired, was deleted, is damaged "
+    "or could not be written."
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Trail:
 
     scope: str
     heads: Sequence[str]
-    pointer: Callable[[], str | None] = lambda: None
+    memo: Callable[[], Memo] = Memo
     recent: Sequence[str] = ()
 
 
@@ -66,13 +72,44 @@ class CheckStore:
         self._found: dict[str, Record] = {}
         self._saved: dict[str, Record] = {}
         self._at_head: set[str] = set()
+        self._remembered: set[str] = set()
+        self._listed: dict[str, list[Json]] = {}
         self._room = _READ_BYTES
         self.notices: dict[str, None] = {}
 
     def find(self, subjects: Sequence[str], *, whole: bool) -> Found:
         """Its notices concern the run rather than one plan, so they are in `notices`."""
         self.load()
-        return Found([each for each in without_outdated(self._found.values()) if whole or each.subject in subjects])
+        records = [each for each in without_outdated(self._found.values()) if whole or each.subject in subjects]
+        return Found(records, lost=_LOST if self.missing else "")
+
+    def expect_nothing(self, commits: Sequence[str]) -> None:
+        """Spares a change without plans the search for records, unless the comment or these commits show a trace."""
+        if any(trail.memo() != Memo() for trail in self._trails):
+            return
+        with suppress(Denied, Missing):
+            for run in (run for commit in commits for run in self._main_runs(commit)):
+                label = Label.parse(run.get("external_id"))
+                if label and (label.parts > 1 or (run.get("output") or {}).get("text")):
+                    return
+        self._loaded = True
+
+    def conclusion_at(self, commit: str) -> str | None:
+        """That of our newest check run on a commit, if the commit has been looked at."""
+        runs = [run for run in self._listed.get(commit, ()) if Label.parse(run.get("external_id"))]
+        return max(runs, key=lambda run: run["id"])["conclusion"] if runs else None
+
+    @property
+    def missing(self) -> set[str]:
+        """The ids of records with blockers that a comment remembers, and that no record found is or replaces."""
+        return self._remembered - {key for record in self._found.values() for key in (record.id, *record.lineage)}
+
+    def with_blockers(self, *, forget_missing: bool) -> list[str] | None:
+        """The ids for the comment to remember. None if the earlier records were not read."""
+        if not self._loaded:
+            return None
+        records = current([*without_outdated(self._found.values()), *self._saved.copy().values()])
+        return [*sorted(() if forget_missing else self.missing), *(each.id for each in records if each.open_risks)]
 
     def save(self, record: Record) -> None:
         self._saved[record.subject] = record
@@ -117,20 +154,28 @@ class CheckStore:
                 self.notices[f"The answers for `{record.subject}` were not stored: their record {why}."] = None
 
     def _follow(self, trail: Trail) -> None:
+        memo = trail.memo()  # First, since a run writes its comment after its records.
+        self._remembered.update(memo.open)
         whole = {commit: self._read(commit) for commit in dict.fromkeys(trail.heads)}
         recent = () if any(whole.values()) else trail.recent[::-1][:_RECENT_COMMITS]
-        if (pointer := trail.pointer()) and pointer not in whole:
-            whole[pointer] = self._read(pointer)
+        if memo.commit and memo.commit not in whole:
+            whole[memo.commit] = self._read(memo.commit)
         for commit in recent:
             if whole[commit] if commit in whole else self._read(commit):
                 break
+        if memo.commit and not self._found:
+            self.notices[f"The answers that were stored on {memo.commit[:12]} are gone."] = None
+
+    def _main_runs(self, commit: str) -> list[Json]:
+        self._listed[commit] = list(check_runs(self._client, commit, self._owner.check_name))
+        return self._listed[commit]
 
     def _read(self, commit: str) -> bool:
         """Takes in a commit's records, newest first. True if a whole batch was among them."""
         batches: dict[Label, dict[int, str]] = defaultdict(dict)
         try:
             name = self._owner.check_name
-            runs = list(check_runs(self._client, commit, name))
+            runs = self._main_runs(commit)
             more = check_runs(self._client, commit, answers_name(name)) if runs or self._owner.matrix else ()
             for run in chain(runs, more):
                 self._sort(run, batches)

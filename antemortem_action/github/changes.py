@@ -1,5 +1,7 @@
 """What a commit changes against a branch. Both ends are commits once read, so a push cannot mix two listings."""
 
+import base64
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -32,6 +34,12 @@ class Comparison:
     messages: Sequence[str] = ()
     patches: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def excerpts(self) -> dict[str, bytes]:
+        """The lines of the head that `patches` show: all of a new file."""
+        shown = {path: re.findall(r"^[+ ](.*)", patch, re.MULTILINE) for path, patch in self.patches.items()}
+        return {path: "\n".join(lines).encode(errors="replace") for path, lines in shown.items()}
+
 
 def compare(client: Client, trees: Trees, base: str, head: str, expected_files: int = 0) -> Comparison:
     """Where GitHub's list may be cut short, the two trees are compared here instead."""
@@ -48,6 +56,21 @@ def compare(client: Client, trees: Trees, base: str, head: str, expected_files: 
 
 def tip_of(client: Client, branch: str) -> str:
     return str(client.call("git.get_ref", ref=f"heads/{branch}")["object"]["sha"])
+
+
+def file_at(client: Client, commit: str, path: str) -> bytes | None:
+    """One small file in one request. None if the commit has no such file."""
+    try:
+        reply = client.call("repos.get_content", path=path, ref=commit)
+    except Missing as missing:
+        if "404: Not Found" not in missing.cause:
+            raise  # It is the commit that GitHub lacks.
+        return None
+    if not isinstance(reply, dict) or reply["type"] != "file":
+        return None
+    if len(content := base64.b64decode(reply["content"])) != reply["size"]:
+        raise GitHubFailure(f"`{path}` is too large to read.", "Keep it under 1 MB.")
+    return content
 
 
 def of_pull(client: Client, trees: Trees, pull: Pull) -> Comparison:

@@ -1,7 +1,7 @@
 """The comments on a pull request, and our one summary among them."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,18 +11,34 @@ from antemortem_action.digest import digest
 from antemortem_action.github.client import Client
 from antemortem_action.github.failures import Denied, Missing
 
-BODY_BYTES = 65_536 - 200  # The rest is for the marker.
+BODY_BYTES = 65_536 - 4000  # The rest is for the marker.
+_MOST_RECORDS = 200
 
 Comment = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Memo:
+    """What our summary remembers of the stored answers, since check runs expire and comments do not.
+
+    `commit` is the last on which answers were stored. `open` are the ids of the records that have blockers.
+    """
+
+    commit: str | None = None
+    open: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        fields = {"answers": self.commit, "open": ",".join(self.open[:_MOST_RECORDS])}
+        return "".join(f" {name}={value}" for name, value in fields.items() if value)
+
+
+@dataclass(frozen=True)
 class Summary:
-    """Our comment. `answers` is the last commit on which answers were stored; people with write access can edit it."""
+    """Our comment with the result."""
 
     id: int
     body: str
-    answers: str | None
+    memo: Memo
 
 
 class Conversation:
@@ -54,11 +70,10 @@ class Conversation:
     def summary(self) -> Summary | None:
         return next(iter(self._summaries(anew=False)), None)
 
-    def write_summary(self, text: str, answers: str | None) -> None:
-        """Without `answers`, the pointer stays where it was."""
+    def write_summary(self, text: str, revise: Callable[[Memo], Memo]) -> None:
+        """`revise` gives the new memo from the one that stands."""
         posted = self._summaries(anew=True)
-        answers = answers or (posted[0].answers if posted else None)
-        body = self.marked(text, f" answers={answers}" if answers else "")
+        body = self.marked(text, str(revise(posted[0].memo if posted else Memo())))
         if not posted:
             self.client.create(
                 "issues.create_comment", lambda: self._summaries(anew=True), issue_number=self.number, body=body
@@ -71,9 +86,21 @@ class Conversation:
             with suppress(Missing):
                 self.client.call("issues.delete_comment", comment_id=extra.id)
 
+    def reply(self, text: str, mark: str) -> None:
+        """Posts a comment, unless one with this mark is there."""
+
+        def posted() -> object:
+            return self.ours(self.comments(anew=True), mark)
+
+        if not posted():
+            self.client.create("issues.create_comment", posted, issue_number=self.number, body=self.marked(text, mark))
+
     def _summaries(self, *, anew: bool) -> list[Summary]:
-        found = self.ours(self.comments(anew=anew), "(?: answers=([0-9a-f]{40}))?")
-        return [Summary(comment["id"], comment["body"], match[1]) for comment, match in found]
+        found = self.ours(self.comments(anew=anew), r"(?: answers=([0-9a-f]{40}))?(?: open=([\w,-]+))?")
+        return [
+            Summary(comment["id"], comment["body"], Memo(mark[1], mark[2].split(",") if mark[2] else ()))
+            for comment, mark in found
+        ]
 
     def _is_us(self, user: Mapping[str, Any]) -> bool:
         login = user.get("login")

@@ -11,7 +11,7 @@ from antemortem_action.errors import SetupError
 if TYPE_CHECKING:
     from antemortem_action.github.client import Client
 
-EVENTS = ("pull_request", "pull_request_review", "merge_group", "workflow_dispatch")
+EVENTS = ("pull_request", "pull_request_review", "merge_group", "issue_comment", "workflow_dispatch")
 DEPENDABOT = "dependabot[bot]"
 
 
@@ -58,9 +58,6 @@ class Pull:
     def read(cls, client: Client, number: int) -> Pull:
         return cls.of(client.call("pulls.get", pull_number=number))
 
-    def superseded(self, client: Client) -> SetupError | None:
-        return self.superseded_by(self.read(client, self.number))
-
     def superseded_by(self, now: Pull) -> SetupError | None:
         """Why a result for this head and base no longer speaks for the pull request."""
         if now.head != self.head:
@@ -101,8 +98,8 @@ def target(name: str, payload: Mapping[str, Any], env: Mapping[str, str], number
             f"Under `on`, use {', '.join(EVENTS[:-1])} or {EVENTS[-1]}.",
         )
     repository = payload["repository"]
-    if name == "workflow_dispatch":
-        if number:
+    if name in ("issue_comment", "workflow_dispatch"):
+        if number := payload["issue"]["number"] if name == "issue_comment" else number:
             pull = Pull.read(client, number)
             return Target("pull", repository["id"], pull.head, pull.base_branch, pull)
         sha = env.get("GITHUB_SHA", "")

@@ -33,7 +33,11 @@ class Missing(GitHubFailure):
     """GitHub knows no such thing."""
 
 
-class Denied(GitHubFailure):
+class Forbidden(GitHubFailure):
+    """GitHub will not let this token do that, however often it tries."""
+
+
+class Denied(Forbidden):
     """The token lacks `permission`, which is written as in a workflow."""
 
     def __init__(self, operation: str, message: str) -> None:
@@ -74,7 +78,7 @@ def failure(operation: str, response: httpx2.Response | None, error: Exception) 
         return Denied(operation, message)
     if status == 403:
         # Such as a locked conversation, an IP allow list, or a personal token that writes a check run.
-        return GitHubFailure(f"GitHub forbids {operation}: {message}.", "Remove that cause, then re-run the job.")
+        return Forbidden(f"GitHub forbids {operation}: {message}.", "Remove that cause, then re-run the job.")
     kind = Missing if status in (404, 422) else GitHubFailure
     return kind(
         f"GitHub answered {operation} with {status}: {message}.",

@@ -14,6 +14,8 @@ from antemortem_action.ports import Matches
 
 # A search fetches what archives lack only while a run's single requests stay under this. A token has 1,000 an hour.
 _SEARCH_REQUESTS = 300
+# The archive of a repository under this size is worth it for any handful of files.
+_SMALL_BYTES = 5_000_000
 
 
 class CommitSnapshot(TreeSnapshot):
@@ -78,14 +80,18 @@ class CommitSnapshot(TreeSnapshot):
         """Those that still take a request each. Once such requests add up, the archive is downloaded first."""
         lacking = [path for path in paths if self._nodes[path].sha not in self._blobs]
         self._requests += len(lacking)
-        if lacking and self._requests > self._archive_after:
+        if (lacking and self._requests > self._archive_after) or (len(lacking) > 2 and self._bytes < _SMALL_BYTES):
             self._blobs.unpack(self.commit, {node.sha for node in self._nodes.values()})
         return [path for path in lacking if self._nodes[path].sha not in self._blobs]
 
     @cached_property
     def _archive_after(self) -> int:
         """The larger the repository, the more requests are cheaper than its download."""
-        return min(max(sum(node.size for node in self._nodes.values()) // 2_000_000, 16), _SEARCH_REQUESTS // 2)
+        return min(max(self._bytes // 2_000_000, 16), _SEARCH_REQUESTS // 2)
+
+    @cached_property
+    def _bytes(self) -> int:
+        return sum(node.size for node in self._nodes.values())
 
     def _fetch(self, paths: Sequence[str]) -> None:
         shas = {self._nodes[path].sha for path in paths}

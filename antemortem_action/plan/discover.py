@@ -61,11 +61,13 @@ def discover(
     mentions: Mapping[str, str] = MappingProxyType({}),
     description: str = "",
     history: History | None = None,
+    excerpts: Mapping[str, bytes] | None = None,
 ) -> Discovery:
     """The plans of a change that leads from `base`, the merge base, to `head`.
 
     `mentions` are texts that may name a merged plan, by what they are called: "the branch name", for example.
-    Without `history`, guards that were merged ahead of their code are not looked for.
+    Without `history`, guards that were merged ahead of their code are not looked for. Where reading is dear,
+    `excerpts` of the changed files stand in for them when looking for plans in the wrong place.
     """
     now, before = Places(head, policy), Places(base, policy)
     code = [change for change in changes if not _is_of_a_plan(change, now, before)]
@@ -76,7 +78,7 @@ def discover(
         for plan, origin in origins.items()
         if origin not in (None, plan) and not now.is_plan(plan) and plan not in now.all
     ]
-    notices += _near_misses(code, head)
+    notices += _near_misses(code, head, excerpts)
     plans = list(_changed(origins, now, before, with_code=bool(code)))
     if code:
         # A merged plan is known by its path at the base, and read where the change leaves it.
@@ -197,7 +199,7 @@ def _progress(plan: PlanFile) -> list[list[bytes]]:
     return [mark.lower().split() for data in plan.files.values() for mark in _PROGRESS.findall(data)]
 
 
-def _near_misses(code: Sequence[Change], head: Snapshot) -> list[str]:
+def _near_misses(code: Sequence[Change], head: Snapshot, excerpts: Mapping[str, bytes] | None) -> list[str]:
     """Changed Markdown that seems meant as a plan, by its path or by our headings."""
     paths = [
         change.path
@@ -207,10 +209,13 @@ def _near_misses(code: Sequence[Change], head: Snapshot) -> list[str]:
         and not re.search(r"readme|changelog|template", posixpath.basename(change.path), re.IGNORECASE)
     ]
     misses = [path for path in paths if _NEAR_NAME.search(path)]
-    entries = {path: head.entry(path) for path in paths[:_NEAR_MISSES_READ] if path not in misses}
-    small = [path for path, entry in entries.items() if entry.real == path and entry.size <= limits.DOCUMENT_BYTES]
-    for path, data in head.read(small).items() if small else ():
-        if all(heading.search(_FENCED.sub(b"", data)) for heading in _OUR_HEADINGS):
+    others = [path for path in paths[:_NEAR_MISSES_READ] if path not in misses]
+    if excerpts is None:
+        entries = {path: head.entry(path) for path in others}
+        small = [path for path, entry in entries.items() if entry.real == path and entry.size <= limits.DOCUMENT_BYTES]
+        excerpts = head.read(small) if small else {}
+    for path in others:
+        if all(heading.search(_FENCED.sub(b"", excerpts.get(path, b""))) for heading in _OUR_HEADINGS):
             misses.append(path)
     if not misses:
         return []

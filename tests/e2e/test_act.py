@@ -11,6 +11,8 @@ import yaml
 
 from tests.support import answers, container
 from tests.support.fake_github.action import KEY, PLAN
+from tests.support.fake_github.events import WORKFLOW
+from tests.support.fake_github.server import WRITE
 
 pytestmark = [
     pytest.mark.real,
@@ -26,30 +28,34 @@ LOOPBACK = ["--network", "host", "--artifact-server-addr", "127.0.0.1", "--cache
 
 def run_workflow(rig, folder, event, uses, inputs):
     """The Action's step as a later step sees it: its `outcome` and its `outputs`."""
-    container.image()  # act's own build then finds every layer, and needs no network
-    workspace = folder / "workspace"
-    workspace.mkdir()
-    subprocess.run(["cp", "-Rp", *SOURCES, workspace], cwd=container.ROOT, check=True)
-    model = {"api-key": "${{ secrets.MODEL_KEY }}", "base-url": rig.model.url}
+    model = {"api-key": "${{ secrets.ANTHROPIC_API_KEY }}", "base-url": rig.model.url}
     steps = [
         {"id": "gate", "uses": uses, "with": model | inputs, "continue-on-error": True},
         {"run": 'printenv STEP >step.json && cp "$REPORT" report.json', "env": {"STEP": "${{ toJSON(steps.gate) }}"}},
     ]
     steps[1]["env"]["REPORT"] = "${{ steps.gate.outputs.report-path }}"
     workflow = {"on": event.name, "jobs": {"antemortem": {"runs-on": "ubuntu-latest", "steps": steps}}}
-    (folder / "workflow.yml").write_text(yaml.safe_dump({"name": folder.name, **workflow}))
+    assert (done := act(rig, folder, event, yaml.safe_dump({"name": folder.name, **workflow}))).returncode == 0, done
+    return json.loads((folder / "workspace/step.json").read_text())
+
+
+def act(rig, folder, event, workflow, token=None):
+    container.image()  # act's own build then finds every layer, and needs no network
+    workspace = folder / "workspace"
+    workspace.mkdir(exist_ok=True)
+    subprocess.run(["cp", "-Rp", *SOURCES, workspace], cwd=container.ROOT, check=True)
+    (folder / "workflow.yml").write_text(workflow)
     (folder / "event.json").write_text(json.dumps(event.payload))
 
     command = ["act", event.name, "--workflows", folder / "workflow.yml", "--eventpath", folder / "event.json"]
     command += ["--platform", f"ubuntu-latest={BASE}", "--bind", "--rm", *OFFLINE, *LOOPBACK]
     command += ["--env", f"GITHUB_API_URL={rig.hub.url}", "--env", f"GITHUB_SERVER_URL={rig.hub.origin}"]
     command += ["--env", f"GITHUB_REPOSITORY={rig.hub.repository}", "--env", f"ANTHROPIC_BASE_URL={rig.model.url}"]
-    command += ["--secret", f"GITHUB_TOKEN={rig.hub.token()}", "--secret", f"MODEL_KEY={KEY}"]
+    command += ["--secret", f"GITHUB_TOKEN={token or rig.hub.token()}", "--secret", f"ANTHROPIC_API_KEY={KEY}"]
+    command += ["--env", f"GITHUB_WORKFLOW_REF={rig.hub.repository}/{WORKFLOW}@refs/heads/main"]
     env = {name: os.environ[name] for name in ("PATH", "DOCKER_HOST")}
     env |= {"HOME": str(folder), "ACT_DISABLE_VERSION_CHECK": "1"}
-    done = subprocess.run(command, cwd=workspace, env=env, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return json.loads((workspace / "step.json").read_text())
+    return subprocess.run(command, cwd=workspace, env=env, capture_output=True, text=True, timeout=600)
 
 
 def test_pull_request_passes_on_the_default_token_and_sets_the_outputs(rig, tmp_path):
@@ -75,3 +81,28 @@ def test_blocked_plan_fails_a_step_that_uses_the_built_image(rig, tmp_path):
     outputs = step["outputs"]
     assert (step["outcome"], outputs["passed"], outputs["decision"]) == ("failure", "false", "DO_NOT_PROCEED")
     assert [run["conclusion"] for run in rig.hub.checks] == ["failure"]
+
+
+def test_recommended_workflow_advises_then_blocks_and_obeys_a_peers_waiver(rig, tmp_path):
+    example = (container.ROOT / "workflows-examples/recommended.yml").read_text()
+    # act 0.2.87 refuses `concurrency.queue`, which it does not know yet.
+    advisory = re.sub(r".*queue: max.*\n", "", example).replace("OWNER/antemortem-action@v0", "./")
+    required = re.sub(r".*advisory: true\n", "", advisory)
+    rig.script(classification=answers.STOPPED)
+    rig.hub.collaborators["peer"] = "write"
+    pull = rig.hub.open_pull({PLAN: answers.plan()})
+    event = pull.event()
+
+    def passes(event, workflow, **options):
+        done = act(rig, tmp_path, event, workflow, **options)
+        print(done.stdout, done.stderr)
+        event.conclusion = "failure" if done.returncode else "success"
+        return done.returncode == 0
+
+    assert (passes(event, advisory), passes(event, required)) == (True, False)
+    requests = len(rig.hub.requests)
+    assert passes(pull.comment_event("peer", "Looks fine."), required) and len(rig.hub.requests) == requests
+    waiver = pull.comment_event("peer", "/antemortem waive t1 The job is retired next week.")
+    assert passes(waiver, required, token=rig.hub.token({**WRITE, "actions": "write"}))
+    assert rig.hub.reruns == [event] and passes(event, required)
+    assert [run["conclusion"] for run in rig.hub.checks][:2] == ["neutral", "failure"]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.answers import NEEDS_GUARD, REMEDY, STOPPED, plan
+from tests.support.answers import NEEDS_GUARD, REMEDY, SPEC, STOPPED, plan
 from tests.support.fake_github.action import PLAN
 from tests.support.fake_github.server import WRITE
 
@@ -48,9 +48,10 @@ def test_required_plan_has_to_cover_the_path(rig):
 
 
 def test_plan_that_moves_out_of_scope_is_checked_and_a_deleted_one_is_noted(rig):
-    rig.script(classification=STOPPED)
+    rig.script(revision=STOPPED)
     rig.hub.commit({PLAN: plan(), "antemortem/old.md": "# Old\n"})
-    result = rig.run(rig.hub.open_pull({PLAN: None, "notes/x.md": plan(), "antemortem/old.md": None}).event())
+    edited = plan(SPEC + " Log each key.")
+    result = rig.run(rig.hub.open_pull({PLAN: None, "notes/x.md": edited, "antemortem/old.md": None}).event())
 
     assert (result.code, result.outputs["documents"]) == (4, '["notes/x.md"]')
     assert all(any(path in notice for notice in result.report["notices"]) for path in (PLAN, "antemortem/old.md"))
@@ -69,7 +70,7 @@ def test_inputs_take_the_place_of_policy(rig):
     pull = rig.hub.open_pull({"plans/a.md": plan(guards=[f"t1: {REMEDY}"]), PLAN: "not a plan"})
     result = rig.run(pull.event(), {"documents": "plans/*.md", "premortem": "false", "fail_on": "PROCEED_WITH_GUARDS"})
 
-    assert (result.reasons, [call.kind for call in result.calls]) == ({"decision"}, ["classification"])
+    assert (result.reasons, [call.kind for call in result.calls]) == ({"decision"}, ["classification", "review"])
 
 
 def test_manual_merge_fails_while_auto_merge_is_on_whatever_the_event_said(rig):

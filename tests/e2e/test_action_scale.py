@@ -19,7 +19,7 @@ def test_3500_changed_files_and_60_plans_get_the_right_result_within_the_hourly_
     def classification(prompt):
         answer = STOPPED if "Change number 59." in prompt.text else answers.all_ghosts(prompt)
         # As much text as 14 answers of 3,000 tokens, in a field that nothing reads.
-        return json.dumps({"result": {**answer["result"], "thinking": prose(seeded, 14 * 3000 * 4)}})
+        return json.dumps({**answer, "thinking": prose(seeded, 14 * 3000 * 4)})
 
     rig.script(classification=classification)
     pull = rig.hub.open_pull({**sources, **plans})

@@ -43,16 +43,51 @@ def test_workflow_uses_only_real_inputs_and_outputs(path):
 @each(EXAMPLES)
 def test_example_ends_in_a_gate_that_cannot_be_skipped(path):
     """GitHub counts a skipped job as passed."""
-    *_, last = jobs(path).values()
+    *_, last = (job for name, job in jobs(path).items() if name != "command")
     (step,) = our_steps(last)
-    assert last.get("if") == ("always()" if "needs" in last else None)
+    not_for_comments = "github.event_name != 'issue_comment'" if "command" in jobs(path) else None
+    assert last.get("if") == ("always()" if "needs" in last else not_for_comments)
     assert not {"if", "continue-on-error"} & set(step)
+
+
+@each(EXAMPLES)
+def test_example_queues_its_runs_and_cancels_none(path):
+    workflow = yaml.safe_load(path.read_text())
+    concurrency = workflow.get("concurrency") or next(iter(workflow["jobs"].values()))["concurrency"]
+    assert concurrency.keys() == {"group", "queue"} and concurrency["queue"] == "max"
+
+
+def test_recommended_jobs_share_their_inputs_and_only_the_command_may_start_runs():
+    gate, command = jobs(ROOT / "workflows-examples/recommended.yml").values()
+
+    assert our_steps(gate) == our_steps(command)
+    assert command["permissions"] == {**gate["permissions"], "actions": "write"} and "actions" not in gate["permissions"]
+    assert gate["concurrency"]["group"] != command["concurrency"]["group"]  # The command waits for the gate.
+
+
+def test_release_tags_run_the_image_by_its_digest_and_the_branch_still_builds(repo):
+    def release(tag, image):
+        script = ROOT / "scripts/tag_release.sh"
+        return subprocess.run([script, tag, image], cwd=repo.root, env=repo.env, capture_output=True).returncode
+
+    def image_of(revision):
+        return yaml.safe_load(repo.git("show", f"{revision}:action.yml"))["runs"]["image"]
+
+    repo.write("action.yml", (ROOT / "action.yml").read_text())
+    repo.commit()
+    old, new = (f"registry.invalid/acme/gate@sha256:{digit * 64}" for digit in "01")
+    assert release("v0.1.0", "registry.invalid/acme/gate:latest") == 1
+    assert release("v0.1.0", old) == 0
+    repo.git("switch", "main")
+    assert release("v0.2.0", new) == 0
+
+    assert list(map(image_of, ("main", "v0.1.0", "v0"))) == ["Dockerfile", f"docker://{old}", f"docker://{new}"]
 
 
 @each([path for path in EXAMPLES if "Require the job" in path.read_text()])
 def test_example_to_be_required_runs_for_a_new_base_a_dismissed_review_and_a_queue(path):
     triggers = yaml.safe_load(path.read_text())[True]  # YAML reads `on` as a boolean.
-    assert "edited" in triggers["pull_request"]["types"] and "merge_group" in triggers
+    assert {"edited", "ready_for_review"} <= set(triggers["pull_request"]["types"]) and "merge_group" in triggers
     assert "dismissed" in triggers["pull_request_review"]["types"]
 
 

@@ -2,19 +2,17 @@
 
 import random
 
-from antemortem_action.risks.record import Record, StoredAnswer
-
 from antemortem_action.github.answer_store import CheckStore, Owner, Trail, answers_name
 from antemortem_action.github.checks import create_check
 from antemortem_action.github.client import Client
+from antemortem_action.store.record import Record, StoredAnswer
 from tests.support.fake_github.prose import prose
 from tests.support.fake_github.server import GitHub
 
 
 def record(number, characters=14 * 3000 * 4):
     answers = {"key": StoredAnswer(task="classify", text=prose(random.Random(number), characters))}
-    names = {"basis": "b", "plan": "p", "provider": "anthropic", "model": "m", "settings": ""}
-    return Record(document=f"{number}.md", answered=number, used=number, answers=answers, **names)
+    return Record(subject=f"{number}.md", id=str(number), answered=number, answers=answers)
 
 
 class Pushes:
@@ -45,7 +43,7 @@ def test_run_that_was_killed_between_parts_keeps_its_newest_answers_and_loses_no
         pushes.publish(pushes.push(), [newest], only_the_first=1)
         store = pushes.push()
 
-        assert sorted(store.find([], "b").records, key=lambda each: each.used) == [*older, newest]
+        assert sorted(store.find([], whole=True).records, key=lambda each: each.answered) == [*older, newest]
         assert len(store.notices) == 1
 
 
@@ -56,4 +54,4 @@ def test_record_that_is_too_large_to_read_back_is_not_stored_and_says_so(tmp_pat
         pushes.publish(first := pushes.push(), [huge, record(2, 10)])
 
         assert ["1.md" in notice for notice in first.notices] == [True]
-        assert pushes.push().find([], "b").records == [record(2, 10)]
+        assert pushes.push().find([], whole=True).records == [record(2, 10)]

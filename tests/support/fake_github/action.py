@@ -14,6 +14,7 @@ KEY = "loopback-key-0123456789abcdef"
 class Rig:
     def __init__(self, hub, model):
         self.hub, self.model = hub, model
+        self.inputs = {}  # for every step
 
     def script(self, **by_kind):
         self.model.answer = answers.script(**by_kind)
@@ -22,7 +23,7 @@ class Rig:
         """As on GitHub, a fork's run and Dependabot's get no secret."""
         key = {"api-key": "" if event.read_only or event.actor == "dependabot[bot]" else KEY}
         env = {"ANTHROPIC_BASE_URL": self.model.url, "RUNNER_DEBUG": "1", **(env or {})}
-        return Step(self.hub, event, {**key, **(inputs or {})}, env=env, **options)
+        return Step(self.hub, event, {**key, **self.inputs, **(inputs or {})}, env=env, **options)
 
     def run(self, event, inputs=None, **options):
         """The result's `calls` are the requests that the model got during this run."""

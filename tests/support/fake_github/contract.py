@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "github"
 DESCRIPTION = json.loads((FIXTURES / "openapi.json").read_text())
 OPERATIONS = DESCRIPTION["operations"]
-_WITH_SLASHES = ("basehead", "ref")
+_WITH_SLASHES = ("basehead", "path", "ref")
 _BLANK = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "null": None}
 
 
@@ -41,7 +41,7 @@ def request_errors(name, query, body):
         errors += _errors(int(query[key]) if schema.get("type") == "integer" else query[key], schema)
     if operation["body"]:
         errors += _errors(body, operation["body"])
-        known = operation["body"].get("anyOf", [operation["body"]])[-1]["properties"]
+        known = operation["body"].get("properties") or operation["body"]["anyOf"][-1]["properties"]
         errors += [f"unknown field {key}" for key in body or {} if key not in known]
     return errors
 

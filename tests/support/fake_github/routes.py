@@ -117,6 +117,15 @@ def blob(hub, request):
     return Reply(200, shaped("blob", sha=sha, size=len(data), content=content, encoding="base64"))
 
 
+@operation("repos/get-content", "contents: read")
+def content(hub, request):
+    if not (ref := hub.git.resolve(request.query["ref"])):
+        raise Refusal(404, f"No commit found for the ref {request.query['ref']}")
+    found(next((each for each in hub.git.tree(ref, True) if each["path"] == request.route["path"]), None))
+    data = hub.git.git("cat-file", "blob", f"{ref}:{request.route['path']}")
+    return Reply(200, shaped("content-file", size=len(data), content=base64.encodebytes(data).decode()))
+
+
 @operation("git/get-commit", "contents: read")
 def commit(hub, request):
     sha = found(hub.git.resolve(request.route["commit_sha"]))
