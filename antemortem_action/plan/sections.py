@@ -89,7 +89,9 @@ def read_sections(blocks: Sequence[Block]) -> tuple[list[Section], list[tuple[Bl
             stack.pop()
         current = stack[-1][1] if stack else None
         if opening and opening.role and (opening.main or opening.role not in has_main):
-            sections.append(Section(opening.role, opening.title, block.line, opening.main, _after_label(block)))
+            # The only `##` of a file passes for its title.
+            main = opening.main or (not stack and opening.level == 2)
+            sections.append(Section(opening.role, opening.title, block.line, main, _after_label(block)))
             stack.append((opening.level, sections[-1]))
             continue
         if opening:
