@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from antemortem_action.gate.decision import open_questions
 from antemortem_action.gate.report import BEST_TO_WORST, Amendment, Blocker, Decision, DocumentReport, Reason
 from antemortem_action.masking import MASK
+from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.model import errors_in
 from antemortem_action.policy.model import Policy
 from antemortem_action.risks.guards import offered_guard, one_line
 from antemortem_action.risks.model import Risk
 
 _WAIVE = "waive it with a reason under Accepted risks"
+_MOVE = "move the line under Accepted risks"
 
 
 def document_blockers(report: DocumentReport, policy: Policy) -> Iterator[Blocker]:
@@ -84,6 +86,12 @@ def _blocker(reason: Reason, risk: Risk, report: DocumentReport) -> Blocker:
         _explain_unproven(blocker, risk)
     else:
         _offer_guard(blocker, risk, report)
+    if report.path == DESCRIPTION:
+        # Waivers in a description do not count.
+        by_comment = f"comment `/antemortem waive {risk.id} REASON`"
+        blocker.fix = blocker.fix.replace(_WAIVE, by_comment).replace(_MOVE, by_comment)
+        if blocker.paste_under == "Accepted risks":
+            blocker.paste = blocker.paste_under = None
     return blocker
 
 
@@ -103,7 +111,7 @@ def _offer_guard(blocker: Blocker, risk: Risk, report: DocumentReport) -> None:
     blocker.fix = f"Adopt a guard under Guards, prevent it in the code, or {_WAIVE}."
     if refused := risk.refused_guard:
         blocker.message = f"Line {refused.line} is no guard against {risk.id}. {risk.refusal}".strip()
-        blocker.fix = "Say what will prevent it. To accept the risk instead, move the line under Accepted risks."
+        blocker.fix = f"Say what will prevent it. To accept the risk instead, {_MOVE}."
         if report.run_metadata.self_reported:
             blocker.fix += " For a model to judge your words, run `antemortem run` again, and commit the report."
     text = offered_guard(risk) if risk.fix_kind == "guard" else "<what you will do about it>"

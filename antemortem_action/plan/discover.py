@@ -28,7 +28,7 @@ _OUR_HEADINGS = [
     for title in (b"traps", b"(?:the )?change|files|recon protocol")
 ]
 _NEAR_MISSES_READ = 10
-_PROGRESS = re.compile(rb"\[[xX]\]|\xe2\x9c\x85|^\W*[Ss]tatus\b.*", re.MULTILINE)
+_PROGRESS = re.compile(rb"\[[xX]\]|\xe2\x9c\x85|^[ >*_-]{0,20}[Ss]tatus\b.*", re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ History = Callable[[str], Collection[str]]
 _DRESSING = re.compile(r"^\d{4}-\d\d-\d\d[-_]|(?:_[0-9a-f]{8})?(?:\.plan|\.antemortem)?(?:\.md|\.markdown|\.mdx)$")
 _DONE = re.compile(rb"^\W*status\W*(?:done|complete|implemented|shipped)", re.IGNORECASE | re.MULTILINE)
 _GUARDS = re.compile(rb"^[\W\d]{0,12}(?:adopted )?guards?\b", re.IGNORECASE | re.MULTILINE)
-_FOLDER_OR_GLOB = re.compile(rb"/[\s`]|/\*|\*\.\w|^\W*`[\w/-]+`", re.MULTILINE)
+_FOLDER_OR_GLOB = re.compile(rb"/[\s`]|/\*|\*\.\w|^[ *-]{0,20}`[\w/-]+`", re.MULTILINE)
 BRANCH_NAME = "the branch name"
 
 

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from urllib.parse import unquote
 
 from antemortem_action.plan.files import is_known_kind, to_ref
@@ -96,16 +98,43 @@ def _tree(lines: Iterator[tuple[int, str]]) -> Iterator[FileRef]:
 
 
 class _Index:
-    """A repository's files by their last name. The latest is kept, since many plans ask about one listing."""
+    """A repository's files for quick questions. The latest is kept, since many plans ask about one listing."""
 
     _latest: "_Index | None" = None
 
     def __init__(self, paths: Sequence[str]) -> None:
         self.paths = paths
-        self.by_name: dict[str, list[str]] = {}
-        for path in paths:
-            self.by_name.setdefault(path[path.rfind("/") + 1 :], []).append(path)
         self.files = frozenset(paths)
+
+    @cached_property
+    def _backwards(self) -> list[str]:
+        """Spelt backwards, the paths that end alike sort together."""
+        return sorted(f"/{path}"[::-1] for path in self.paths)
+
+    def ending(self, suffix: str) -> list[str]:
+        """The files whose path ends in these names."""
+        key = suffix[::-1]
+        # "0" is the character after "/".
+        found = self._backwards[bisect_left(self._backwards, f"{key}/") : bisect_left(self._backwards, f"{key}0")]
+        return [path[-2::-1] for path in found]
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        folders = {""}
+        for path in self.paths:
+            while (path := path.rpartition("/")[0]) not in folders:
+                folders.add(path)
+        return folders
+
+    def covered(self, listed: str) -> list[str]:
+        """The files that an entry of a list stands for. Only a folder or a glob takes a search."""
+        if listed in self.files:
+            return [listed]
+        is_set = listed.rstrip("/.") in self._folders or any(mark in listed for mark in "*?[")
+        return list(filter(covered_by(listed), self.paths)) if is_set else []
+
+    def has_folder_for(self, path: str) -> bool:
+        return posixpath.dirname(path) in self._folders
 
     @classmethod
     def of(cls, paths: Sequence[str]) -> "_Index":
@@ -118,9 +147,7 @@ class _Index:
 def resolve(plan: Plan, paths: Sequence[str]) -> list[str]:
     """The files among `paths` that the plan names, its own aside: first its list, then the rest in order."""
     index, bases = _Index.of(paths), _bases(plan.path)
-    found: list[str] = []
-    for ref in rooted(plan, paths).files:
-        found += [ref.path] if ref.path in index.files else list(filter(covered_by(ref.path), paths))
+    found = [path for ref in rooted(plan, paths).files for path in index.covered(ref.path)]
     meant = [(ref.path, _meant(ref, bases, index)) for ref in plan.named]
     # Many a file could be called `config.py`. It is this one only if the plan names others beside it.
     sure = {path for typed, path in meant if typed == path or not _ONE_WORD.fullmatch(typed)}
@@ -139,10 +166,9 @@ def rooted(plan: Plan, paths: Sequence[str]) -> Plan:
 
     def from_root(ref: FileRef) -> FileRef:
         candidates = [posixpath.join(base, ref.path) for base in bases]
-        path = next((path for path in candidates if path in index.files), None)
-        path = path or next((path for path in candidates if any(map(covered_by(path), paths))), None)
+        path = next(filter(index.covered, candidates), None)
         if path is None and ref.new:
-            path = next((path for path in candidates if any(map(covered_by(posixpath.dirname(path)), paths))), None)
+            path = next(filter(index.has_folder_for, candidates), None)
         return replace(ref, path=path or ref.path)
 
     return replace(plan, files=tuple(map(from_root, plan.files)), mentions=tuple(map(from_root, plan.mentions)))
@@ -157,9 +183,6 @@ def _bases(plan: str) -> list[str]:
 
 
 def _meant(ref: FileRef, bases: Sequence[str], index: _Index) -> str:
-    namesakes = index.by_name.get(ref.path.rpartition("/")[2])
-    if not namesakes or ref.path.startswith("~"):
-        return ""
     beside = posixpath.dirname(ref.part)
     # `tasks.md` is the file beside the plan, but `README.md` is rather the package's.
     is_near = ref.path.startswith(("./", "../")) or (ref.path.endswith(".md") and ref.path != "README.md")
@@ -168,7 +191,7 @@ def _meant(ref: FileRef, bases: Sequence[str], index: _Index) -> str:
             return path
     if ref.path.startswith(("/", ".")):
         return ""
-    ending = [path for path in namesakes if path.endswith(f"/{ref.path}")]
+    ending = index.ending(ref.path)
     if len(ending) > 1 and bases[0]:
         ending = [path for path in ending if path.startswith(f"{bases[0]}/")]
     return ending[0] if len(ending) == 1 else ""

@@ -23,7 +23,7 @@ _TYPE = re.compile(r"[*_]{0,2}(?:[\[(](trap|worry|unknown)[\])]|(trap|worry|unkn
 _STATUS_CODE = re.compile(r"[3-5]\d\d\b")
 _FIELD = re.compile(r"mitigations?|remediation|likelihood|probability|severity|impact|owner")
 _NUMBERED = re.compile(r"(\d{1,6})[.)] ")
-_MITIGATION = re.compile(r"(?:(?:→|-+>|[—–;-]) ?)?[*_(\[]{0,2}\bMitigations?[*_\]]{0,2} ?:[*_]{0,2}", re.IGNORECASE)
+_MITIGATION = re.compile(r"(?:(?:→|--?>|[—–;-]) ?)?[*_(\[]{0,2}\bMitigations?[*_\]]{0,2} ?:[*_]{0,2}", re.IGNORECASE)
 # The arrow after `[the risk]`, or else the last.
 _ARROW = re.compile(r"(?:(?<=\])|(?<=\]\*\*)) ?(?:→|--?>) | ?(?:→|--?>) (?!.{0,500}(?:→|-> ))")
 _RISK_LABEL = re.compile(r"[*_]{0,2}(?:\[risk\]:?|(?:risk|problem)(?: #?\d+)?[*_]{0,2}:)[*_]{0,2}:? *", re.IGNORECASE)

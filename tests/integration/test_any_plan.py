@@ -82,7 +82,7 @@ def test_a_risk_in_code_that_does_not_exist_yet_rests_on_a_step_of_the_right_fil
     repo.answers(classification=classification(real("t1", evidence=[step("1.2 Schedule it", cited)])))
     outcome = push(repo, PARTS)
     (citation,) = outcome.item("t1")["evidence"]
-    assert (outcome.code, citation["path"], citation["line"]) == (4, f"{FOLDER}/tasks.md", 2)
+    assert (outcome.code, citation["path"], citation["start"]) == (4, f"{FOLDER}/tasks.md", 2)
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -91,7 +91,7 @@ def test_a_folder_is_analysed_once_and_takes_guards_in_any_file(repo, part):
     outcome = push(repo, PARTS)
     assert (paths(outcome), outcome.kinds.count("classification")) == ([FOLDER], 1)
     assert outcome.item("t1")["statement"] == "A key without events divides by zero"
-    assert f"{FOLDER}/proposal.md" in outcome.json["blocking"][0]["fix"]
+    assert f"{FOLDER}/proposal.md" in repo.run("check").out
     guarded = push(repo, {part: f"{PARTS[part]}\n## Guards\n\n- t1: {REMEDY}\n"})
     assert (guarded.code, guarded.prompts) == (0, [])
 
