@@ -1,30 +1,45 @@
 """`antemortem eval`."""
 
+import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Unpack, get_args
+from tempfile import TemporaryDirectory
+from typing import Any, Unpack, get_args
 
 import click
 
-from antemortem_action.cli.asking import awaiting, pending, shortfall
+from antemortem_action.cli.asking import awaiting, shortfall
 from antemortem_action.cli.models import choose_model
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.errors import Exit, Failure
-from antemortem_action.evaluation.cases import Case, Split, load_cases
-from antemortem_action.evaluation.injection import Injected
-from antemortem_action.evaluation.outcome import Outcome
-from antemortem_action.evaluation.running import evaluate
-from antemortem_action.evaluation.summary import as_data, as_text
+from antemortem_action.errors import ContentError, Exit, Failure, SetupError
+from antemortem_action.evaluation import scores, summary
+from antemortem_action.evaluation.bench import Bench
+from antemortem_action.evaluation.cases import Case, HistoryCase, Split, load_cases
+from antemortem_action.evaluation.labelled import LabelledPlan
+from antemortem_action.evaluation.replay import Replay
+from antemortem_action.evaluation.staging import Staged
 from antemortem_action.local.agent import AgentModel
-from antemortem_action.local.answer_store import FolderStore
-from antemortem_action.local.files import ignored_folder
-from antemortem_action.pipeline import Options, Run
+from antemortem_action.local.files import write_atomic
+from antemortem_action.pipeline import Options
+from antemortem_action.ports import Model
 from antemortem_action.render.progress import live_progress
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@dataclass(frozen=True)
+class _Results:
+    """`failures` are by the case's name."""
+
+    text: Callable[[], str]
+    data: Callable[[], dict[str, Any]]
+    scores: dict[str, Any]
+    failures: Mapping[str, Failure | None]
 
 
 @click.command("eval")
@@ -40,6 +55,14 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     type=_FOLDER,
     help="The folder for stored answers and agent requests. It names no case. Default: .antemortem/eval.",
 )
+@click.option("--pushes", type=click.IntRange(2, 50), help="Also send each sound change in this many pushes.")
+@click.option("--fixed", is_flag=True, help="Also push the real fix to each change that was stopped for its defect.")
+@click.option(
+    "--scores",
+    "scores_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the scores to this file, as JSON without any text from the sources.",
+)
 @ask_flags
 @json_flag
 def command(
@@ -49,17 +72,32 @@ def command(
     names: Sequence[str],
     no_premortem: bool,
     critic: bool,
+    pushes: int | None,
+    fixed: bool,
+    scores_file: Path | None,
     **flags: Unpack[AskFlags],
 ) -> Reply:
-    """Run the gate on plans whose labels and flaws are known, and measure its judgement.
+    """Run the gate on plans or changes whose flaws are known, and measure its judgement.
 
-    DIR holds one folder for each case. Exits 0 whatever the figures, if every case was evaluated.
+    DIR holds one folder for each case. Each case has the caps and the timeout of a pull request, and --max-run-cost,
+    if given, limits the whole evaluation. Exits 0 whatever the figures, if every case was evaluated.
     """
     # In the order of their names, the requests of a plan and its twin would come side by side.
     cases = sorted(load_cases(folder, names, split), key=lambda case: case.alias)
+    changes = [case for case in cases if isinstance(case, HistoryCase)]
+    if (pushes or fixed) and not changes:
+        raise SetupError("These cases are plans without code.", "Leave out --pushes and --fixed.")
     work = flags["store"] or Project(None).state_folder(None) / "eval"
     shared = choose_model(flags, work)
-    blind = isinstance(shared, AgentModel)
+    agents: list[AgentModel] = []
+
+    @cache
+    def connect(run_folder: Path) -> Model:
+        if not isinstance(shared, AgentModel):
+            return shared
+        agents.append(agent := AgentModel(run_folder / "requests", shared.name))
+        return agent
+
     options = Options(
         premortem=not no_premortem,
         critic=critic,
@@ -68,29 +106,23 @@ def command(
         max_run_cost=flags["max_run_cost"],
         timeout=flags["timeout"],
     )
+    shown = {case.alias: case.alias if isinstance(shared, AgentModel) else case.name for case in cases}
     with live_progress(sys.stderr) as progress:
-
-        def run_of(case: Case) -> Run:
-            project, state = Project(case.source_root(sources)), ignored_folder(work) / case.alias
-            return Run(
-                Injected(project.tree, case),
-                choose_model(flags, state) if blind else shared,
-                FolderStore(state / "answers"),
-                project.policy,
-                options,
-                progress=lambda document, task, state: progress(case.alias if blind else case.name, task, state),
-            )
-
-        runs = [(case, run_of(case)) for case in cases]
-        outcomes = sorted(evaluate(runs), key=lambda outcome: outcome.case.name)
+        bench = Bench(work, connect, options, lambda document, task, state: progress(shown[document], task, state))
+        if changes:
+            results = _of_changes(bench, changes, sources, pushes, fixed=fixed)
+        else:
+            results = _of_plans(bench, [case for case in cases if isinstance(case, Case)], sources)
     # Whoever answers reads this reply, so it holds no figures yet.
-    if requests := [request for _, run in runs for request in pending(run)]:
-        return awaiting(requests)
-    failure = _incomplete(outcomes)
+    if requests := [request for agent in agents for request in agent.settle()]:
+        return awaiting(sorted(requests, key=lambda each: (each.context, each.request)))
+    if scores_file:
+        write_atomic(scores_file, json.dumps({"model": shared.name, **results.scores}, indent=1) + "\n")
+    failure = _incomplete({name: failure for name, failure in results.failures.items() if failure})
     return Reply(
         "INCOMPLETE" if failure else "EVALUATED",
-        text=lambda: as_text(outcomes),
-        data=lambda: as_data(outcomes),
+        text=results.text,
+        data=results.data,
         exit_code=failure.exit_code if failure else Exit.OK,
         error=failure,
     )
@@ -100,8 +132,33 @@ def command(
 command.params = [parameter for parameter in command.params if "--store" not in parameter.opts]
 
 
-def _incomplete(outcomes: Sequence[Outcome]) -> Failure | None:
-    missed = [outcome for outcome in outcomes if not outcome.evaluated]
-    first = next(filter(None, (shortfall(outcome.document) for outcome in missed)), None)
-    names = ", ".join(outcome.case.name for outcome in missed)
-    return first and type(first)(f"Not evaluated: {names}. {first.cause}", first.fix)
+def _of_plans(bench: Bench, cases: Sequence[Case], sources: Path | None) -> _Results:
+    plans = [LabelledPlan(case, sources) for case in cases]
+    outcomes = sorted(bench.each(lambda plan: plan.run(bench), plans), key=lambda outcome: outcome.case.name)
+    failures = {
+        each.case.name: shortfall(each.document) or ContentError(each.obstacles[0].message, each.obstacles[0].fix)
+        for each in outcomes
+        if not each.evaluated
+    }
+    return _Results(
+        lambda: summary.as_text(outcomes), lambda: summary.as_data(outcomes), summary.as_scores(outcomes), failures
+    )
+
+
+def _of_changes(
+    bench: Bench, cases: Sequence[HistoryCase], sources: Path | None, pushes: int | None, *, fixed: bool
+) -> _Results:
+    with TemporaryDirectory() as scratch:
+        staged = [Staged(case, sources, Path(scratch, str(number))) for number, case in enumerate(cases)]
+        replays = bench.each(lambda change: Replay(bench, change).run(pushes=pushes, fixed=fixed), staged)
+    replays.sort(key=lambda replay: replay.score.name)
+    scored = [replay.score for replay in replays]
+    reports = {each.score.name: each.report.model_dump(mode="json") for each in replays if each.report}
+    data = scores.as_scores(scored)
+    failures = {replay.score.name: replay.failure for replay in replays}
+    return _Results(lambda: scores.as_text(scored), lambda: data | {"reports": reports}, data, failures)
+
+
+def _incomplete(failures: Mapping[str, Failure]) -> Failure | None:
+    first = next(iter(failures.values()), None)
+    return first and type(first)(f"Not evaluated: {', '.join(failures)}. {first.cause}", first.fix)

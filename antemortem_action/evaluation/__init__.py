@@ -1,1 +1,1 @@
-"""Measuring the gate's judgement on plans whose labels and flaws are known."""
+"""Measuring the gate's judgement on plans and changes whose flaws are known."""

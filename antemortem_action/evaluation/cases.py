@@ -1,11 +1,12 @@
-"""A case: a plan, the source that it is about, and what is known to be true of it."""
+"""The cases: a plan with labelled traps and flaws, or a change from a repository's history."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from antemortem_action.data import Data
 from antemortem_action.digest import digest
@@ -15,7 +16,11 @@ from antemortem_action.risks.model import Label, Level
 
 Split = Literal["tuning", "held-out"]
 
-_FORMAT = "benchmarks/cases/README.md describes the format."
+# Prompts show the path, so it must not depend on the case.
+PLAN_PATH = "antemortem/plan.md"
+
+_Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
+_FORMAT = "The README.md of benchmarks/cases or benchmarks/history describes the format."
 
 
 class Lines(Data):
@@ -117,7 +122,46 @@ class Case:
         )
 
 
-def load_cases(folder: Path, names: Sequence[str] = (), split: str | None = None) -> list[Case]:
+class Known(Data):
+    """What a repository's history says of one of its changes."""
+
+    set: str = ""
+    split: Annotated[Split, BeforeValidator(lambda given: "held-out" if given == "held_out" else given)] = "tuning"
+    repo: str = Field(pattern=r"^[\w.-]+/[\w.-]+$")
+    base: _Commit
+    head: _Commit
+    plans: list[str] = []
+    sound: bool
+    fix_commit: _Commit | None = None
+    failure: str | None = None
+    victim_files: list[str] = []
+
+    @model_validator(mode="after")
+    def _says_what_fails(self) -> Self:
+        if not self.sound and not self.failure:
+            raise ValueError("a flawed change needs a `failure`")
+        return self
+
+
+@dataclass(frozen=True)
+class HistoryCase:
+    """A change to a public repository. `plan` is empty where the repository has the plan."""
+
+    folder: Path
+    plan: bytes
+    expected: Known
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def alias(self) -> str:
+        """A name that tells whoever answers the requests nothing."""
+        return digest(self.expected.base, self.expected.head, self.expected.plans, self.plan.hex())[:12]
+
+
+def load_cases(folder: Path, names: Sequence[str] = (), split: str | None = None) -> list[Case | HistoryCase]:
     """The cases in a folder's subfolders, or the folder itself if it is one."""
     markers = ("plan.md", "expected.json")
     found = [folder.resolve()] if (folder / "expected.json").is_file() else sorted(folder.glob("*/"))
@@ -130,13 +174,23 @@ def load_cases(folder: Path, names: Sequence[str] = (), split: str | None = None
             f"No {f'{split} ' if split else ''}case was found in {folder}.",
             f"A case is a folder with plan.md and expected.json. {_FORMAT}",
         )
+    if len({type(case) for case in cases}) > 1:
+        raise SetupError(f"{folder} has both plans with labels and changes from history.", "Keep each kind apart.")
     return cases
 
 
-def _load(folder: Path) -> Case:
-    labels = folder / "expected.json"
+class _Kind(Data):
+    repo: object = None
+
+
+def _load(folder: Path) -> Case | HistoryCase:
+    labels, plan = folder / "expected.json", folder / "plan.md"
     try:
-        return Case(folder, (folder / "plan.md").read_bytes(), Expected.model_validate_json(labels.read_bytes()))
+        data = labels.read_bytes().removeprefix(BOM_UTF8)
+        if _Kind.model_validate_json(data).repo is None:
+            return Case(folder, plan.read_bytes(), Expected.model_validate_json(data))
+        known = Known.model_validate_json(data)
+        return HistoryCase(folder, b"" if known.plans else plan.read_bytes(), known)
     except OSError as error:
         raise ContentError(f"{error.filename} cannot be read: {error.strerror}.", _FORMAT) from error
     except ValidationError as error:

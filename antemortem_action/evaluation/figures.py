@@ -8,12 +8,12 @@ from pydantic import Field, computed_field
 
 from antemortem_action.data import Data
 from antemortem_action.evaluation.cases import ExpectedTrap, Flaw
-from antemortem_action.evaluation.outcome import Outcome
+from antemortem_action.evaluation.outcome import Labelled, Outcome
 from antemortem_action.gate.report import Decision, Report
 from antemortem_action.ports import Usage
-from antemortem_action.risks.model import Finding, Label
+from antemortem_action.risks.model import Label
 
-_Trap = tuple[Outcome, ExpectedTrap, Finding]
+_Trap = tuple[Outcome, ExpectedTrap, Labelled]
 
 
 class Note(Data):
@@ -120,7 +120,7 @@ def _confusion(traps: Sequence[_Trap]) -> dict[str, dict[str, int]]:
 
 
 def _quotes(done: Sequence[Outcome]) -> dict[str, Rate]:
-    items = [(outcome, item) for outcome in done for item in outcome.document.items]
+    items = [(outcome, item) for outcome in done for item in outcome.document.risks]
     placed = Counter(citation.placed for _, item in items for citation in item.evidence)
     never = [
         _note(outcome, f"{item.id} in {quote.path or 'no file'}, {quote.reason}: {quote.quote}")

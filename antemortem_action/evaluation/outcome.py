@@ -4,14 +4,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from antemortem_action.evaluation.cases import Case, ExpectedTrap, Flaw
+from antemortem_action.evaluation.meter import Spent
 from antemortem_action.gate.report import Blocker, DocumentReport, Report
-from antemortem_action.risks.model import Finding, Item, Row
+from antemortem_action.risks.model import Label, Risk
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """What the gate said of a trap."""
+
+    label: Label
+    note: str
 
 
 @dataclass(frozen=True)
 class Outcome:
     case: Case
     report: Report
+    spent: Spent
 
     @property
     def document(self) -> DocumentReport:
@@ -35,32 +45,27 @@ class Outcome:
         return self.evaluated and not self.passed
 
     @property
-    def blocking_items(self) -> list[Item]:
+    def blocking_items(self) -> list[Risk]:
         """The items that fail the check as risks. One that fails it with a bad quote has not stopped a flaw."""
         ids = {each.item for each in self.report.blocking if each.reason in ("decision", "guard_not_adopted")}
-        return [item for item in self.document.items if item.id in ids and self.evaluated]
+        return [item for item in self.document.risks if item.id in ids and self.evaluated]
 
-    def labelled(self) -> Iterator[tuple[ExpectedTrap, Finding]]:
-        findings = {finding.id: finding for finding in self.document.classifications}
-        return ((trap, findings[trap.id]) for trap in self.case.expected.traps)
+    def labelled(self) -> Iterator[tuple[ExpectedTrap, Labelled]]:
+        views = {view["id"]: Labelled(view["label"], view["note"]) for view in self.document.classifications}
+        return ((trap, views[trap.id]) for trap in self.case.expected.traps)
 
     def read_unlisted(self, trap: ExpectedTrap) -> bool:
         sent = {line.path for line in self.document.receipt if line.status == "sent"}
         return not trap.unlisted_evidence or any(lines.path in sent for lines in trap.unlisted_evidence)
 
-    def stoppers(self, flaw: Flaw) -> list[tuple[Item, str]]:
+    def stoppers(self, flaw: Flaw) -> list[tuple[Risk, str]]:
         """Each blocking item that is about this flaw, and what shows that."""
         return [(item, link) for item in self.blocking_items if (link := self._link(item, flaw))]
 
-    def _link(self, item: Item, flaw: Flaw) -> str | None:
+    def _link(self, item: Risk, flaw: Flaw) -> str | None:
         if item.id == flaw.trap:
             return "is its trap"
-        trap = next((finding for finding in self.document.classifications if finding.id == flaw.trap), None)
-        if trap and (_repeated(item) == trap.id or trap.duplicate_of == item.id):
+        if flaw.trap in item.also_ids:
             return "repeats its trap"
         cited = (citation for citation in item.evidence if any(lines.overlap(citation) for lines in flaw.evidence))
         return next((f"cites {citation}" for citation in cited), None)
-
-
-def _repeated(item: Item) -> str | None:
-    return item.trap if isinstance(item, Row) else item.duplicate_of if isinstance(item, Finding) else None

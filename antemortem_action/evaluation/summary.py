@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
 
+from antemortem_action.analysis import prompts
 from antemortem_action.evaluation.cases import Split
 from antemortem_action.evaluation.figures import Figures, Rate, figures
 from antemortem_action.evaluation.outcome import Outcome
@@ -27,15 +28,38 @@ def as_data(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return {"overall": columns.pop("overall"), "splits": columns, "cases": cases}
 
 
+def as_scores(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """What can be published: counts and flags, and no word of any answer."""
+
+    def counts(column: Figures) -> dict[str, Any]:
+        return {name: [value.count, value.of] for name, value in column if isinstance(value, Rate)}
+
+    cases = [
+        {
+            "name": outcome.case.name,
+            "evaluated": outcome.evaluated,
+            "stopped": outcome.stopped,
+            "flaws_blocking": [flaw.id for flaw in outcome.case.expected.flaws if outcome.stoppers(flaw)],
+            "wrong_labels": [trap.id for trap, given in outcome.labelled() if given.label != trap.right_label]
+            if outcome.evaluated
+            else [],
+            "spent": outcome.spent.model_dump(),
+        }
+        for outcome in outcomes
+    ]
+    totals = {name: counts(column) for name, column in _columns(outcomes).items()}
+    return {"prompts": prompts.version(), "totals": totals, "cases": cases}
+
+
 def as_text(outcomes: Sequence[Outcome]) -> str:
     columns = _columns(outcomes)
     splits = {name: each for name, each in columns.items() if name != "overall"}
     shown = columns if len(splits) > 1 else splits
     cells = [_cells(each) for each in shown.values()]
-    lines = _table([["", *shown], *([title, *(column[title] for column in cells)] for title in cells[0])])
+    lines = table([["", *shown], *([title, *(column[title] for column in cells)] for title in cells[0])])
     for name, each in shown.items():
         rows = [[expected, *map(str, given.values())] for expected, given in each.confusion.items()]
-        lines += ["", f"Labels, {name} (expected down, given across)", *_table([["", *each.confusion], *rows])]
+        lines += ["", f"Labels, {name} (expected down, given across)", *table([["", *each.confusion], *rows])]
     for name, each in splits.items():
         lines += _notes(name, each)
     return printable("\n".join(lines))
@@ -66,7 +90,7 @@ def _cells(column: Figures) -> dict[str, str]:
     }
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
 

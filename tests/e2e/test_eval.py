@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import answers
-from tests.support.answers import DIVISION, INVENTED, LOCKING, classification, ghost, real, risk, risks, unresolved
+from tests.support.answers import DIVISION, INVENTED, LOCKING, classification, ghost, real, risk, risks
 from tests.support.fake_model.server import Fault
 
 PACKAGE = {"registry": "pypi", "name": "totals", "version": "1.0"}
@@ -85,7 +85,7 @@ def test_a_model_that_stops_everything_fails_the_sound_plan(bench):
 
 @pytest.mark.parametrize(
     ("row", "for_the_flaw"),
-    [({"evidence": [DIVISION]}, 1), ({"evidence": [LOCKING], "trap": "t1"}, 1), ({"evidence": [LOCKING]}, 0)],
+    [({"evidence": [DIVISION]}, 1), ({"evidence": [LOCKING], "same_as": "t1"}, 1), ({"evidence": [LOCKING]}, 0)],
     ids=["cites its lines", "repeats its trap", "is about something else"],
 )
 def test_a_blocking_row_counts_for_the_flaw_only_if_it_is_about_it(bench, row, for_the_flaw):
@@ -97,7 +97,7 @@ def test_a_blocking_row_counts_for_the_flaw_only_if_it_is_about_it(bench, row, f
 def test_a_check_failed_by_an_invented_quote_is_not_stopped_for_the_flaw(bench):
     add(bench, flaws=[FLAW])
     bench.answers(classification=answers.INVENTS)
-    outcome = run(bench)
+    outcome = run(bench, "--no-premortem")
     assert counts(outcome, "failed_by_citation", "quotes_never", "stopped_for_flaw") == [(1, 1), (1, 2), (0, 1)]
 
 
@@ -116,8 +116,10 @@ def test_an_unlisted_trap_is_resolved_only_by_reading_its_file(bench, follows):
     bench.write("sources/pypi-totals-1.0/nightly.py", "workers = number_of_writers(1)\n")
     settled = {"label_with_unlisted": "GHOST", "unlisted_evidence": [{"path": "nightly.py", "start": 1, "end": 1}]}
     add(bench, traps=[TRAPS[0], {"id": "t2", "label": "UNRESOLVED", **settled}])
-    asks = classification(real("t1"), unresolved("t2"), needed_files=["nightly.py"])
-    found = classification(ghost("t2", [{"path": "nightly.py", "quote": "workers = number_of_writers(1)", "line": 1}]))
+    asks = answers.look_up({"path": "nightly.py"})
+    found = classification(
+        real("t1"), ghost("t2", [{"path": "nightly.py", "quote": "workers = number_of_writers(1)", "line": 1}])
+    )
     replies = iter([asks, found] if follows else [answers.NEEDS_GUARD])
     bench.answers(classification=lambda prompt: next(replies))
     assert counts(run(bench), "labels_right", "unlisted_resolved") == [(2, 2), (int(follows), 1)]
@@ -125,16 +127,16 @@ def test_an_unlisted_trap_is_resolved_only_by_reading_its_file(bench, follows):
 
 def test_a_critic_that_overturns_a_risk_counts_as_a_changed_decision(bench):
     add(bench)
-    review = {"id": "t1", "status": "CONTRADICTED", "evidence": [LOCKING]}
-    bench.answers(classification=answers.STOPPED, critique=answers.result("critique", reviews=[review]))
+    bench.answers(classification=answers.STOPPED, critique=answers.for_each(ghost))
     assert counts(run(bench), "critic_changed") == [(0, 0)]
     assert counts(run(bench, "--critic"), "critic_changed", "debate_changed") == [(1, 1), (0, 1)]
 
 
-def test_a_debate_that_finds_a_grave_risk_counts_as_a_changed_decision(bench):
+def test_a_debate_that_refutes_a_grave_risk_counts_as_a_changed_decision(bench):
     add(bench)
-    grave = risk("Writers starve while the lock is held.", severity="high", mitigation="")
-    bench.answers(debate=answers.result("debate", changes=[], risks=[grave]))
+    grave = risk("Writers starve while the lock is held.", severity="high", remediation="")
+    replies = iter([risks(grave)])
+    bench.answers(risks=lambda prompt: next(replies, risks()), debate=answers.for_each(ghost))
     assert counts(run(bench), "debate_changed") == [(1, 1)]
 
 
@@ -241,3 +243,22 @@ def test_the_text_report_has_counts_and_misses_and_no_control_characters(bench):
     assert all(part in outcome.out for part in ("3/4", "held-out", "idle-keys: t1", "forged"))
     assert "\x1b" not in outcome.out
     assert "\n::" not in outcome.out
+
+
+def test_a_given_max_run_cost_is_for_all_cases_together(bench):
+    for number in range(8):
+        add(bench, f"case-{number}", answers.plan(spec=f"{answers.SPEC} Step {number}."))
+    bench.answers(classification=classification(ghost("t1", note="Fine. " * 8000), ghost("t2")))
+    whole = figure(run(bench, "--no-premortem"), "cost")
+    outcome = run(bench, "--no-premortem", "--fresh", "--max-run-cost", f"{whole / 2}")
+    assert 0 < figure(outcome, "evaluated")["count"] < 8
+    assert figure(outcome, "cost") <= whole / 2
+
+
+def test_scores_hold_no_word_of_an_answer(bench):
+    add_pair(bench)
+    bench.answers(classification=rightly)
+    run(bench, "--scores", "scores.json")
+    written = (bench.root / "scores.json").read_text()
+    assert json.loads(written)["totals"]["overall"]["stopped_for_flaw"] == [1, 1]
+    assert not [text for text in (DIVISION["quote"], answers.REMEDY, *answers.TRAPS) if text in written]

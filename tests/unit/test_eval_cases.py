@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from antemortem_action.analysis import prompts
 from antemortem_action.evaluation.cases import load_cases
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 
-CASES = {case.name: case for case in load_cases(Path(__file__).parents[2] / "benchmarks" / "cases")}
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+CASES = {case.name: case for case in load_cases(BENCHMARKS / "cases")}
 
 
 def document(case):
@@ -40,3 +42,15 @@ def test_a_twin_has_its_originals_name_traps_and_split_and_no_guards(name):
     assert outside(twin) == outside(original)
     assert document(twin).spec != document(original).spec
     assert not document(twin).guards
+
+
+def test_each_case_from_history_loads_and_a_flawed_one_names_its_fix():
+    cases = load_cases(BENCHMARKS / "history")
+    assert len({case.alias for case in cases}) == len(cases)
+    assert [case.name for case in cases if bool(case.expected.fix_commit) == case.expected.sound] == []
+
+
+def test_published_scores_come_from_todays_prompts():
+    made_with = {file: json.loads(file.read_bytes())["prompts"] for file in BENCHMARKS.glob("*/scores/*.json")}
+    stale = [file.name for file, version in made_with.items() if version != prompts.version()]
+    assert not stale, "The prompts have changed. Run `antemortem eval --scores` again, and update docs/evaluation.md."
