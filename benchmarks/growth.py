@@ -79,7 +79,7 @@ def _lint_any_plans(bench: Workbench) -> Row:
     written = other_tools_plans(list(files), 100)
     with bench.repo(files | written) as repo:
         (took,) = medians(lambda: timed([bench.ours / "antemortem", "lint", "."], repo.root, repo.env))
-    assert took.output.count(": ok") == 100, took.output
+        assert repo.run("lint", ".").out.count(": ok") == 100
     size = sum(map(len, written.values())) / 1e6
     return Row(f"`lint`, 100 plans as other tools write them, {size:.1f} MB", str(took), "under 1 s", took.seconds < 1)
 

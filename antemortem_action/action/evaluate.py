@@ -15,7 +15,15 @@ from antemortem_action.github.approvals import PullApprovals
 from antemortem_action.github.changes import of_pull
 from antemortem_action.github.snapshot import CommitSnapshot
 from antemortem_action.pipeline import Branch, Options, PullRequest, Run, check, find_plans
-from antemortem_action.plan.discover import Discovery, PlanFile, discover, plan_at, refuse_too_many, touched
+from antemortem_action.plan.discover import (
+    Discovery,
+    PlanFile,
+    discover,
+    is_plan_path,
+    plan_at,
+    refuse_too_many,
+    touched,
+)
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.store.record import current
@@ -145,7 +153,7 @@ def _asked_for(job: Job, scene: Scene) -> Discovery:
             raise SetupError(
                 f"`{unknown[0]}` matches no file on this branch.", "Correct `documents`, or choose another branch."
             )
-        wanted = list(filter(matcher(named), paths))
+        wanted = list(filter(is_plan_path(scene.policy), paths))
         refuse_too_many(len(wanted))
         plans = list(
             {file.path: file for path in wanted for file in [plan_at(scene.head, path, scene.policy)]}.values()

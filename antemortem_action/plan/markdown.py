@@ -208,10 +208,17 @@ def _one_line(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    if not rules_block.table(state, start, end, True) or _line(state, start).startswith(("<!--", "```", "~~~", ">")):
+    first = _line(state, start)
+    if (
+        "|" not in first
+        or first.startswith(("<!--", "```", "~~~", ">"))
+        or not rules_block.table(state, start, end, True)
+    ):
         return False
 
     def is_row(line: int) -> bool:
+        if _line(state, line).startswith("|"):
+            return True
         interrupted = (rule(state, line, end, True) for rule in state.md.block.ruler.getRules("blockquote"))
         return line == start + 1 or ("|" in _line(state, line) and not any(interrupted))
 

@@ -7,6 +7,7 @@ rest stays prose.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import PurePosixPath
 
 from antemortem_action import limits
@@ -80,7 +81,7 @@ def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
         texts={part.path: part.in_place for part in parts},
         text=_together(file, texts),
         steps=_together(file, {part.path: part.join(part.shown, instead[part.path]) for part in shown}),
-        words=tuple(word for part in shown for word in part.words()),
+        words=tuple(chain.from_iterable(part.words() for part in shown)),
         digest=digest(squeeze("".join(texts.values())), enhanced, file.path in PREMORTEM_FILES),
         spec=main.spec() or next((block.text for block in main.blocks if says_something(block)), ""),
         tasks=len(tasks),

@@ -14,11 +14,10 @@ _BOX = re.compile(r"\[([ xX~-])\]")
 _MARKERS = re.compile(r"(?:[\s>]*+(?:[-*+•◦▪–—]|\d{1,9}[.)]|#{1,6}|\[[ xX~-]\]\*?)(?=\s|$))*+[\s>]*+")
 _RULE = re.compile(r"[-=_*|:\s]*+|\s*(?:```|~~~).*")
 _STATUS = re.compile(r"[*_]{0,2}status[*_]{0,2}:[*_]{0,2} *[^\d\s`].{0,60}", re.IGNORECASE)
-_EMPHASIS = re.compile(r"(?<![\w*`/])\*(\w[^*`\n]{0,200}(?<=\S))\*(?![\w*])")
+_EMPHASIS = re.compile(r"\*(?<![\w*`/]\*)(\w[^*`\n]{0,200}(?<=\S))\*(?![\w*])")
 _TICKS = re.compile(r"\[[ xX]\]|[✅✓✔☑☐⬜\ufe0f\u200b\ufeff]")
 # Chinese and Japanese put no space between words, so each character counts as one.
-_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
-_WORD = re.compile(rf"[^\s{_UNSPACED}]+|\S")
+_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 
 
 class Part:
@@ -73,7 +72,7 @@ class Part:
 
     def words(self) -> list[str]:
         """The words that are shown, whatever their layout and however far the work has come."""
-        return _WORD.findall("\n".join(self._wording()))
+        return _UNSPACED.sub(r" \g<0> ", "\n".join(self._wording())).split()
 
     def _wording(self) -> Iterator[str]:
         tables = {number for block in self.blocks if block.kind == "table" for number in block.lines}
@@ -102,7 +101,8 @@ def says_something(block: Block) -> bool:
 
 
 def _plain(lines: Sequence[str]) -> str:
-    return _EMPHASIS.sub(r"_\1_", _TICKS.sub("", " ".join(lines)))
+    text = _TICKS.sub("", " ".join(lines))
+    return _EMPHASIS.sub(r"_\1_", text) if "*" in text else text
 
 
 def _code_lines(blocks: Sequence[Block]) -> set[int]:

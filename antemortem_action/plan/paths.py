@@ -56,10 +56,11 @@ def read_named(blocks: Sequence[Block]) -> Iterator[FileRef]:
 
 
 def _paths_in(text: str, *, is_code: bool) -> Iterator[str]:
-    if not _MAY_HOLD_ONE.search(text):
+    if not (first := _MAY_HOLD_ONE.search(text)):
         return
     yield from _SPACED.findall(text) if "`" in text else ()
-    for found in _DOTTED.finditer(text):
+    # Searching from the first word with a dot or a slash saves trying the pattern on all those before it.
+    for found in _DOTTED.finditer(text, text.rfind(" ", 0, first.start()) + 1):
         if found[0].startswith("//"):
             continue
         path = unquote(found[0].rstrip(".").removeprefix("@")).replace("\\_", "_").replace("\\", "/")
