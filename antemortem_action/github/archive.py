@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Container
 from functools import cached_property
+from sys import intern
 from typing import IO
 
 from antemortem_action import limits
@@ -72,7 +73,7 @@ class Blobs:
                 offset = self._contents.tell()
                 self._contents.write(data)
                 self._contents.flush()
-                self._places[sha] = (len(data), offset)
+                self._places[intern(sha)] = (len(data), offset)
 
     @cached_property
     def _contents(self) -> IO[bytes]:

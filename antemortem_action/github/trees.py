@@ -26,15 +26,21 @@ class Trees:
         self._client = client
         self._known: dict[str, Mapping[str, Node]] = {}
         self._nodes: dict[Node, Node] = {}
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
+        self._is_huge = False
 
     def listing(self, sha: str) -> Mapping[str, Node]:
         """Every file, symlink and submodule under a commit or a tree."""
         with self._lock:
-            if sha not in self._known:
-                whole = self._recursive(sha)
-                self._known[sha] = self._by_folder(sha) if whole is None else whole
-            return self._known[sha]
+            # If one commit is too large for a single reply, so is the next.
+            return self._listing(sha, try_whole=not self._is_huge)
+
+    def _listing(self, sha: str, *, try_whole: bool = True) -> Mapping[str, Node]:
+        if sha not in self._known:
+            whole = self._recursive(sha) if try_whole else None
+            self._is_huge |= whole is None
+            self._known[sha] = self._by_folder(sha) if whole is None else whole
+        return self._known[sha]
 
     def _recursive(self, sha: str) -> Mapping[str, Node] | None:
         entries = self._entries(sha, recursive="1")
@@ -50,7 +56,7 @@ class Trees:
         nodes: dict[str, Node] = {}
         for name, node in entries:
             if node.mode == _FOLDER:
-                nodes |= {intern(f"{name}/{path}"): inner for path, inner in self.listing(node.sha).items()}
+                nodes |= {intern(f"{name}/{path}"): inner for path, inner in self._listing(node.sha).items()}
             else:
                 nodes[name] = node
         return nodes
@@ -64,5 +70,7 @@ class Trees:
         """An entry as soon as it is parsed, and shared with other listings. 100,000 dictionaries would take 60 MB."""
         if "mode" not in entry:
             return entry
-        node = Node(_FOLDER if entry["type"] == "tree" else intern(entry["mode"]), entry["sha"], entry.get("size", 0))
+        node = Node(
+            _FOLDER if entry["type"] == "tree" else intern(entry["mode"]), intern(entry["sha"]), entry.get("size", 0)
+        )
         return intern(entry["path"]), self._nodes.setdefault(node, node)
