@@ -12,13 +12,26 @@ NOT_SENT = "\0"
 
 Span = tuple[int, int]
 
-_WORD = re.compile(r"[\w$]{2}")
-_OPERATOR = re.compile(r"[-+*/%&|^<>=!?:~]{2}")
-_NUMBER_CUT = re.compile(r"\d\0[.,]\d|\d[.,]\0\d|\w\0-\w|[\w]-\0\w|(?<![\w)\]])(?<![\w)\]] )-\0|\w\0['’]t\b")
+# What may not be cut, with a NUL at the place of the cut.
+_INSIDE_A_TOKEN = re.compile(
+    r"""[\w$]\0[\w$]                                  # a name or a number
+      | [-+*/%&|^<>=!?:~]\0[-+*/%&|^<>=!?:~]          # an operator
+      | \d\0[.,]\d | \d[.,]\0\d                       # 1.5 and 1,000
+      | \w\0-\w | \w-\0\w | \w\0['’]t\b               # no-cache and can't
+      | (?<![\w)\]]) (?<![\w)\]][ ]) -\0              # a sign, as opposed to a subtraction
+    """,
+    re.VERBOSE,
+)
 _NEGATION = re.compile(r"\b(not|no|never|unless|cannot)\b|n['’]t\b|(?<![\w)\]])[!~]|!=|<>|¬", re.IGNORECASE)
 _NEGATED_AFTER = re.compile(r"[\s)]*((is\s+)?not\b|unless\b|!=|~=|<>|(===?|is\b)\s*false\b)", re.IGNORECASE)
 _STRING = re.compile(r""""(?:[^"\\]|\\.){0,200}+"|'(?:[^'\\]|\\.){0,200}+'""")
-_COMMENT = re.compile(r"""(?<![.$&])\#|(?<!:)//|/\*|<!--|(?<!\w)--(\s|$)|\{-|\(\*\s|^\s*(--|[*;%']|REM\b|\"\"\")""")
+_COMMENT = re.compile(
+    r"""(?<![.$&])\# | (?<!:)//                       # but not this.#field or https://
+      | /\* | <!-- | (?<!\w)--(\s|$) | \{- | \(\*\s
+      | ^\s*(--|[*;%']|REM\b|"{3})                    # marks that count only at the start of a line
+    """,
+    re.VERBOSE,
+)
 _NEGATED_BEFORE = re.compile(r"(\b(not|no|never|cannot|without)|n't)\s*$", re.IGNORECASE)
 _LATIN_WORD = re.compile(r"[0-9A-Za-zÀ-ӿ]{2}")
 _PLAIN = str.maketrans("‘’“”", "''\"\"", "*_`")
@@ -123,9 +136,7 @@ def _fair_code(before: str, start: str, end: str, after: str) -> bool:
 
 
 def _cuts_token(left: str, right: str) -> bool:
-    joint = left[-1:] + right[:1]
-    around = f"{left[-3:]}\0{right[:3]}"
-    return bool(_WORD.match(joint) or _OPERATOR.match(joint) or _NUMBER_CUT.search(around))
+    return bool(_INSIDE_A_TOKEN.search(f"{left[-3:]}\0{right[:3]}"))
 
 
 def _fair_prose(before: str, start: str, end: str, after: str) -> bool:

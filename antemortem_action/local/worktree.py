@@ -8,7 +8,6 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from io import FileIO
 from pathlib import Path
 
 from antemortem_action import limits
@@ -55,14 +54,7 @@ class WorkTree:
                 [*self.git.grep(text, within), *self._sparse.intersection(committed.paths)],
                 sorted(self._sparse.intersection(committed.unsearched)),
             )
-        needle, found, unsearched = text.encode(), [], []
-        for path in in_folder(self._paths, within):
-            data = _small_file(f"{self.root}/{path}")
-            if data is None:
-                unsearched.append(path)
-            elif needle in data:
-                found.append(path)
-        return Matches(found, unsearched)
+        return _scan(self.root, in_folder(self._paths, within), text.encode())
 
     def _followed(self, path: str) -> Entry:
         try:
@@ -154,16 +146,26 @@ class WorkTree:
         return {line[2:].rstrip("/"): line[0] for line in tagged}
 
 
-def _small_file(path: str) -> bytes | None:
-    """None if it is too large or cannot be read. A symlink or a pipe has no content. `Path` takes twice as long."""
-    try:
-        status = os.lstat(path)
-        if not stat.S_ISREG(status.st_mode):
-            return b""
-        with FileIO(path) as file:
-            return file.readall() if status.st_size <= limits.SEARCHED_FILE_BYTES else None
-    except OSError:
-        return None
+def _scan(root: Path, paths: Sequence[str], needle: bytes) -> Matches:
+    """A search without git. It follows no symlink and waits for no pipe. `Path.read_bytes` takes twice as long."""
+    buffer, folder = bytearray(limits.SEARCHED_FILE_BYTES + 1), str(root)
+    found, unsearched = [], []
+    for path in paths:
+        try:
+            file = os.open(f"{folder}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            try:
+                size = os.readv(file, [buffer])
+            finally:
+                os.close(file)
+        except OSError:
+            if not (root / path).is_symlink():
+                unsearched.append(path)
+        else:
+            if size == len(buffer):
+                unsearched.append(path)
+            elif buffer.find(needle, 0, size) >= 0:
+                found.append(path)
+    return Matches(found, unsearched)
 
 
 def _is_unicode(name: str) -> bool:
