@@ -151,3 +151,12 @@ def test_a_search_says_what_a_partial_clone_lacks_and_does_not_fetch_it(repo, tm
     result = look(reader, search="share(")
     assert result.paths == ("top.py",) and "31 files were not searched" in result.text
     assert look(reader, search="share(", path="lib/7.py").paths == ("lib/7.py",)
+
+
+def test_generated_files_are_those_that_git_says(repo):
+    paths = ["a.js", "gen/a.js", "gen/deep/a.js", "src/gen/a.js", "src/a.pb.go", "my gen/a.js"]
+    commit(repo, dict.fromkeys(paths, "x\n"))
+    for pattern in ["gen", "gen/", "gen/*", "gen/**", "/*.js", "**/gen/*", "gen/**/a.js", "*.pb.g[o]", '"my gen/*"']:
+        reader = Reader(commit(repo, {".gitattributes": f"{pattern} text linguist-generated\r\n"}), Policy())
+        said = repo.git("check-attr", "linguist-generated", "--", *paths).splitlines()
+        assert [reader.file(path) == "is generated" for path in paths] == [line.endswith(": set") for line in said]
