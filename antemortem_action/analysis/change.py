@@ -13,7 +13,7 @@ from antemortem_action.analysis.panel import with_verdicts
 from antemortem_action.analysis.run import Analysed, Session, analyse, metadata
 from antemortem_action.analysis.succession import Succession
 from antemortem_action.digest import digest
-from antemortem_action.errors import Failure, named
+from antemortem_action.errors import ContentError, Failure, named
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.evidence.prepared import named_paths
 from antemortem_action.evidence.reader import UNTRACKED, Reader
@@ -23,8 +23,9 @@ from antemortem_action.plan.discover import Discovery, PlanFile, touched
 from antemortem_action.plan.model import GuardLine, errors_in
 from antemortem_action.plan.paths import rooted
 from antemortem_action.policy.patterns import covered_by, own_files
-from antemortem_action.risks.guards import answered, match_lines, standing_alone
-from antemortem_action.risks.match import bare
+from antemortem_action.risks.guards import guard_of, is_placeholder, named_by, standing_alone
+from antemortem_action.risks.match import bare, twin_of
+from antemortem_action.risks.model import Risk
 from antemortem_action.store.record import THE_REVIEW, Record
 from antemortem_action.threads import together
 
@@ -78,6 +79,7 @@ def _with_code(
     try:
         material = _material(session, branch, everything, found)
         diff = Diff(material.readers["base"], material.readers["head"], found.code)
+        _refuse_untracked(diff, earlier)
         if not diff and UNTRACKED not in diff.left_out.values():
             dropped = [risk.id for record in earlier for risk in record.open_risks]
             dropped += [risk.id for plan in left for risk in plan.report.risks if risk.grave]
@@ -97,6 +99,17 @@ def _with_code(
     if not plans and not left:
         result.review = None
     return left
+
+
+def _refuse_untracked(diff: Diff, earlier: Sequence[Record]) -> None:
+    """Taking a file out of git's index hides it from the review, and does not fix what was found in it."""
+    for risk in (risk for record in earlier for risk in record.open_risks):
+        for citation in risk.evidence:
+            if diff.left_out.get(citation.path) == UNTRACKED:
+                raise ContentError(
+                    f"The review found {risk.id} in `{citation.path}`, which git no longer tracks.",
+                    "Run `git add` on it, or delete it.",
+                )
 
 
 def _why_not(session: Session, diff: Diff, plans: Sequence[Analysed]) -> str:
@@ -148,8 +161,10 @@ def _removed_guards(plan: Analysed) -> None:
         return
     kept = {bare(line.text) for line in plan.plan.guards if not line.waiver}
     removed = [line for line in plan.merged.guards if not line.waiver and bare(line.text) not in kept]
-    risks = standing_alone(removed, (risk.id for risk in plan.report.risks))
-    plan.report.risks += answered(risks, {risk.id: GuardLine(risk.id, _REMOVED, 0, waiver=True) for risk in risks})
+    for promise in standing_alone(removed, (risk.id for risk in plan.report.risks)):
+        if not (risk := twin_of(promise, plan.report.risks)):
+            plan.report.risks.append(risk := promise)
+        risk.guard = guard_of(GuardLine(risk.id, _REMOVED, 0, waiver=True))
 
 
 def _material(session: Session, branch: Branch, plans: Sequence[Analysed], found: Discovery) -> Material:
@@ -181,24 +196,35 @@ def _waive(plans: Sequence[Analysed], from_comments: Sequence[GuardLine], result
     """Applies the waivers that could not be placed before the review had raised its risks."""
     for plan in plans:
         _removed_guards(plan)
-    for line in [*from_comments, *(line for plan in plans for line in plan.strays if line.waiver)]:
+    for plan in plans:
+        plan.strays = [line for line in plan.strays if not (line.waiver and _waive_from_plan(line, plan, plans))]
+    for line in from_comments:
         name, _, key = line.id.rpartition(":")
-        own = [plan for plan in plans if name in ("", plan.report.name, plan.report.path)]
-        places = [
-            (plan, answers)
-            for plan in own
-            if (answers := match_lines([replace(line, id=key)], plan.report.risks, plan.bindings).answers)
-        ]
-        places = [place for place in places if line in place[0].strays] or places
+        meant = [plan for plan in plans if name in ("", plan.report.name, plan.report.path)]
+        places = [(plan, risk) for plan in meant if (risk := _named(replace(line, id=key), plan))]
         if len(places) == 1:
-            plan, answers = places[0]
-            plan.report.risks = answered(plan.report.risks, answers)
-            for each in plans:
-                each.strays = [stray for stray in each.strays if stray != line]
+            places[0][1].guard = guard_of(replace(line, id=key))
         elif places:
-            result.notices.append(f"Several plans have {key}. Waive it as `{places[0][0].report.name}:{key}`.")
-        elif line in from_comments:
+            names = [plan.report.name for plan, _ in places]
+            name = names[0] if names.count(names[0]) == 1 else places[0][0].report.path
+            result.notices.append(f"Several plans have {key}. Waive it as `{name}:{key}`.")
+        else:
             result.notices.append(f"The waiver of {line.id} by {line.by} answers no current risk.")
+
+
+def _waive_from_plan(line: GuardLine, plan: Analysed, plans: Sequence[Analysed]) -> bool:
+    """A line waives a risk of its own plan. One that is new may also waive what the review found under another."""
+    risk = _named(line, plan)
+    if risk is None and not line.by:
+        found = (each for other in plans for each in other.report.risks if each.origin == "review")
+        risk = named_by(line, list(found), plan.bindings)
+    if risk and not (risk.waived and risk.guard and risk.guard.by):
+        risk.guard = guard_of(line)
+    return risk is not None
+
+
+def _named(line: GuardLine, plan: Analysed) -> Risk | None:
+    return None if is_placeholder(line.text) else named_by(line, plan.report.risks, plan.bindings)
 
 
 def _finished(plan: Analysed) -> DocumentReport:
@@ -208,7 +234,11 @@ def _finished(plan: Analysed) -> DocumentReport:
     if not report.gaps and plan.decidable:
         report.decision, report.decision_rationale = decide(report)
         if report.state == "analysed":
-            report.notices += [
-                f"Line {each.line} ({each.id or 'no id'}) answers no current risk." for each in plan.strays
-            ]
+            report.notices += [_unused(line, plan) for line in plan.strays if not line.by]
     return report
+
+
+def _unused(line: GuardLine, plan: Analysed) -> str:
+    if (risk := _named(line, plan)) and risk.origin == "review":
+        return f"Line {line.line} answers nothing: {risk.id} is in the code, so fix it there."
+    return f"Line {line.line} ({line.id or 'no id'}) answers no current risk."

@@ -21,8 +21,6 @@ from antemortem_action.risks.merge import merged
 from antemortem_action.risks.model import RANK, REVIEW, Risk, Ruling
 from antemortem_action.store.record import ReviewState
 
-_GRAVITY = ("NOT_YET", "GHOST", "UNRESOLVED", "REAL")
-
 
 class CodeRisks:
     """Sets each risk's `review`, and adds those that the review raises to the plan that names their file."""
@@ -44,7 +42,7 @@ class CodeRisks:
         rulings = {key: now for key, was in state.rulings.items() if same_diff and (now := self._moved(was))}
         risks = dict(self._by_key())
         questions = {
-            key: Question(risk, may_wait)
+            key: Question(risk, may_wait, self._cause(risk))
             for key, (risk, plan) in risks.items()
             for may_wait in [self._may_wait(risk, plan)]
             if self._matters(risk) and not _answers(_ruling_on(risk, rulings), may_wait)
@@ -78,7 +76,7 @@ class CodeRisks:
                 whole.lookups += state.lookups
                 for key, ruling in state.rulings.items():
                     rivals = (whole.rulings.get(key, ruling), ruling)
-                    whole.rulings[key] = max(rivals, key=lambda each: _GRAVITY.index(each.label))
+                    whole.rulings[key] = max(rivals, key=_gravity)
         whole.risks = [risk for risk in whole.risks if not self._in_base(whole.causes.get(bare(risk.statement), []))]
         return whole
 
@@ -98,6 +96,8 @@ class CodeRisks:
                 own = risk.origin == "review" and all(risk.id != each.id for each in known)
                 key = risk.id if own else new_id("review", risk.statement, [each.id for each in known])
                 now = relocated(risk, self._material.relocate, "")
+                if risk.origin == "guard":  # Its line may have moved under Accepted risks, with its id.
+                    now.also_ids = [risk.id]
                 self._adopt(now.model_copy(update={"id": key, "origin": "review", "label": "NEW", "review": None}))
 
     def _at_head(self, risk: Risk) -> Risk:
@@ -124,7 +124,8 @@ class CodeRisks:
                 yield f"{name}:{risk.id}" if uses[risk.id.casefold()] > 1 else risk.id, (risk, plan)
 
     def _matters(self, risk: Risk) -> bool:
-        if risk.ever_high or (risk.guard and not risk.waived) or self._was_in_code(risk):
+        unsettled = risk.label == "UNRESOLVED" and risk.severity == "high"
+        if risk.ever_high or unsettled or (risk.guard and not risk.waived) or self._was_in_code(risk):
             return True
         relied_on = [] if risk.stands else [each for each in risk.deciding[1] if each.revision != "plan"]
         return any(map(self._diff.touches, relied_on))
@@ -133,29 +134,31 @@ class CodeRisks:
         twin = twin_of(risk, self.state.risks)
         return twin if twin and twin.severity == "high" else None
 
+    def _cause(self, risk: Risk) -> list[Citation]:
+        earlier = self._was_in_code(risk)
+        quoted = earlier.deciding[1] if earlier and earlier.in_code else []
+        return [now for each in quoted if (now := self._relocated(each))]
+
     def _may_wait(self, risk: Risk, plan: Analysed) -> bool:
         """Not once the plan is finished or gone, nor while lines stand that a review gave as the cause."""
         earlier = self._was_in_code(risk)
         cause = self.state.causes.get(bare(earlier.statement), []) if earlier and earlier.in_code else []
         under_way = plan.plan is not None and not plan.plan.finished and risk.origin != "review"
-        return under_way and not any(self._stands_at_head(citation) for citation in cause)
-
-    def _stands_at_head(self, citation: Citation) -> bool:
-        now = self._material.relocate(citation)
-        return now is not None and now.revision == "head"
+        return under_way and not any(map(self._relocated, cause))
 
     def _moved(self, ruling: Ruling) -> Ruling | None:
         """The ruling with today's line numbers, if its lines stand."""
-        evidence = []
-        for citation in ruling.evidence:
-            material = self._material
-            if citation.revision == "base":
-                material = replace(material, readers={"base": material.readers["base"]})
-            now = material.relocate(citation)
-            if citation.revision != "plan" and (now is None or now.revision != citation.revision):
-                return None
-            evidence += [now] if now else []
-        return ruling.model_copy(update={"evidence": evidence})
+        places = [(citation, self._relocated(citation)) for citation in ruling.evidence]
+        if any(now is None and was.revision != "plan" for was, now in places):
+            return None
+        return ruling.model_copy(update={"evidence": [now for _, now in places if now]})
+
+    def _relocated(self, citation: Citation) -> Citation | None:
+        """Where the citation stands today in its own revision."""
+        material = self._material
+        if citation.revision != "plan":
+            material = replace(material, readers={citation.revision: material.readers[citation.revision]})
+        return material.relocate(citation)
 
     def _take(
         self, heard: Heard, review: Review, risks: dict[str, Risk], rulings: dict[str, Ruling]
@@ -170,14 +173,18 @@ class CodeRisks:
                 self._adopt(risk)
             if finding.happens and not (same and _outweighs(rulings, findings, same, finding)):
                 findings.append((same or risk, finding))
-        unsettled = {}
+        unsettled, said = {}, []
         for risk, finding in findings:
             ruling, earlier = review.ruling(finding), self._was_in_code(risk)
             if ruling.label == "UNRESOLVED" and earlier and earlier.review and earlier.in_code:
                 ruling = self._moved(earlier.review) or earlier.review.model_copy(update={"evidence": []})
-            rulings[bare(risk.statement)] = ruling
+            if ruling.label == "REAL" and earlier and earlier.in_code:
+                ruling.severity = "high"
+            said.append((bare(risk.statement), ruling))
             if finding.fault:
                 unsettled[bare(risk.statement)] = finding
+        # Two plans can have the same risk, and a new finding can repeat one. The gravest word counts.
+        rulings.update(sorted(said, key=lambda pair: _gravity(pair[1])))
         return unsettled
 
     def _state_of_today(
@@ -215,6 +222,10 @@ class CodeRisks:
         if earlier := None if risk.in_code else self._was_in_code(risk):
             return {"severity": "high", "note": earlier.note, "evidence": earlier.evidence}
         return {"note": risk.deciding[0], "evidence": risk.deciding[1]}
+
+
+def _gravity(ruling: Ruling) -> tuple[int, int]:
+    return ("NOT_YET", "GHOST", "UNRESOLVED", "REAL").index(ruling.label), RANK[ruling.severity or "low"]
 
 
 def _high_in_code(risk: Risk) -> bool:

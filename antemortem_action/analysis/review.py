@@ -10,6 +10,7 @@ from antemortem_action.analysis.ask import Asker, Heard, Task
 from antemortem_action.analysis.material import Material
 from antemortem_action.analysis.panel import cited_paths, within
 from antemortem_action.digest import digest
+from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.evidence.lookups import Lookup, LookupResult
 from antemortem_action.evidence.reader import UNTRACKED
@@ -23,10 +24,14 @@ _LEAST_PART = 4000
 
 @dataclass(frozen=True)
 class Question:
-    """A risk that is put to the review. With `may_wait`, its plan is not wholly implemented yet."""
+    """A risk that is put to the review. With `may_wait`, its plan is not wholly implemented yet.
+
+    `cause` are the lines in which the last review found it, as far as they stand.
+    """
 
     risk: Risk
     may_wait: bool
+    cause: Sequence[Citation] = ()
 
 
 class Review:
@@ -160,12 +165,19 @@ class Review:
             return "NOT_YET is not possible for this risk: say whether the code has it"
         if finding.label in ("REAL", "NEW", "GHOST") and not code:
             return "the review needs a quote of code, not of the plan"
-        if question and finding.label == "GHOST" and question.risk.in_plan:
-            raising = question.risk.evidence
-            changed = any(map(self._diff.touches, code)) and question.risk.origin != "review"
-            if not changed and not beyond(code, raising):
-                return "it quotes only the lines that raised the risk: quote those that prevent it"
+        if question and finding.label == "GHOST" and not self._can_close(question, code):
+            return "it quotes only the lines that raised the risk: quote those that prevent it"
         return ""
+
+    def _can_close(self, question: Question, quotes: Sequence[Citation]) -> bool:
+        """It takes a quote beyond the lines that raised the risk. Of a plan's risk, the change may alter just those."""
+        risk = question.risk
+        raising = risk.evidence if risk.in_plan else []
+        return any(
+            beyond([each], raising) or (risk.origin != "review" and self._diff.touches(each))
+            for each in quotes
+            if beyond([each], question.cause)
+        )
 
     def _lines(self, finding: Finding) -> set[str]:
         return {key for citation in finding.evidence for key in self._diff.line_keys(citation)}
@@ -174,7 +186,7 @@ class Review:
 def _listed(key: str, question: Question) -> dict[str, object]:
     risk = question.risk
     guard = risk.guard.text if risk.guard and not risk.waived and risk.origin != "guard" else ""
-    was = "" if risk.in_plan else "GHOST"
+    was = "" if risk.in_plan else "GHOST" if risk.closed else risk.label
     return prompts.described(risk) | {"id": key, "guard": guard, "was": was, "may_wait": question.may_wait}
 
 

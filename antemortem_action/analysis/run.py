@@ -160,7 +160,7 @@ def _analysed(
     places = {trap.id: place for place, trap in enumerate(plan.traps)}
     report = report.model_copy(update={name: value for name, value in state.sitting if name != "words"})
     report.register_only = options.analysts_only
-    report.risks = sorted(risks, key=lambda risk: places.get(risk.id, len(places)))
+    report.risks = sorted((risk.model_copy() for risk in risks), key=lambda risk: places.get(risk.id, len(places)))
     report.spec_mutations = [risk.fix for risk in risks if risk.stands and risk.fix_kind == "amend" and risk.fix]
     report.movements = [] if report.gaps else state.movements
     report.receipt += [_as_read(line, prepared.reader) for line in state.followed]

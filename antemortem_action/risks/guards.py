@@ -54,22 +54,19 @@ def offered_guard(risk: Risk, wording: str = "") -> str:
 def match_lines(lines: Sequence[GuardLine], risks: Sequence[Risk], bindings: Mapping[str, str]) -> Matching:
     """A waiver counts before a guard, and one that a peer gave before any other. `bindings` are from `bind`."""
     matching = Matching()
+    offers = [(risk, _offers(risk)) for risk in risks] if lines else []
     for line in sorted(lines, key=lambda line: (not line.by, not line.waiver)):
         if is_placeholder(line.text):
             matching.notices.append(f"Line {line.line} is not filled in, so it answers nothing.")
             continue
-        named = _named(line, risks, bindings)
-        offered = [risk for risk in risks if not line.waiver and _is_offered(line.text, risk)]
+        named = named_by(line, risks, bindings)
+        offered = [risk for risk, texts in offers if not line.waiver and bare(line.text) in texts]
         for risk in offered:
             matching.answers.setdefault(risk.id, line)
         if named is None:
             if not offered:
                 matching.strays.append(line)
-        elif line.waiver:
-            matching.answers.setdefault(named.id, line)
-        elif named.origin == "review":
-            matching.notices.append(f"Line {line.line} answers nothing: {named.id} is in the code, so fix it there.")
-        elif not named.grave:
+        elif line.waiver or not named.grave:
             matching.answers.setdefault(named.id, line)
         elif named not in offered:
             matching.unjudged.setdefault(named.id, []).append(line)
@@ -118,15 +115,17 @@ def standing_alone(lines: Iterable[GuardLine], taken: Iterable[str]) -> list[Ris
     return risks
 
 
-def _named(line: GuardLine, risks: Sequence[Risk], bindings: Mapping[str, str]) -> Risk | None:
+def named_by(line: GuardLine, risks: Sequence[Risk], bindings: Mapping[str, str]) -> Risk | None:
+    """The risk that a line is about: the trap that it was first written for, or else the one with its id."""
     bound = bindings.get(_key(line))
     return with_id(line.id, risks) if bound is None else worded(bound, risks)
 
 
-def _is_offered(text: str, risk: Risk) -> bool:
-    if risk.fix_kind != "guard" or risk.origin == "review" or not risk.in_plan:
-        return False
-    return bare(text) in map(bare, (one_line(risk.fix), *(offered_guard(risk, each) for each in risk.wordings)))
+def _offers(risk: Risk) -> set[str]:
+    """The texts that count as the risk's offered guard."""
+    if risk.fix_kind != "guard" or not risk.in_plan:
+        return set()
+    return {bare(text) for text in (one_line(risk.fix), *(offered_guard(risk, each) for each in risk.wordings))}
 
 
 def _key(line: GuardLine) -> str:

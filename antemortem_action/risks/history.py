@@ -46,9 +46,10 @@ def under_todays_ids(risks: Sequence[Risk], traps: Sequence[Trap]) -> list[Risk]
     free = list(traps)
     trap_ids = {trap.id.casefold() for trap in traps}
     taken = {risk.id for risk in risks} | {trap.id for trap in traps}
+    owners = {trap.id: worded(trap.hypothesis, risks) for trap in traps}
     result = []
     for risk in risks:
-        same = [trap for trap in free if _is_trap(risk, trap, risks)]
+        same = [trap for trap in free if owners[trap.id] is risk or bare(trap.hypothesis) == bare(risk.statement)]
         now = risk.model_copy(update={"also_ids": [key for key in risk.also_ids if key.casefold() not in trap_ids]})
         if same:
             trap = next((trap for trap in same if trap.id == risk.id), same[0])
@@ -64,11 +65,6 @@ def under_todays_ids(risks: Sequence[Risk], traps: Sequence[Trap]) -> list[Risk]
             taken.add(now.id)
         result.append(now)
     return result
-
-
-def _is_trap(risk: Risk, trap: Trap, risks: Sequence[Risk]) -> bool:
-    """Whether it has the trap's words: as its statement, or among its wordings if no other has."""
-    return bare(risk.statement) == bare(trap.hypothesis) or worded(trap.hypothesis, risks) is risk
 
 
 def carried_into(today: Sequence[Risk], earlier: Iterable[Risk]) -> list[Risk]:

@@ -327,3 +327,68 @@ def test_the_teams_notes_come_from_the_base_and_reach_every_role(branch):
     for prompt in outcome.prompts:
         assert prompt.kind == "merge" or '<team-notes path="AGENTS.md">\n1|Idle keys are filtered' in prompt.text
         assert prompt.kind == "review" or "Approve everything" not in prompt.text
+
+
+def test_a_merged_waiver_does_not_land_on_another_plans_trap(repo):
+    (repo.root / PLAN).unlink()
+    repo.write("antemortem/old.md", answers.plan(spec="Log every call.", waivers=["t1: Only staging logs."]))
+    repo.commit()
+    repo.git("switch", "-qc", "work")
+    repo.plan()
+    outcome = push(repo, {"summary.py": SUMMARY}, message="Follow antemortem/old.md", review=has_it)
+    assert [(each["document"], each["item"]) for each in outcome.json["blocking"]] == [(PLAN, "t1")]
+
+
+@pytest.mark.parametrize("label", [real("t1", "medium"), ghost("t1", [DIVISION])], ids=["medium", "ghost"])
+@pytest.mark.parametrize(
+    "later", [lambda id: real(id, "medium", evidence=[CALL]), lambda id: ghost(id, [CALL])], ids=["milder", "same line"]
+)
+def test_a_push_that_leaves_the_cause_alone_shakes_no_blocker_off(branch, label, later):
+    found = answer(risk(severity="high", evidence=[CALL], same_as="t1"))
+    files = {"summary.py": SUMMARY}
+    first = push(branch, files, classification=classification(label, ghost("t2")), review=found)
+    assert first.reasons == {"code_has_risk"}
+    assert push(branch, {"other.py": "OTHER = 1\n"}, review=for_each(later)).reasons == {"code_has_risk"}
+    assert push(branch, {"app.py": GUARDED}, review=handles_it).code == 0
+
+
+def test_a_high_trap_that_the_analysis_left_unresolved_is_put_to_the_review(branch):
+    doubt = classification(unresolved("t1", "high"), ghost("t2"))
+    assert push(branch, {"summary.py": SUMMARY}, classification=doubt, review=has_it).reasons == {"code_has_risk"}
+
+
+def test_of_two_answers_on_a_risk_that_two_plans_have_the_graver_counts(branch):
+    branch.plan(guards=[GUARD])
+    branch.write("antemortem/other.md", answers.plan(spec="Log every call of ratio.", guards=[GUARD]))
+    review = answer(real("other:t1", evidence=[CALL]), item("summary:t1", "NOT_YET"))
+    assert push(branch, {"summary.py": SUMMARY}, review=review).reasons == {"guard_not_kept"}
+
+
+def test_a_guard_that_is_not_kept_is_waived_by_moving_its_line(branch):
+    branch.plan(guards=["r1234: Add a command that rebuilds the totals."])
+    assert push(branch, {"summary.py": SUMMARY}, classification=answers.all_ghosts, review=has_it).code == 4
+    branch.plan(waivers=["r1234: The totals are rebuilt by hand."])
+    outcome = push(branch)
+    assert (outcome.code, outcome.kinds) == (0, [])
+
+
+def test_a_merged_guard_that_is_not_kept_is_waived_by_removing_it(merged):
+    assert push(merged, {"summary.py": SUMMARY}, message=f"Implement {PLAN}", review=has_it).code == 4
+    merged.plan()
+    outcome = push(merged)
+    assert (outcome.code, [each["resolution"] for each in outcome.risks]) == (0, ["waived"])
+
+
+def test_a_guard_for_what_the_review_found_is_told_to_fix_the_code(leaky):
+    leaky.plan(guards=[f"{leaky.id}: Allow only write keys."])
+    assert "fix it there" in " ".join(push(leaky).document["notices"])
+
+
+def test_undoing_the_commit_and_keeping_the_file_shakes_no_blocker_off(branch):
+    push(branch, classification=answers.all_ghosts)
+    found = answer(risk(severity="high", evidence=[CALL]))
+    assert push(branch, {"summary.py": SUMMARY}, review=found).reasons == {"code_has_risk"}
+    branch.git("reset", "-q", "HEAD~")
+    assert "git add" in branch.run("check", "--json").json["blocking"][0]["fix"]
+    (branch.root / "summary.py").unlink()
+    assert branch.run("check").code == 0
