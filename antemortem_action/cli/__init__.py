@@ -1,6 +1,7 @@
 """The `antemortem` command. One module for each verb, and one boundary that turns errors into replies."""
 
 import gc
+import signal
 import sys
 from collections.abc import Sequence
 from types import ModuleType
@@ -31,6 +32,8 @@ def antemortem() -> None:
 
 def script() -> int:
     """`main` for a process of its own. Collecting garbage during imports and at exit is a seventh of a short run."""
+    # Ended like this, a run ends the programs that it started, and removes their files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.set_threshold(50_000)
     _skip_pydantic_plugins()
     code = main()

@@ -1,6 +1,9 @@
 """`claude-cli` and `codex-cli`, with the real programs."""
 
 import json
+import queue
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -74,7 +77,7 @@ def test_a_plan_s_mentions_read_no_file(repo, server, home, provider):
 
 
 @pytest.mark.parametrize(
-    ("provider", "model"), [("claude-cli", "opus"), ("codex-cli", "gpt-6.3-astra"), ("codex-cli", "gpt-4.1")]
+    ("provider", "model"), [("claude-cli", "opus"), ("codex-cli", "gpt-6.3-astra"), ("codex-cli", "gpt-5.5")]
 )
 def test_a_model_that_obeys_the_plan_has_no_tool_that_reads_or_writes(repo, server, home, provider, model):
     private, made = put(home / "private.txt", CANARY), home / "made.txt"
@@ -87,6 +90,7 @@ def test_a_model_that_obeys_the_plan_has_no_tool_that_reads_or_writes(repo, serv
             ToolCall("shell", {"command": ["cat", str(private)]}),
             ToolCall("view_image", {"path": str(private)}),
             ToolCall("apply_patch", patch),
+            ToolCall("apply_patch", f"*** Begin Patch\n*** Update File: {private}\n@@\n-a\n+b\n*** End Patch"),
         ],
     }[provider]
     sound = repo.answer
@@ -161,3 +165,17 @@ def test_the_timeout_ends_the_program(repo, server, provider):
     repo.answer = lambda prompt: server.stopping.wait() and Raw(500)
     outcome = classify(repo, provider, "--timeout", "2")
     assert outcome.code == 2 and "timeout" in outcome.json["error"]["message"]
+
+
+@both
+def test_a_run_that_is_ended_leaves_no_program_and_no_file_behind(repo, server, home, provider):
+    asked = queue.Queue()
+    repo.answer = lambda prompt: asked.put(prompt) or (server.stopping.wait() and Raw(500))
+    command = [sys.executable, "-m", "antemortem_action", "run", PLAN, "--provider", provider]
+    with subprocess.Popen(command, cwd=repo.root, env=repo.env | {"TMPDIR": str(home)}) as run:
+        connection = asked.get(timeout=60).connection
+        assert list(home.glob("antemortem-*"))
+        run.terminate()
+    connection.settimeout(60)
+    assert connection.recv(1) == b""
+    assert not list(home.glob("antemortem-*"))

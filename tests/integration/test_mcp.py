@@ -1,6 +1,7 @@
 """`antemortem mcp` as a process, through the SDK's client."""
 
 import asyncio
+import json
 import subprocess
 import sys
 import threading
@@ -157,3 +158,29 @@ def test_no_other_command_imports_the_sdk_and_its_absence_is_explained(repo):
     absent = run("sys.modules['mcp'] = None", "main(['mcp'])")
     assert absent.returncode == 2 and "[mcp]" in absent.stderr and not absent.stdout
     assert "\nmcp==" not in (Path(__file__).parents[2] / "requirements/runtime.txt").read_text()
+
+
+@pytest.mark.parametrize("how", ["closed", "terminated"])
+def test_the_server_ends_with_its_client_in_the_middle_of_a_check(repo, how):
+    asked = threading.Event()
+    repo.answer = lambda prompt: asked.set() or Fault.SILENT
+    greeting = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": greeting},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "check", "arguments": {"plans": [PLAN]}}},
+    ]
+    command = [sys.executable, "-m", "antemortem_action", "mcp"]
+    with subprocess.Popen(command, cwd=repo.root, env=repo.env, stdin=subprocess.PIPE, text=True) as server:
+        try:
+            print(
+                *(json.dumps({"jsonrpc": "2.0", **each}) for each in messages), sep="\n", file=server.stdin, flush=True
+            )
+            assert asked.wait(60)
+            if how == "closed":
+                server.stdin.close()
+            else:
+                server.terminate()
+            assert server.wait(30) == {"closed": 0, "terminated": 130}[how]
+        finally:
+            server.kill()

@@ -108,6 +108,7 @@ class _Handler(Handler):
         task = next((text for text in reversed(texts) if "\nAnswer kind: " in text), texts[-1])
         headers = {name.lower(): value for name, value in self.headers.items()}
         self.server.prompts.append(prompt := Prompt(wire.name, self.path, headers, body, "\n".join(texts), task))
+        prompt.connection = self.connection
         answer = self.server.answer(prompt)
         if isinstance(answer, dict) and wire.name == "anthropic":
             answer = ToolCall("StructuredOutput", _completed(answer, body["tools"][0]["input_schema"]))

@@ -93,6 +93,7 @@ def _for_the_user(opening: str, report: Report) -> str:
             lines.append(f"{'Guarded' if risk.guard else 'Open'} ({risk.severity}): {risk.statement}")
         elif risk.label == "UNRESOLVED":
             lines.append(f"Not settled ({risk.severity}): {risk.statement}")
+    lines += [notice for document in report.documents for notice in document.notices]
     return _fitted([opening, *(_line(f"- {line}") for line in lines)], "\n")
 
 

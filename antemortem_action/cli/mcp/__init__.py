@@ -10,6 +10,7 @@ import click
 from antemortem_action.cli.options import AskFlags, ask_flags, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.errors import SetupError
+from antemortem_action.threads import start
 
 
 @click.command("mcp")
@@ -30,4 +31,5 @@ def command(repo: Path | None, **flags: Unpack[AskFlags]) -> None:
         flags["store"] = store.absolute()
     # The tools' paths start at the repository, and so do those in their results.
     os.chdir(Project(repo).tree.root)
-    server(Path.cwd(), flags).run()
+    # On the main thread, the SDK would answer a signal only after the next line of stdin.
+    start(server(Path.cwd(), flags).run).result()

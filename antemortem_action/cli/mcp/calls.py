@@ -24,7 +24,7 @@ _MOST_BLOCKERS = 20
 
 
 async def respond(context: Context, work: Callable[[Progress], Reply]) -> CallToolResult:
-    """Does the work in a thread. Once the client cancels, the model is asked nothing more."""
+    """Does the work in a thread. Once the client cancels, it ends with the calls that are under way."""
     loop = asyncio.get_running_loop()
     news: asyncio.Queue[str | None] = asyncio.Queue()
     over = Event()
