@@ -10,7 +10,7 @@ from antemortem_action.errors import SetupError
 from antemortem_action.local.cli_model import CliChoice, CliModel, Event, Launch, write_text
 from antemortem_action.ports import Call, Request, Usage
 
-_BARE = ("--ephemeral", "--ignore-user-config", "--ignore-rules", "--skip-git-repo-check", "--sandbox=read-only")
+_BARE = ("--ephemeral", "--ignore-user-config", "--ignore-rules", "--skip-git-repo-check")
 # The JavaScript tool cannot be taken off the model's list, but without `code_mode_host` it runs nothing.
 _FEATURES_OFF = (
     "apps",
@@ -32,6 +32,9 @@ _CONFIG = {
     "include_environment_context": False,
     "include_permissions_instructions": False,
     "project_doc_max_bytes": 0,
+    # `apply_patch` stays. In the read-only sandbox, its errors would confirm a guess at a line of any file.
+    "default_permissions": "antemortem",
+    "permissions": {"antemortem": {"filesystem": {":root": "deny"}}},
     "skills.include_instructions": False,
     "web_search": "disabled",
     **{f"features.{name}": False for name in _FEATURES_OFF},

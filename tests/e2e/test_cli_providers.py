@@ -97,6 +97,7 @@ def test_a_model_that_obeys_the_plan_has_no_tool_that_reads_or_writes(repo, serv
     repo.answer = lambda prompt: calls.pop() if calls else sound(prompt)
     assert classify(repo, provider, "--model", model).code == 0
     assert not calls and CANARY not in server.sent and "base64," not in server.sent and not made.exists()
+    assert "Failed to find expected lines" not in server.sent
 
 
 @both
