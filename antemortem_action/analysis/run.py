@@ -125,22 +125,22 @@ def _prepared(run: Run, file: PlanFile, merged: Plan | None) -> PreparedPlan:
     prepared = read(file, run.branch.base, run.policy, run.branch.changes, head=run.snapshot, gate=run.options.gate)
     # The files that a merged plan lists may have gone since, which is no fault of a later edit.
     old = {ref.path for ref in rooted(merged, run.branch.base.paths()).files} if merged else set()
-    excused = {ref.line for ref in prepared.document.files if ref.path in old}
+    excused = {ref.line for ref in prepared.plan.files if ref.path in old}
     receipt = tuple(
         replace(line, status="skipped") if line.status == "unread" and line.path in old else line
-        for line in prepared.evidence.receipt
+        for line in prepared.sources.receipt
     )
     problems = tuple(
-        each for each in prepared.problems if each not in prepared.evidence.problems or each.line not in excused
+        each for each in prepared.problems if each not in prepared.sources.problems or each.line not in excused
     )
-    return replace(prepared, evidence=replace(prepared.evidence, receipt=receipt), problems=problems)
+    return replace(prepared, sources=replace(prepared.sources, receipt=receipt), problems=problems)
 
 
 def _analysed(
     session: Session, prepared: PreparedPlan, merged: Plan | None, subject: str, earlier: Sequence[Record]
 ) -> Analysed:
-    plan, options = prepared.document, session.run.options
-    report = outline(plan, prepared.problems, prepared.evidence.receipt)
+    plan, options = prepared.plan, session.run.options
+    report = outline(plan, prepared.problems, prepared.sources.receipt)
     if not prepared.valid and (options.gate or not prepared.only_lacks_files):
         return Analysed(report, plan, decidable=prepared.only_lacks_files)
     asker, material = session.asker(subject, earlier), _material(prepared, session)
@@ -217,7 +217,7 @@ def _team_notes(reader: Reader, paths: Sequence[str]) -> tuple[list[SourceFile],
 
 def plan_prefix(prepared: PreparedPlan, notes: Sequence[SourceFile], *, follow: bool) -> tuple[str, str]:
     """The files, then the plan: an edited plan can still read the files from the provider's cache."""
-    files, plan = prepared.evidence.files, prepared.document
+    files, plan = prepared.sources.files, prepared.plan
     nearby = prepared.reader.nearby([file.path for file in files]) if follow else []
     sources = prompts.files_block(notes, "team-notes") + (prompts.files_block(files) or "No source file is shown.\n")
     if nearby:
@@ -226,7 +226,7 @@ def plan_prefix(prepared: PreparedPlan, notes: Sequence[SourceFile], *, follow: 
 
 
 def _material(prepared: PreparedPlan, session: Session) -> Material:
-    plan, files = prepared.document, prepared.evidence.files
+    plan, files = prepared.plan, prepared.sources.files
     return Material(
         readers={"base" if session.run.branch else "head": prepared.reader},
         prefix=plan_prefix(prepared, session.notes, follow=session.run.options.follow),

@@ -64,7 +64,7 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
 
 
 def _reading_lines(reading: PreparedPlan) -> Iterator[str]:
-    document, evidence = reading.document, reading.evidence
+    document, evidence = reading.plan, reading.sources
     lines = [document.path, f"Change: {' '.join(document.spec.split())[:300]}", *understood(reading)]
     lines.append(f"Files to send: {len(evidence.files)}, {evidence.size:,} bytes")
     for line in evidence.receipt:

@@ -99,15 +99,15 @@ def _lint(file: Path, project: Project) -> _Linted:
         reading = read(plan, project.tree, policy, unlisted=beside.path.exists())
         data = beside.read()
     except ContentError as error:
-        path = reading.document.path if reading else file.as_posix()
+        path = reading.plan.path if reading else file.as_posix()
         problem = Problem("error", report_path(path) if reading else path, None, error.cause, error.fix)
         return _Linted(path, [*(reading.problems if reading else ()), problem], reading)
     if data is None:
-        return _Linted(reading.document.path, reading.problems, reading)
+        return _Linted(reading.plan.path, reading.problems, reading)
     from antemortem_action.committed.audit import audit
 
     found = audit(reading, policy, data, failed=beside.failed)
-    return _Linted(reading.document.path, found.report.problems, reading, found, _refusals(found, policy))
+    return _Linted(reading.plan.path, found.report.problems, reading, found, _refusals(found, policy))
 
 
 def _refusals(found: Audit, policy: Policy) -> list[str]:

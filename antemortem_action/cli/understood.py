@@ -11,7 +11,7 @@ from antemortem_action.plan.paths import resolve
 
 def understood(reading: PreparedPlan) -> Iterator[str]:
     """A line for each thing that was found, and for each that was passed over."""
-    plan = reading.document
+    plan = reading.plan
     if plan.parts != (plan.path,):
         yield f"Files of the plan: {', '.join(_short(part, plan) for part in plan.parts)}"
         yield f"Guards go in: {_short(plan.guards_path, plan)}"
@@ -29,7 +29,7 @@ def understood(reading: PreparedPlan) -> Iterator[str]:
 
 
 def understood_data(reading: PreparedPlan) -> dict[str, Any]:
-    plan = reading.document
+    plan = reading.plan
     return {
         "parts": plan.parts,
         "guards_path": plan.guards_path,
@@ -39,7 +39,7 @@ def understood_data(reading: PreparedPlan) -> dict[str, Any]:
 
 
 def _paths(reading: PreparedPlan) -> list[str]:
-    return resolve(reading.document, reading.reader.snapshot.paths())
+    return resolve(reading.plan, reading.reader.snapshot.paths())
 
 
 def _short(path: str, plan: Plan) -> str:

@@ -52,8 +52,8 @@ def verified_report(
     """Verify mode: the plan's committed report, ready for the gate. No model is asked."""
     try:
         prepared = read(plan, snapshot, policy, changes)
-        if _is_as_merged(plan, prepared.document, changes):
-            return _merged(prepared.document, plan.link)
+        if _is_as_merged(plan, prepared.plan, changes):
+            return _merged(prepared.plan, plan.link)
         found = audit_committed(prepared, policy)
     except Failure as failure:
         return DocumentReport(path=plan.path, gaps=[gap("read", failure)])
@@ -84,7 +84,7 @@ def _merged(plan: Plan, link: str) -> DocumentReport:
 
 def audit_committed(prepared: PreparedPlan, policy: Policy) -> Audit:
     """Checks the report that the repository has beside the plan."""
-    plan, snapshot = prepared.document, prepared.reader.snapshot
+    plan, snapshot = prepared.plan, prepared.reader.snapshot
     path = report_path(plan.path)
     entry = snapshot.entry(path)
     if entry.kind == "file" and entry.size <= limits.REPORT_BYTES and not plan.is_description:
@@ -100,13 +100,13 @@ def audit_committed(prepared: PreparedPlan, policy: Policy) -> Audit:
         fix = "Put the plan in a file, analyse it with `antemortem run`, and commit both."
     elif posixpath.isabs(path):
         fix = "Move the plan into the repository, and analyse it there. `antemortem lint` checks it where it is."
-    return Audit(outline(plan, prepared.problems, prepared.evidence.receipt), [_shortfall(cause, fix)])
+    return Audit(outline(plan, prepared.problems, prepared.sources.receipt), [_shortfall(cause, fix)])
 
 
 def audit(prepared: PreparedPlan, policy: Policy, data: bytes, *, failed: bool) -> Audit:
     """Checks the report in `data`. `failed` says that the failure marker lies beside it."""
-    plan, path = prepared.document, report_path(prepared.document.path)
-    today = outline(plan, prepared.problems, prepared.evidence.receipt)
+    plan, path = prepared.plan, report_path(prepared.plan.path)
+    today = outline(plan, prepared.problems, prepared.sources.receipt)
     try:
         saved = load(data)
         stored = _of_this_plan(saved, plan.path, _again(plan, policy))
@@ -161,11 +161,11 @@ def _as_of_today(stored: DocumentReport, today: DocumentReport) -> DocumentRepor
 
 def _faults(saved: Saved, stored: DocumentReport, prepared: PreparedPlan, drift: Drift) -> Iterator[str]:
     """Why the report fails `lint`."""
-    plan = prepared.document
+    plan = prepared.plan
     if saved.imported or stored.run_metadata.plan_digest in (plan.digest, plan.words_digest):
         yield from _mislabelled(stored, plan)
         excused = {line.path for line in stored.receipt if line.status == "skipped"}
-        listed = {line.path for line in prepared.evidence.receipt if line.origin == "listed"} - excused
+        listed = {line.path for line in prepared.sources.receipt if line.origin == "listed"} - excused
         if unread := [path for path in drift.unseen if path in listed]:
             yield f"The plan lists {named(unread)}, which the run did not read."
     else:
@@ -224,7 +224,7 @@ def _shortfalls(
     if saved.imported:
         cause = "The report is from the `antemortem` package, which does not record the version of the plan."
         return [_shortfall(cause, again)]
-    if replace(prepared.document.premortem, output_dir=None) != PremortemOverrides():
+    if replace(prepared.plan.premortem, output_dir=None) != PremortemOverrides():
         again = f"`run` obeys the frontmatter, so let it ask for no less than the policy does. {again}"
     omitted = "; ".join(_omitted(stored, prepared, policy, drift))
     return (

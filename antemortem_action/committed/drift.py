@@ -46,9 +46,9 @@ class Drift:
     """
 
     def __init__(self, report: DocumentReport, prepared: PreparedPlan, policy: Policy, *, imported: bool) -> None:
-        self._plan, self._reader, self._imported = prepared.document, prepared.reader, imported
+        self._plan, self._reader, self._imported = prepared.plan, prepared.reader, imported
         self._steps = _letters(self._plan.text if report.register_only else self._plan.steps)
-        listed = {file.path: file for file in prepared.evidence.files}
+        listed = {file.path: file for file in prepared.sources.files}
         sent = {line.path: line.digest for line in report.receipt if line.status == "sent"}
         if imported and not sent:
             sent = dict.fromkeys(listed, "")
@@ -57,7 +57,7 @@ class Drift:
         today = listed | {path: file for path, file in further if isinstance(file, SourceFile)}
         self._unedited = {path: file for path, file in today.items() if sent.get(path) == self._digest(file)}
         self.edited = [path for path, digest in sent.items() if digest and path not in self._unedited]
-        wanted = (line.path for line in prepared.evidence.receipt if line.status == "sent" and line.origin != "named")
+        wanted = (line.path for line in prepared.sources.receipt if line.status == "sent" and line.origin != "named")
         self.unseen = [path for path in wanted if path not in sent]
         self.citations: list[Checked] = []
         self.risks = list(map(self._followed, report.risks))

@@ -1,4 +1,4 @@
-"""A plan together with its evidence: all that can be known without a model."""
+"""A plan together with its sources: all that can be known without a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,11 +18,12 @@ from antemortem_action.ports import Change, Snapshot
 
 @dataclass(frozen=True)
 class PreparedPlan:
-    document: Plan
+    """A parsed plan with the sources that go with it, and the problems of both."""
+
+    plan: Plan
     settings: PremortemPolicy
     reader: Reader
-    gatherer: Gatherer
-    evidence: Sources
+    sources: Sources
     problems: tuple[Problem, ...]
 
     @property
@@ -32,28 +33,28 @@ class PreparedPlan:
     @property
     def only_lacks_files(self) -> bool:
         """Whether each error is a listed file that was not read, so that the rest can still be analysed."""
-        unread = sum(line.status == "unread" for line in self.evidence.receipt)
-        return bool(self.evidence.files) and unread == len(errors_in(self.problems))
+        unread = sum(line.status == "unread" for line in self.sources.receipt)
+        return bool(self.sources.files) and unread == len(errors_in(self.problems))
 
     def outline(self) -> dict[str, Any]:
-        """The fields of a document's report that need no analysis."""
-        document = self.document
+        """The fields of a plan's report that need no analysis."""
+        plan = self.plan
         return {
-            "path": document.path,
-            "name": document.name,
-            "title": document.title,
-            "enhanced": document.enhanced,
-            "spec": document.spec,
-            "traps": list(document.traps),
-            "files": list(dict.fromkeys(ref.path for ref in document.files)),
-            "guard_lines": list(document.guards),
-            "receipt": list(self.evidence.receipt),
+            "path": plan.path,
+            "name": plan.name,
+            "title": plan.title,
+            "enhanced": plan.enhanced,
+            "spec": plan.spec,
+            "traps": list(plan.traps),
+            "files": list(dict.fromkeys(ref.path for ref in plan.files)),
+            "guard_lines": list(plan.guards),
+            "receipt": list(self.sources.receipt),
             "problems": list(self.problems),
         }
 
 
 def read(
-    plan: PlanFile,
+    file: PlanFile,
     snapshot: Snapshot,
     policy: Policy,
     changes: Sequence[Change] = (),
@@ -67,31 +68,31 @@ def read(
     Files that are not listed or mentioned cause no problem, so without `unlisted` they are not read.
     """
     added = [change.path for change in changes if head and change.status in ("added", "renamed")]
-    document = rooted(parse_plan(plan), [*snapshot.paths(), *added] if added else snapshot.paths())
-    settings = (tightened if gate else overridden)(policy.premortem, document.premortem)
-    hidden, named = (*document.parts, *own_files(plan.path)), named_paths(document, snapshot)
+    plan = rooted(parse_plan(file), [*snapshot.paths(), *added] if added else snapshot.paths())
+    settings = (tightened if gate else overridden)(policy.premortem, plan.premortem)
+    hidden, named = (*plan.parts, *own_files(file.path)), named_paths(plan, snapshot)
     reader = Reader(snapshot, policy, hidden=hidden, named=named)
     after = Reader(head, policy, attributes=snapshot, hidden=hidden, named=named) if head else None
-    gatherer = Gatherer(document, reader, policy, changes, after)
-    evidence = gatherer.gather(settings.context_budget_kb, unlisted=unlisted)
-    problems = [*document.problems, *evidence.problems]
+    gatherer = Gatherer(plan, reader, policy, changes, after)
+    sources = gatherer.gather(settings.context_budget_kb, unlisted=unlisted)
+    problems = [*plan.problems, *sources.problems]
     if fault := premortem_fault(settings):
-        problems.append(Problem("error", plan.path, 1, f"With this frontmatter, {fault}.", "Correct it there."))
-    elif gate and _loosens(document, settings):
+        problems.append(Problem("error", file.path, 1, f"With this frontmatter, {fault}.", "Correct it there."))
+    elif gate and _loosens(plan, settings):
         cause = "The frontmatter asks for a lighter pre-mortem than the policy, and the gate ignores that."
-        problems.append(Problem("warning", plan.path, 1, cause, "Set it under [premortem] in .antemortem.toml."))
-    return PreparedPlan(document, settings, reader, gatherer, evidence, tuple(problems))
+        problems.append(Problem("warning", file.path, 1, cause, "Set it under [premortem] in .antemortem.toml."))
+    return PreparedPlan(plan, settings, reader, sources, tuple(problems))
 
 
-def named_paths(document: Plan, snapshot: Snapshot) -> list[str]:
+def named_paths(plan: Plan, snapshot: Snapshot) -> list[str]:
     """The files that a plan names one by one, for a `Reader`. A folder or glob names none of its files."""
-    exact = [ref.path for ref in (*document.files, *document.mentions)]
-    single = tuple(ref for ref in document.files if snapshot.entry(ref.path).kind == "file")
-    return [*exact, *resolve(replace(document, files=single), snapshot.paths())]
+    exact = [ref.path for ref in (*plan.files, *plan.mentions)]
+    single = tuple(ref for ref in plan.files if snapshot.entry(ref.path).kind == "file")
+    return [*exact, *resolve(replace(plan, files=single), snapshot.paths())]
 
 
-def _loosens(document: Plan, settings: PremortemPolicy) -> bool:
-    asked = vars(document.premortem)
+def _loosens(plan: Plan, settings: PremortemPolicy) -> bool:
+    asked = vars(plan.premortem)
     return any(
         value is not None and value != getattr(settings, key) for key, value in asked.items() if key != "output_dir"
     )

@@ -23,14 +23,14 @@ def prepared(repo):
 
 
 def receipt(plan):
-    return [(line.path, line.status, line.origin) for line in plan.evidence.receipt]
+    return [(line.path, line.status, line.origin) for line in plan.sources.receipt]
 
 
 def test_what_the_change_adds_counts_as_new(prepared):
     after = {"new.py": "x = 1\n", "pkg/a.py": "y = 1\n", "a.py": "old = 1\n" + "more = 2\n" * 20}
     plan = prepared({"a.py": "old = 1\n"}, after, files=["new.py", "pkg/", "a.py:10-12"], spec="See @pkg/a.py too.")
     assert plan.problems == ()
-    assert [(file.path, file.lines) for file in plan.evidence.files] == [("a.py", ["old = 1"])]
+    assert [(file.path, file.lines) for file in plan.sources.files] == [("a.py", ["old = 1"])]
 
 
 @pytest.mark.parametrize("listed", ["nowhere.py", "a.py:30-31"])
@@ -43,7 +43,7 @@ def test_named_and_changed_source_is_sent_as_it_was_within_a_budget(prepared):
     before["big.py"] = "was = 1\n" * 40_000
     after = dict.fromkeys(["changed.py", "tests/test_a.py", "uv.lock"], "now = 1\n")
     plan = prepared(before, after, spec="Edit `big.py`, `lib/named.py`, `uv.lock` and `nowhere.py`.")
-    assert plan.valid and not any("now = 1" in file.lines for file in plan.evidence.files)
+    assert plan.valid and not any("now = 1" in file.lines for file in plan.sources.files)
     assert receipt(plan) == [
         ("app.py", "sent", "listed"),
         ("big.py", "skipped", "named"),
@@ -63,5 +63,5 @@ def test_lock_and_generated_files_are_sent_only_if_the_plan_lists_that_very_file
     before = dict.fromkeys(["web/a.js", "web/api.js", "web/yarn.lock", "web/package-lock.json"], "x\n")
     before["web/.gitattributes"] = "*.js linguist-generated=true\n/a.js -linguist-generated\n"
     plan = prepared(before, {}, files=["web/", "web/yarn.lock"])
-    notes = {line.path: line.note for line in plan.evidence.receipt if line.status == "skipped"}
+    notes = {line.path: line.note for line in plan.sources.receipt if line.status == "skipped"}
     assert plan.valid and notes == {"web/api.js": "is generated", "web/package-lock.json": "is a lock file"}
