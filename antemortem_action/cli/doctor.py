@@ -8,7 +8,7 @@ import click
 
 from antemortem_action.analysis.estimate import Estimate, estimate
 from antemortem_action.cli.lint import blocking, problem_line
-from antemortem_action.cli.models import choose_model
+from antemortem_action.cli.models import choose_model, why_unavailable
 from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
@@ -75,8 +75,7 @@ def _reading_lines(reading: PreparedPlan) -> Iterator[str]:
 
 
 def _model_lines(model: Model, estimates: dict[str, Estimate]) -> Iterator[str]:
-    key = "" if model.available else ". No key is set: set one, or use `--provider agent`"
-    yield f"Model: {model.name} ({model.provider}){key}"
+    yield f"Model: {model.name} ({model.provider})" + ("" if model.available else f". {why_unavailable(model)}")
     for name, each in estimates.items():
         price = "price not known" if each.cost is None else f"about {each.cost:.2f} USD"
         calls = f"{each.calls} call{'s' * (each.calls > 1)}"

@@ -37,10 +37,16 @@ def choose_model(flags: ModelFlags, state: Path) -> Model:
         where = "--provider" if flags["provider"] else user_config()
         raise SetupError(f"{where} names no known provider.", f"Use {', '.join([*PROVIDERS, *_CLIS])} or agent.")
     choice = ModelChoice(provider, model, flags["base_url"], None, max_tokens, effort)
-    return connect(choice, os.environ, no_key_hint())
+    return connect(choice, os.environ, _no_key_hint())
 
 
-def no_key_hint() -> str:
+def why_unavailable(model: Model) -> str:
+    if isinstance(model, CliModel):
+        return f"`{model.program}` is not on the PATH."
+    return f"No key is set: set one, or use `--provider agent`. {_no_key_hint()}".strip()
+
+
+def _no_key_hint() -> str:
     """A sentence that names the coding agents that are installed here, if there are any."""
     installed = " or ".join(f"`--provider {name}`" for name, cli in _CLIS.items() if cli.find(os.environ))
     return f"A coding agent is installed here: {installed} asks it, with its own login." if installed else ""

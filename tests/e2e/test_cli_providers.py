@@ -54,6 +54,12 @@ def test_a_check_blocks_counts_its_tokens_and_is_stored(repo, server, provider):
     assert len(server.prompts) == calls
 
 
+@both
+def test_doctor_pings_the_program(repo, server, provider):
+    repo.answer = lambda prompt: answers.answer()
+    assert "JSON schemas work" in repo.run("doctor", "--ping", "--provider", provider).out
+
+
 def test_claude_s_roles_share_one_cached_system_prompt(repo, server):
     assert repo.check("--provider", "claude-cli").code == 0
     shared = [prompt.body["system"][-1] for prompt in server.prompts if prompt.kind in ("classification", "risks")]

@@ -33,10 +33,12 @@ def test_without_a_key_the_error_names_the_agents_that_are_installed(repo, insta
     assert "`--provider codex-cli` asks it" in error(repo) and "claude-cli" not in error(repo)
     install("claude")
     assert "`--provider claude-cli` or `--provider codex-cli`" in error(repo)
+    assert "`--provider claude-cli`" in repo.run("doctor").out
 
 
 def test_a_missing_program_is_named(repo, install):
     assert "`claude` is not on the PATH" in error(repo, "--provider", "claude-cli")
+    assert "`claude` is not on the PATH" in repo.run("doctor", "--provider", "claude-cli").out
 
 
 @pytest.mark.parametrize(

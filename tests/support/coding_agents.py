@@ -132,9 +132,6 @@ def _texts(value):
 
 def _completed(value, schema):
     """A scripted answer with a blank for each field that it leaves out, since Claude Code validates it."""
-    for shape in schema.get("anyOf", ()):
-        if shape["properties"]["kind"]["enum"] == [value["kind"]]:
-            return _completed(value, shape)
     if "properties" in schema:
         return {name: _completed((value or {}).get(name), each) for name, each in schema["properties"].items()}
     if "items" in schema:

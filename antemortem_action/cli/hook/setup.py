@@ -12,7 +12,7 @@ import click
 
 from antemortem_action.cli.hook.claude import APPROVED, DEFAULTS, GRACE, SUBMITTED, TOOL, with_provider
 from antemortem_action.cli.hook.settings import set_hook
-from antemortem_action.cli.models import choose_model
+from antemortem_action.cli.models import choose_model, why_unavailable
 from antemortem_action.cli.options import AskFlags, Command, ask_flags, json_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply
@@ -50,9 +50,10 @@ def install(scope: str, **flags: Unpack[AskFlags]) -> Reply:
     groups = {SUBMITTED: {"matcher": TOOL, "hooks": [checking]}, APPROVED: {"matcher": TOOL, "hooks": [hook]}}
     set_hook(folder / "settings.json", groups)
     done = {folder / "settings.json": "installed", folder / _SKILL: add_skill(folder / _SKILL)}
-    answers = f"From this shell, {model.provider} would check each plan"
-    ready = "." if model.available else ", but it is not set up: see `antemortem doctor --ping`."
-    return _reply("INSTALLED", done, Next(None, f"Start Claude Code again, and use plan mode. {answers}{ready}"))
+    instruction = f"Start Claude Code again, and use plan mode. From this shell, {model.provider} would check plans."
+    if not model.available:
+        instruction += f" It cannot yet. {why_unavailable(model)}"
+    return _reply("INSTALLED", done, Next(None, instruction))
 
 
 @click.command()
