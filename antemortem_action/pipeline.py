@@ -71,7 +71,7 @@ def _named(run: Run, plans: Sequence[PlanFile]) -> Discovery:
 def _examined(run: Run, found: Discovery, *, whole: bool) -> Report:
     """With `whole`, these are all the plans of the branch, so what was stored about any other is left behind."""
     paths = [path for file in found.plans for path in (file.path, file.previous_path) if path]
-    subjects = [f"{path}#register" for path in paths] if run.options.analysts_only else paths
+    subjects = list(map(run.options.subject, paths))
     stored = run.store.find([*subjects, THE_REVIEW] if run.branch else subjects, whole=whole)
     report = Report(notices=list(stored.notices))
     records = current(stored.records)

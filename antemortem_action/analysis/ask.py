@@ -162,7 +162,7 @@ class Asker:
         found = [result.digest for result in (*task.shown, *exchange.read, *exchange.before)]
         key = digest(prompts.version(), task.material.identity, name, squeeze(task.text), found, may_look)[:24]
         exchange.keys.append(key)
-        subject = self.memory.record.subject
+        subject = self.memory.record.title
         if (stored := self.memory.answer(key)) and isinstance(answer := _parsed(stored, may_look), Answer):
             with self._lock:
                 self.reused += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import schema
 from antemortem_action.analysis.budget import TYPICAL_OUTPUT, estimate_tokens
-from antemortem_action.analysis.run import plan_prefix
+from antemortem_action.analysis.linked_plan import plan_prefix
 from antemortem_action.evidence.prepared import PreparedPlan
 from antemortem_action.ports import Model, Usage
 

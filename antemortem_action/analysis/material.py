@@ -13,6 +13,7 @@ from antemortem_action.evidence.quotes import Locator, distinct
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.risks.match import bare
+from antemortem_action.risks.model import Risk
 
 Revision = Literal["head", "base"]
 
@@ -132,3 +133,17 @@ class Material:
     @cached_property
     def _plan_locator(self) -> Locator:
         return Locator([SourceFile(path, text.split("\n")) for path, text in self.plans.items()], "plan")
+
+
+def within(results: Iterable[LookupResult], room: int) -> list[LookupResult]:
+    """Those results that found something, as far as they fit."""
+    fitting = []
+    for result in results:
+        if not result.refused and len(result.text) <= room:
+            room -= len(result.text)
+            fitting.append(result)
+    return fitting
+
+
+def cited_paths(risks: Iterable[Risk]) -> set[str]:
+    return {citation.path for risk in risks for citation in risk.evidence if citation.revision != "plan"}

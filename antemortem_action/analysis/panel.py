@@ -5,21 +5,18 @@ from dataclasses import replace
 from functools import partial
 
 from antemortem_action import limits
-from antemortem_action.analysis import prompts
+from antemortem_action.analysis import minutes, prompts
 from antemortem_action.analysis.answers import Kind
 from antemortem_action.analysis.ask import Asker, Heard, Task
-from antemortem_action.analysis.material import Material
+from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.options import Options
 from antemortem_action.errors import AnswerAwaited, Exhausted, Failure
 from antemortem_action.evidence.lookups import Lookup, LookupResult
-from antemortem_action.gate.decision import decide, verdict
+from antemortem_action.gate.decision import decide
 from antemortem_action.gate.report import (
-    AnalystResult,
-    CriticResult,
     Decision,
     DocumentReport,
     Gap,
-    Premortem,
     Turn,
     gap,
 )
@@ -76,7 +73,7 @@ class Panel:
         except Failure as failure:
             self.gaps.append(gap(self._step, failure))
         if self._analysts:
-            self._sitting.premortem = self._premortem()
+            self._sitting.premortem = minutes.premortem(self._settings, self.absent, self._turns)
         return self._sitting
 
     def _first_pass(self) -> None:
@@ -92,7 +89,7 @@ class Panel:
             new, tied = self._add(heard.new, raiser)
             ties += tied
             if raiser != CLASSIFIER:
-                self._turns.append(Turn(round=0, analyst=raiser, statements=list(map(_rated, new))))
+                self._turns.append(minutes.turn(0, raiser, (), new))
         self.risks = merged(self.risks, ties)
         enough = 1 if self._options.analysts_only else self._settings.threshold
         if self._analysts and len(self._analysts) - len(self.absent) < enough:
@@ -140,7 +137,8 @@ class Panel:
                 self._round(number, present, topics)
                 topics = [risk for risk in self.risks if risk.stands] if self.risks != before else []
             else:
-                findings = self._round(number, [[_REFEREE, *present][(number - 1) % (len(present) + 1)]], topics)
+                in_turn = [_REFEREE, *present]
+                findings = self._round(number, [in_turn[(number - 1) % len(in_turn)]], topics)
                 unresolved = {finding.id for finding in findings if finding.label == "UNRESOLVED"}
                 topics = [risk for risk in self.risks if risk.id in unresolved]
 
@@ -165,8 +163,7 @@ class Panel:
             new, tied = self._add(heard.new, speaker.name)
             ties += tied + _ties(heard)
             said += [(speaker.name, finding) for finding in heard.about.values()]
-            statements = [_said(finding) for finding in heard.about.values() if finding.label != "UNRESOLVED"]
-            self._turns.append(Turn(round=number, analyst=speaker.name, statements=statements + list(map(_rated, new))))
+            self._turns.append(minutes.turn(number, speaker.name, heard.about.values(), new))
         for name, finding in sorted(said, key=lambda pair: (pair[1].happens, RANK[pair[1].severity or "high"])):
             self._apply(finding, name)
         self.risks = merged(self.risks, ties)
@@ -182,7 +179,7 @@ class Panel:
         heard = self._asker.ask(self._later_task("critic", "critique", prompts.fill("critique", risks=listed), topics))
         self._take(heard)
         for risk in topics:
-            self._sitting.critic_results.append(_critic_result(risk, heard.about[risk.id]))
+            self._sitting.critic_results.append(minutes.critic_result(risk, heard.about[risk.id]))
             self._apply(heard.about[risk.id], CRITIC)
 
     def _later_task(self, name: str, kind: Kind, text: str, topics: Sequence[Risk]) -> Task:
@@ -251,48 +248,6 @@ class Panel:
     def _decision(self) -> Decision:
         return decide(DocumentReport(path=self._plan.path, traps=list(self._traps), risks=self.risks))[0]
 
-    def _premortem(self) -> Premortem:
-        """Its verdicts are set by `with_verdicts`, once the risks are final."""
-        results = [
-            AnalystResult(name=each.name, perspective=each.perspective, error=missing.cause if missing else None)
-            for each in self._analysts
-            for missing in [self.absent.get(each.name)]
-        ]
-        return Premortem(
-            verdict="PASS",
-            threshold=self._settings.threshold,
-            rounds_allowed=self._settings.rounds,
-            rounds_run=max((turn.round for turn in self._turns), default=0),
-            analysts=results,
-            turns=self._turns,
-        )
-
-
-def with_verdicts(premortem: Premortem, risks: Sequence[Risk]) -> Premortem:
-    """The pre-mortem with its verdict, and each analyst's, on the risks as they stand now."""
-    analysts = [
-        each.model_copy(
-            update={"verdict": None if each.error else verdict(r for r in risks if each.name in r.analysts)}
-        )
-        for each in premortem.analysts
-    ]
-    whole = verdict((risk for risk in risks if risk.analysts), everyone_answered=all(each.verdict for each in analysts))
-    return premortem.model_copy(update={"verdict": whole, "analysts": analysts})
-
-
-def within(results: Iterable[LookupResult], room: int) -> list[LookupResult]:
-    """Those that found something, as far as they fit."""
-    fitting = []
-    for result in results:
-        if not result.refused and len(result.text) <= room:
-            room -= len(result.text)
-            fitting.append(result)
-    return fitting
-
-
-def cited_paths(risks: Iterable[Risk]) -> set[str]:
-    return {citation.path for risk in risks for citation in risk.evidence if citation.revision != "plan"}
-
 
 def _ties(heard: Heard) -> list[Tie]:
     return [(key, finding.same_as) for key, finding in heard.about.items() if finding.same_as]
@@ -300,26 +255,3 @@ def _ties(heard: Heard) -> list[Tie]:
 
 def _role(analyst: Analyst) -> str:
     return prompts.listing([{"name": analyst.name, "field": analyst.perspective}])
-
-
-def _rated(risk: Risk) -> str:
-    return f"{risk.id}: {risk.statement} ({risk.severity} severity, {risk.likelihood} likelihood)"
-
-
-def _said(finding: Finding) -> str:
-    outcome = f"stands, at {finding.severity} severity" if finding.severity else "stands"
-    if finding.fault:
-        outcome = f"not counted, since {finding.fault}"
-    elif finding.label == "GHOST":
-        outcome = "refuted"
-    return f"{finding.id}: {outcome}. {finding.note}".strip()
-
-
-def _critic_result(risk: Risk, finding: Finding) -> CriticResult:
-    result = CriticResult(finding_id=risk.id, status="CONFIRMED", issues=[finding.note] if finding.note else [])
-    if finding.fault or finding.label == "UNRESOLVED":
-        result.status = "WEAKENED"
-    elif finding.happens != risk.stands:
-        result.status, result.recommended_label = "CONTRADICTED", "REAL" if finding.happens else "GHOST"
-        result.counterevidence = list(map(str, finding.evidence))
-    return result

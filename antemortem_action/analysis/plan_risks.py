@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker
-from antemortem_action.analysis.material import Material
+from antemortem_action.analysis.material import Material, within
 from antemortem_action.analysis.options import Options
-from antemortem_action.analysis.panel import Panel, within
+from antemortem_action.analysis.panel import Panel
 from antemortem_action.analysis.revision import is_small_edit, revise, steps_when_raised
 from antemortem_action.digest import digest
 from antemortem_action.errors import Failure

@@ -1,8 +1,8 @@
 """The decision on one plan, and the pre-mortem's verdict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from antemortem_action.gate.report import Decision, DocumentReport, Verdict
+from antemortem_action.gate.report import Decision, DocumentReport, Premortem, Verdict
 from antemortem_action.risks.model import Risk
 
 
@@ -43,6 +43,18 @@ def verdict(risks: Iterable[Risk], *, everyone_answered: bool = True) -> Verdict
     if any(risk.fix_kind != "guard" for risk in grave):
         return "FAIL"
     return "PASS" if everyone_answered and not grave else "WARN"
+
+
+def with_verdicts(premortem: Premortem, risks: Sequence[Risk]) -> Premortem:
+    """The pre-mortem with its verdict, and each analyst's, on the risks as they stand now."""
+    analysts = [
+        each.model_copy(
+            update={"verdict": None if each.error else verdict(r for r in risks if each.name in r.analysts)}
+        )
+        for each in premortem.analysts
+    ]
+    whole = verdict((risk for risk in risks if risk.analysts), everyone_answered=all(each.verdict for each in analysts))
+    return premortem.model_copy(update={"verdict": whole, "analysts": analysts})
 
 
 def _ruled_on(risk: Risk) -> bool:

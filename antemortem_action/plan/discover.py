@@ -98,6 +98,7 @@ def discover(
                 )
             elif policy.description:
                 notices.append("The change has no plan, and no description to take for one.")
+    plans += MergedPlans(base, before, set(), history).deleted_with_waiting_guards(deleted)
     refuse_too_many(len(plans))
     return Discovery(sorted(plans, key=lambda plan: plan.path), notices, code)
 

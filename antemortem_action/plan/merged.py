@@ -64,6 +64,22 @@ class MergedPlans:
                 link = "Its guards were merged without code, and this is the next change to its files."
                 yield replace(file, link=link, guards_only=True)
 
+    def deleted_with_waiting_guards(self, deleted: Sequence[str]) -> Iterator[PlanFile]:
+        """Those of these plans that have guards, and none of whose files has changed with them or since."""
+        if self.history is None or not deleted:
+            return
+        from antemortem_action.plan.parse import parse_plan
+        from antemortem_action.plan.paths import resolve
+
+        open_plans = [plan for plan in deleted if not self.places.is_archived(plan)]
+        for file in self.places.read(open_plans[: limits.MERGED_FILES]).values():
+            plan = parse_plan(file)
+            guard = next((guard for guard in plan.guards if not guard.waiver), None)
+            names = set(resolve(plan, self.base.paths())) if guard else set()
+            if guard and names and names.isdisjoint(self._changed_since(guard.path)):
+                link = "The change deletes it, and its guards were merged without code."
+                yield replace(file, link=link, merged=file, guards_only=True, deleted=True)
+
     def _waits(self, file: PlanFile, changed: Sequence[str]) -> bool:
         from antemortem_action.plan.parse import parse_plan
         from antemortem_action.plan.paths import resolve

@@ -35,7 +35,8 @@ class PlanFile:
     """A plan's bytes: `data` for a file, `parts` for a folder, or in `unreadable` why there are none.
 
     `link` says why the plan is part of this run, and `merged` is the same plan at the merge base. With `guards_only`,
-    the change has only the plan's guards to keep. `path` lies outside the repository only locally.
+    the change has only the plan's guards to keep. One that is `deleted` has the bytes that it had at the merge base.
+    `path` lies outside the repository only locally.
     """
 
     path: str
@@ -47,6 +48,7 @@ class PlanFile:
     merged: PlanFile | None = None
     is_description: bool = False
     guards_only: bool = False
+    deleted: bool = False
 
     @property
     def files(self) -> Mapping[str, bytes]:

@@ -13,6 +13,7 @@ from antemortem_action.gate.report import CriticResult, Decision, Movement, Prem
 from antemortem_action.risks.model import Risk, Ruling
 
 THE_REVIEW = "#review"
+OF_PREMORTEM = "#register"
 
 
 class StoredAnswer(Data):
@@ -82,6 +83,11 @@ class Record(Data):
     answers: dict[str, StoredAnswer] = {}
     plan: PlanState | None = None
     review: ReviewState | None = None
+
+    @property
+    def title(self) -> str:
+        """Its subject, as people are shown it."""
+        return "the code" if self.subject == THE_REVIEW else self.subject.removesuffix(OF_PREMORTEM)
 
     @property
     def open_risks(self) -> list[Risk]:

@@ -392,3 +392,29 @@ def test_undoing_the_commit_and_keeping_the_file_shakes_no_blocker_off(branch):
     assert "git add" in branch.run("check", "--json").json["blocking"][0]["fix"]
     (branch.root / "summary.py").unlink()
     assert branch.run("check").code == 0
+
+
+def test_deleting_a_merged_plan_waives_the_guards_that_no_code_keeps(merged):
+    (merged.root / PLAN).unlink()
+    for files, review, resolution in (
+        ({}, has_it, "waived"),
+        ({"summary.py": SUMMARY}, has_it, "waived"),
+        ({"app.py": GUARDED}, handles_it, "handled"),
+    ):
+        outcome = push(merged, files, review=review)
+        assert (outcome.code, [each["resolution"] for each in outcome.risks]) == (0, [resolution])
+        assert ("peer's approval" in " ".join(outcome.json["data"]["notices"])) == (resolution == "waived")
+
+
+def test_deleting_a_plan_whose_code_was_written_takes_nothing(merged):
+    on_main(merged, {"app.py": GUARDED})
+    (merged.root / PLAN).unlink()
+    outcome = push(merged)
+    assert (outcome.code, outcome.kinds, outcome.risks) == (0, [], [])
+
+
+def test_progress_speaks_of_the_plan_and_the_code(branch):
+    branch.write("summary.py", SUMMARY)
+    branch.commit()
+    shown = branch.run("check").err + branch.run("premortem", PLAN).err
+    assert "the code: review: answered" in shown and f"{PLAN}: analyst-1: answered" in shown and "#" not in shown

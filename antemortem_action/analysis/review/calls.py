@@ -1,4 +1,4 @@
-"""The review: whether the diff has the known risks, and what else it breaks."""
+"""The `review` calls: whether the diff has the known risks, and what else it breaks."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +7,7 @@ from functools import partial
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker, Heard, Task
-from antemortem_action.analysis.material import Material
-from antemortem_action.analysis.panel import cited_paths, within
+from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.diff import Diff

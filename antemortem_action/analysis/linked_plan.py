@@ -1,0 +1,188 @@
+"""One plan of a change, from its file to its risks and their guards."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from antemortem_action.analysis import prompts
+from antemortem_action.analysis.guard_checks import judged
+from antemortem_action.analysis.inputs import Run
+from antemortem_action.analysis.material import Material
+from antemortem_action.analysis.plan_risks import PlanRisks
+from antemortem_action.analysis.shared import Shared, metadata
+from antemortem_action.digest import digest
+from antemortem_action.errors import Failure, named
+from antemortem_action.evidence.prepared import PreparedPlan, read
+from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.receipt import ReceiptLine
+from antemortem_action.evidence.source import SourceFile
+from antemortem_action.gate.outline import outline
+from antemortem_action.gate.report import DocumentReport, gap
+from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.model import GuardLine, Plan
+from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.paths import resolve, rooted
+from antemortem_action.risks.guards import answered, bind, is_placeholder, match_lines
+from antemortem_action.risks.history import lasting
+from antemortem_action.risks.match import bare
+from antemortem_action.risks.model import Risk
+from antemortem_action.store.record import PlanState, Record
+
+_MERGED_EARLIER = "an earlier pull request"
+
+
+@dataclass
+class LinkedPlan:
+    """A plan and its report, which the review and the waivers go on to fill in.
+
+    `plan` is None if it is gone or unreadable, and `merged` is the plan as the base has it. `strays` are its lines that
+    answer none of its risks, and `bindings` the trap that each line was written for. With `deleted`, the change deletes
+    it before its guards were kept.
+    """
+
+    report: DocumentReport
+    plan: Plan | None = None
+    merged: Plan | None = None
+    first_path: str = ""
+    strays: list[GuardLine] = field(default_factory=list)
+    bindings: Mapping[str, str] = field(default_factory=dict)
+    decidable: bool = True
+    deleted: bool = False
+
+
+def analyse(shared: Shared, file: PlanFile, earlier: Sequence[Record]) -> LinkedPlan:
+    """What could not be done is in the report's `problems` and `gaps`."""
+    run = shared.run
+    try:
+        merged = parse_plan(file.merged) if file.merged else None
+        has_risks = not file.deleted and any(record.plan and lasting(record.plan.risks) for record in earlier)
+        if merged and not has_risks and _is_as_merged(plan := parse_plan(file), merged):
+            result = _as_merged(plan, merged)
+        else:
+            result = _analysed(shared, _prepared(run, file, merged), merged, run.options.subject(file.path), earlier)
+        if file.guards_only:
+            result.report.files = []
+        elif result.plan and run.branch:
+            result.report.files = _named_files(result.plan, run.snapshot.paths())
+        result.deleted = file.deleted
+    except Failure as failure:
+        result = LinkedPlan(DocumentReport(path=file.path, gaps=[gap("read", failure)]))
+    result.report.link = file.link
+    return result
+
+
+def _is_as_merged(plan: Plan, merged: Plan) -> bool:
+    """A fault that was merged is not this change's."""
+    return plan.words == merged.words and (plan.valid or not merged.valid)
+
+
+def _as_merged(plan: Plan, merged: Plan) -> LinkedPlan:
+    """It is not analysed again, so it has no risks, and each of its guards stands alone."""
+    report = outline(plan, []).model_copy(update={"state": "merged"})
+    lines = [line for line in _lines(plan, merged) if not is_placeholder(line.text)]
+    return LinkedPlan(report, plan, merged, merged.path, strays=lines)
+
+
+def _named_files(plan: Plan, paths: Sequence[str]) -> list[str]:
+    listed = (ref.path for ref in rooted(plan, paths).files)
+    return list(dict.fromkeys([*listed, *resolve(plan, paths)]))
+
+
+def _prepared(run: Run, file: PlanFile, merged: Plan | None) -> PreparedPlan:
+    if not run.branch:
+        return read(file, run.snapshot, run.policy, gate=run.options.gate)
+    prepared = read(file, run.branch.base, run.policy, run.branch.changes, head=run.snapshot, gate=run.options.gate)
+    # The files that a merged plan lists may have gone since, which is no fault of a later edit.
+    old = {ref.path for ref in rooted(merged, run.branch.base.paths()).files} if merged else set()
+    excused = {ref.line for ref in prepared.plan.files if ref.path in old}
+    receipt = tuple(
+        replace(line, status="skipped") if line.status == "unread" and line.path in old else line
+        for line in prepared.sources.receipt
+    )
+    problems = tuple(
+        each for each in prepared.problems if each not in prepared.sources.problems or each.line not in excused
+    )
+    return replace(prepared, sources=replace(prepared.sources, receipt=receipt), problems=problems)
+
+
+def _analysed(
+    shared: Shared, prepared: PreparedPlan, merged: Plan | None, subject: str, earlier: Sequence[Record]
+) -> LinkedPlan:
+    plan, options = prepared.plan, shared.run.options
+    report = outline(plan, prepared.problems, prepared.sources.receipt)
+    if not prepared.valid and (options.gate or not prepared.only_lacks_files):
+        return LinkedPlan(report, plan, decidable=prepared.only_lacks_files)
+    asker, material = shared.asker(subject, earlier), _material(prepared, shared)
+    outcome = PlanRisks(asker, material, plan, merged, prepared.settings, options).update()
+    state, lines = outcome.state, list(_lines(plan, merged))
+    bindings = bind(merged.guards, merged.traps, state.bindings) if merged else state.bindings
+    bindings = bind([*lines, *_from_comments(shared.run)], plan.traps, bindings)
+    matching = match_lines(lines, outcome.risks, bindings)
+    risks, report.gaps = answered(outcome.risks, matching.answers), list(outcome.gaps)
+    if not report.gaps and not options.analysts_only:
+        try:
+            risks = judged(asker, material, outcome.risks, matching)
+        except Failure as failure:
+            report.gaps.append(gap("guards", failure))
+    if shared.worth_storing(asker, outcome.gaps):
+        asker.memory.keep(state.model_copy(update={"bindings": bindings}))
+    report = _with_results(report, state, risks, prepared.reader)
+    report.register_only = options.analysts_only
+    report.run_metadata = metadata(asker, options).model_copy(update={"plan_digest": plan.words_digest})
+    report.notices = [*matching.notices, *asker.memory.notices, *asker.budget.notices]
+    if report.needed_files:
+        report.notices.append(f"The model asked for what it was not shown: {', '.join(report.needed_files)}.")
+    if options.forget and (dropped := [risk.id for record in earlier for risk in record.open_risks]):
+        report.notices.append(f"Analysed afresh, without the earlier blockers {named(dropped)}.")
+    return LinkedPlan(report, plan, merged, state.first_path, matching.strays, bindings)
+
+
+def _with_results(report: DocumentReport, state: PlanState, risks: Sequence[Risk], reader: Reader) -> DocumentReport:
+    """The report with what the analysis found, traps first. Its risks are copies, since later steps change them."""
+    places = {trap.id: place for place, trap in enumerate(report.traps)}
+    report = report.model_copy(update={name: value for name, value in state.sitting if name != "words"})
+    report.risks = sorted((risk.model_copy() for risk in risks), key=lambda risk: places.get(risk.id, len(places)))
+    report.spec_mutations = [risk.fix for risk in risks if risk.stands and risk.fix_kind == "amend" and risk.fix]
+    report.movements = [] if report.gaps else state.movements
+    report.receipt += [_as_read(line, reader) for line in state.followed]
+    return report
+
+
+def _as_read(line: ReceiptLine, reader: Reader) -> ReceiptLine:
+    """The line of a file that a lookup read, with the digest by which `lint` notices an edit."""
+    file = reader.file(line.path) if line.status == "sent" else None
+    return replace(line, digest=file.digest) if isinstance(file, SourceFile) else line
+
+
+def _from_comments(run: Run) -> list[GuardLine]:
+    """The waivers from comments, without the plan's name in front of the id."""
+    return [replace(line, id=line.id.rpartition(":")[2]) for line in run.branch.waivers] if run.branch else []
+
+
+def plan_prefix(prepared: PreparedPlan, notes: Sequence[SourceFile], *, follow: bool) -> tuple[str, str]:
+    """The files, then the plan: an edited plan can still read the files from the provider's cache."""
+    files, plan = prepared.sources.files, prepared.plan
+    nearby = prepared.reader.nearby([file.path for file in files]) if follow else []
+    sources = prompts.files_block(notes, "team-notes") + (prompts.files_block(files) or "No source file is shown.\n")
+    if nearby:
+        sources += "\n".join(["<other-files>", *nearby, "</other-files>\n"])
+    return sources, prompts.plan_block(plan.path, plan.text)
+
+
+def _material(prepared: PreparedPlan, shared: Shared) -> Material:
+    plan, files = prepared.plan, prepared.sources.files
+    return Material(
+        readers={"base" if shared.run.branch else "head": prepared.reader},
+        prefix=plan_prefix(prepared, shared.notes, follow=shared.run.options.follow),
+        identity=digest(plan.words, [(file.path, file.digest) for file in (*files, *shared.notes)]),
+        files=files,
+        notes=shared.notes,
+        plans=plan.texts,
+        steps=plan.text if shared.run.options.analysts_only else plan.steps,
+    )
+
+
+def _lines(plan: Plan, merged: Plan | None) -> Iterator[GuardLine]:
+    """The plan's guards and waivers. A waiver that was merged had its approval then."""
+    approved = {(line.id, bare(line.text)) for line in merged.guards if line.waiver} if merged else set()
+    for line in plan.guards:
+        yield replace(line, by=_MERGED_EARLIER) if line.waiver and (line.id, bare(line.text)) in approved else line

@@ -1,0 +1,1 @@
+"""The review of the diff. Start at `code.py`."""
