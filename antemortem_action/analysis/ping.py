@@ -1,9 +1,8 @@
 """One small call that proves the key, the model, and that the server takes the schema of our answers."""
 
-import json
 import time
 
-from antemortem_action.analysis.answers import schema
+from antemortem_action.analysis.answers import InvalidAnswer, parse, schema
 from antemortem_action.analysis.budget import Budget, RunBudget
 from antemortem_action.errors import SetupError
 from antemortem_action.ports import Model, Request
@@ -19,14 +18,12 @@ def ping(model: Model) -> str:
     request = Request("ping", "ping", system, (), "Answer kind: ping", schema(), cache=False, kind="ping")
     text = Budget(RunBudget(model, None, time.monotonic() + _SECONDS), None).ask(request)
     try:
-        answer = json.loads(text)
-    except (ValueError, RecursionError):
-        answer = None
-    if not (isinstance(answer, dict) and set(answer) == set(request.schema["required"])):
+        parse(text)
+    except InvalidAnswer:
         raise SetupError(
             f"{model.name} answered, but not in the form of the JSON schema.",
             "Turn on structured output in the server, or set --model to a model that supports it.",
-        )
+        ) from None
     if model.notices:
         return " ".join(["Ping: the key and the model work.", *model.notices])
     return "Ping: the key, the model and JSON schemas work."

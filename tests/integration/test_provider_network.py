@@ -14,10 +14,9 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
-from antemortem_action.analysis.answers import schema
 from antemortem_action.errors import SetupError
 from antemortem_action.llm import retry
-from tests.support.answers import plan
+from tests.support.answers import answer, plan
 from tests.support.fake_github import action
 from tests.support.fake_model.calls import ANSWER, KEY, ask, model_at
 from tests.support.fake_model.server import Fault, Loopback, ModelServer
@@ -161,7 +160,7 @@ assert model.cost(Usage(1)) and not {"httpx2", "tenacity", "genai_prices"} & set
 ping(model)
 assert "httpx2" in sys.modules and not {"rich", "pygments", "click"} & set(sys.modules)
 """
-    with ModelServer(lambda prompt: dict.fromkeys(schema()["required"], ())) as server:
+    with ModelServer(lambda prompt: answer()) as server:
         done = subprocess.run([sys.executable, "-c", program, server.url], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 

@@ -206,11 +206,7 @@ def test_claude_through_openrouter_is_cached_priced_and_given_room(repo, monkeyp
 @pytest.mark.parametrize("rejected", [False, True])
 def test_ping_tries_the_real_schema_and_says_if_it_went_into_the_prompt(repo, rejected):
     def answer(prompt):
-        return (
-            Fault.SCHEMA_REJECTED
-            if rejected and "output_config" in prompt.body
-            else dict.fromkeys(schema()["required"], ())
-        )
+        return Fault.SCHEMA_REJECTED if rejected and "output_config" in prompt.body else a.answer()
 
     repo.answer = answer
     outcome = repo.run("doctor", "--ping")

@@ -111,6 +111,16 @@ def test_any_base_url_is_accepted_without_its_login_or_refused(rest, scheme):
         assert "--base-url" in failure.fix
 
 
+@given(st.text("Xa1-: \t\r\n\x00\x85é\ufeff", max_size=16))
+def test_any_extra_headers_can_be_sent_or_are_refused(text):
+    try:
+        headers = resolve(ModelChoice(headers=text), {}).credentials.extra
+    except SetupError as failure:
+        assert "ANTEMORTEM_HEADERS" in failure.fix
+    else:
+        assert all(part and part.isascii() and part.isprintable() for header in headers.items() for part in header)
+
+
 def test_asking_without_a_key_names_the_variable():
     with pytest.raises(NoKey, match="GEMINI_API_KEY"):
         ask(connect(ModelChoice("gemini", base_url="http://127.0.0.1"), {}))

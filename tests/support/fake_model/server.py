@@ -65,6 +65,10 @@ class Loopback(ThreadingTCPServer):
         self.stopping = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
+    def verify_request(self, request, address):
+        """The connection that wakes a stopping server is no request."""
+        return not self.stopping.is_set()
+
     def _serve(self):
         while not self.stopping.is_set():
             self.handle_request()
