@@ -5,16 +5,16 @@ The parser and the analysis are imported where a plan needs them: most pull requ
 
 from collections.abc import Sequence
 
-from antemortem_action.analysis.inputs import Branch, PullRequest, Run
+from antemortem_action.analysis.inputs import Branch, Run
 from antemortem_action.analysis.options import Options
 from antemortem_action.errors import Failure
 from antemortem_action.gate.conclusion import conclude, unapproved, waivers_for_a_peer
 from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost, ReviewReport
-from antemortem_action.plan.discover import Discovery, PlanFile, discover, refuse_too_many, touched
+from antemortem_action.plan.discover import Discovery, PlanFile, discover, refuse_too_many
 from antemortem_action.policy.patterns import own_files
 from antemortem_action.store.record import THE_REVIEW, current
 
-__all__ = ["Branch", "Options", "PullRequest", "Run", "check", "find_plans"]
+__all__ = ["Branch", "Options", "Run", "check", "find_plans"]
 
 _LOST_FIX = "Run with `fresh` to go on without them."
 
@@ -53,7 +53,7 @@ def check(run: Run, plans: Sequence[PlanFile] | Discovery | None = None, *, veri
     result.blocking = [*report.blocking, *result.blocking, *needs]
     result.notices = [*found.notices, *report.notices]
     waived = [risk.id for _, risk in waivers_for_a_peer(report.documents, run.policy)]
-    if waived and run.options.gate and not (run.branch and run.branch.pulls):
+    if waived and run.options.gate and not (run.branch and run.branch.approvals):
         result.notices.append(f"On a pull request, waiving {', '.join(waived)} takes a peer's approval.")
     return result
 
@@ -108,13 +108,6 @@ def _returned_ghosts(run: Run) -> list[ReturnedGhost]:
 
 
 def _unapproved(run: Run, documents: Sequence[DocumentReport]) -> list[Blocker]:
-    """In a merge group, each pull request needs the approvals for its own changes, and cannot lend or borrow any."""
-    pulls = run.branch.pulls if run.branch else ()
-    changed = [set(touched(pull.changes)) for pull in pulls]
-    blockers = []
-    for pull, paths in zip(pulls, changed, strict=True):
-        # A plan that none of them touches is linked to the code of any.
-        others = set().union(*changed) - paths
-        own = [each for each in documents if paths.intersection(each.parts) or others.isdisjoint(each.parts)]
-        blockers += unapproved(own, run.policy, pull.changes, pull.approvals)
-    return blockers
+    if not (run.branch and run.branch.approvals):
+        return []
+    return unapproved(documents, run.policy, run.branch.changes, run.branch.approvals)

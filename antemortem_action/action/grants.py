@@ -27,26 +27,25 @@ def override_of(job: Job, pull: Pull, policy: Policy) -> Override | None:
 
 
 def apply_override(job: Job, report: Report) -> None:
-    """Lets a blocked report pass if each of its pull requests has an override, even where the run has failed."""
-    if not (report.blocking and job.client and job.target) or job.cancelled:
+    """Lets a blocked report pass if its head has an override, even where the run has failed."""
+    if not (job.client and job.target) or job.cancelled:
         return
-    policy = job.scene.policy if job.scene else Policy()
-    pulls = job.scene.pulls if job.scene else [*filter(None, [job.target.pull])]
+    pull, policy = (job.scene.pull, job.scene.policy) if job.scene else (job.target.pull, Policy())
+    if not pull or report.revision != job.target.head:  # Or else it is about an entry ahead in the queue.
+        return
     with suppress(Failure):
-        for pull in pulls:
-            job.conversation(job.client, pull.number).comments(anew=True)  # One may have come during the run.
-        overrides = [override_of(job, pull, policy) for pull in pulls]
-        if overrides and all(overrides):
-            _lift(report, overrides[0], policy)
-        elif job.target.pull and any(gap.kind == "environment" for each in report.documents for gap in each.gaps):
-            command = f"`/antemortem override {job.target.head[:ID_DIGITS]} REASON`"
+        job.conversation(job.client, pull.number).comments(anew=True)  # One may have come during the run.
+        if override := override_of(job, pull, policy):
+            _lift(report, override, policy)
+        elif any(gap.kind == "environment" for document in report.documents for gap in document.gaps):
+            command = f"`/antemortem override {pull.head[:ID_DIGITS]} REASON`"
             report.notices.append(f"In an outage, a peer with write access lets this head pass with {command}.")
 
 
-def _lift(report: Report, override: Override | None, policy: Policy) -> None:
+def _lift(report: Report, override: Override, policy: Policy) -> None:
     """An environment names its own reviewers, and write access does not make somebody one of them."""
     approval = [each for each in report.blocking if each.reason == "needs_human" and not each.item]
-    if override and approval and policy.approval.mode == "environment":
+    if approval and policy.approval.mode == "environment":
         report.blocking = approval
         report.notices.append(f"`{override.by}` overrides all but the environment's approval: {override.reason}")
     else:

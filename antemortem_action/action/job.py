@@ -40,6 +40,7 @@ class Job:
         self.client: Client | None = None
         self.target: Target | None = None
         self.store: CheckStore | None = None
+        self.stores_ahead: list[CheckStore] = []
         self.scene: Scene | None = None
         self.plans: list[str] = []
         self._now: Pull | None = None

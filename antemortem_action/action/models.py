@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from antemortem_action.action.grants import override_of
 from antemortem_action.action.job import Job
+from antemortem_action.action.scene import Scene
 from antemortem_action.errors import SetupError
 from antemortem_action.github.event import DEPENDABOT
 from antemortem_action.keyless import Keyless
@@ -19,8 +20,8 @@ _NOT_STORED = Keyless(
 )
 
 
-def model_for(job: Job) -> Model:
-    if excused := _not_worth_asking(job):
+def model_for(job: Job, scene: Scene) -> Model:
+    if excused := _not_worth_asking(job, scene):
         return excused
     stored_only = job.inputs.mode == "merge"
     if not (advice := restricted_advice(job)):
@@ -44,12 +45,10 @@ def restricted_advice(job: Job) -> str | None:
     )
 
 
-def _not_worth_asking(job: Job) -> Keyless | None:
+def _not_worth_asking(job: Job, scene: Scene) -> Keyless | None:
     """Stored answers are still used in these cases."""
-    if not (scene := job.scene):
-        return None
     # Waiting for a provider that is down would hold up the very run that the override is for.
-    if scene.pulls and all(override_of(job, pull, scene.policy) for pull in scene.pulls):
+    if scene.pull and override_of(job, scene.pull, scene.policy):
         return Keyless("No model is asked about a head with an override.", "Delete that comment to have it evaluated.")
     if not scene.target.pull:
         return None

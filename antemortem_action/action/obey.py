@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from antemortem_action.action.job import Job
-from antemortem_action.action.scene import set_scene
+from antemortem_action.action.scene import set_scenes
 from antemortem_action.errors import Exit, Failure, SetupError
 from antemortem_action.gate.report import Report
 from antemortem_action.github import commands, workflow_runs
@@ -58,7 +58,7 @@ def _authorised(job: Job, client: Client, pull: Pull) -> Command:
     command = commands.parse(comment, pull)
     if pull.closed:
         raise Refused("The pull request is closed.", "Reopen it first.")
-    if command.reason and command.by == pull.author and not set_scene(job).policy.approval.self_waiver:
+    if command.reason and command.by == pull.author and not set_scenes(job)[-1].policy.approval.self_waiver:
         raise Refused(
             f"The author cannot {command.verb} this.",
             "Ask somebody else with write access. A sole maintainer sets `self_waiver = true` under `[approval]`.",

@@ -40,7 +40,7 @@ class Publisher:
         mode = self._job.inputs.mode
         if mode == "shard":
             # Here the answers are the whole result, so this failure is not forgiven.
-            self._write_answers(self._parts(with_main=False)[1:])
+            self._write_answers([*self._parts(with_main=False)[1:], *self._parts_ahead()])
         elif mode != "discover":
             if not self._is_repeat():
                 self._check()
@@ -66,13 +66,17 @@ class Publisher:
         self._report.notices += store.notices
         return parts
 
+    def _parts_ahead(self) -> list[Part]:
+        """What this run has learnt about the entries ahead of it in a merge queue."""
+        return [part for store in self._job.stores_ahead for part in store.parts(with_main=False)[1:]]
+
     def _check(self) -> None:
         main, *further = self._parts(with_main=True)
         report, notes, shown = self._report, annotations(self._report), False
         if len(notes) > _MOST_ANNOTATIONS:
             report.notices.append(f"Only the gravest {_MOST_ANNOTATIONS} of {len(notes)} annotations are shown.")
         batch = [_for_check(note) for note in notes[:_MOST_ANNOTATIONS]]
-        summary = markdown.comment(report, links(self._job), limit=checks.OUTPUT_BYTES)
+        summary = markdown.comment(report, links(self._job, report), limit=checks.OUTPUT_BYTES)
         output = {"title": markdown.headline(report), "summary": summary, **main.fields}
         with self._attempt("The check run was not written in full, so a re-run may have to ask the model again."):
             name, head = self._job.check_name, self._target.head
@@ -87,7 +91,7 @@ class Publisher:
                 run = create()  # One annotation that GitHub refuses must not cost the answers.
                 report.notices.append(f"The annotations are in the job's log. {refusal.cause}")
             self._job.apps.add((run.get("app") or {}).get("slug", self._job.inputs.app_slug))
-            self._write_answers(further)
+            self._write_answers([*further, *self._parts_ahead()])
             self._stored = bool(self._job.store and self._job.store.has_records)
             if shown:
                 checks.annotate(self._client, run, output, batch)
@@ -111,7 +115,7 @@ class Publisher:
         if why := pull.superseded_by(now):
             self._job.log.text(f"The comment is left to a newer run. {why.cause}")
             return
-        text = markdown.comment(report, links(self._job), limit=BODY_BYTES)
+        text = markdown.comment(report, links(self._job, report), limit=BODY_BYTES)
         conversation.write_summary(text, self._revised)
         with self._attempt("The suggested changes were not brought up to date."):
             self._suggest(conversation)

@@ -17,11 +17,11 @@ from antemortem_action.render.sarif import sarif
 from antemortem_action.render.text import count
 
 
-def links(job: Job) -> Links | None:
+def links(job: Job, report: Report) -> Links | None:
     server, repository = job.env.get("GITHUB_SERVER_URL"), job.env.get("GITHUB_REPOSITORY")
-    if not (server and repository and job.target):
+    if not (server and repository and report.revision):
         return None
-    return Links(server, repository, job.target.head, f"{server}/{repository}/actions/runs/{job.run_id}")
+    return Links(server, repository, report.revision, f"{server}/{repository}/actions/runs/{job.run_id}")
 
 
 def write_results(job: Job, report: Report) -> None:
@@ -33,7 +33,7 @@ def write_results(job: Job, report: Report) -> None:
         job.log.text(f"{count(len(job.plans), 'plan')} for {count(shards, 'shard')}.")
     else:
         _log(job, report)
-        runner.append(job.env.get("GITHUB_STEP_SUMMARY"), markdown.summary(report, links(job)))
+        runner.append(job.env.get("GITHUB_STEP_SUMMARY"), markdown.summary(report, links(job, report)))
         outputs |= _verdict(report) | _files(job, report)
     runner.write_outputs(job.env.get("GITHUB_OUTPUT"), outputs)
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
 
-from antemortem_action.action.grants import override_of
 from antemortem_action.action.job import Job
 from antemortem_action.digest import digest
 from antemortem_action.github.answer_store import CheckStore, Owner, Trail
@@ -14,7 +13,7 @@ from antemortem_action.github.client import Client
 from antemortem_action.github.conversation import Memo
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied
-from antemortem_action.github.queue import AheadIsGone, queued_pulls
+from antemortem_action.github.queue import Undetermined, entries_of
 from antemortem_action.github.snapshot import CommitSnapshot
 from antemortem_action.github.trees import Trees
 from antemortem_action.plan.discover import touched
@@ -24,88 +23,97 @@ from antemortem_action.policy.model import POLICY_FILE, Policy
 
 @dataclass(frozen=True)
 class Scene:
-    """A change and its surroundings. `pulls` has several in a merge group, and none on a branch.
+    """One pull request's change, or without `pull` a branch's, from the merge base `base` to `head`.
 
-    `base` is the base branch's tip. `trunk`, which has the policy, is the same, except for an upper layer of a stack.
+    `trunk` is the tip of the branch whose policy applies.
     """
 
     client: Client
     target: Target
     trees: Trees
+    pull: Pull | None
     comparison: Comparison
     head: CommitSnapshot
     base: CommitSnapshot
     trunk: CommitSnapshot
-    pulls: Sequence[Pull]
     store: CheckStore
     policy: Policy
     notices: Sequence[str]
 
 
-def set_scene(job: Job) -> Scene:
+@dataclass(frozen=True)
+class _Step:
+    pull: Pull | None
+    head: str
+    comparison: Comparison
+
+
+def set_scenes(job: Job) -> list[Scene]:
+    """The last is the target's own. In a merge group, each entry ahead has one before it, as if it merged alone."""
     client, target = job.connect()
     trees = Trees(client)
     try:
-        comparison, pulls = _change(client, trees, target)
-    except AheadIsGone:
-        comparison, pulls = _change(client, trees, target)  # It may have merged between two of our requests.
-    store = _open_store(job, client, target, comparison, pulls)
-    head, base = (CommitSnapshot(client, trees, commit, job.workspace) for commit in (target.head, comparison.tip))
-    trunk = base
-    if target.pull and target.pull.trunk != target.base_branch:
-        trunk = CommitSnapshot(client, trees, tip_of(client, target.pull.trunk), job.workspace)
-    if pulls:
-        edited = head.file(POLICY_FILE) if POLICY_FILE in touched(comparison.changes) else None
-        # The merge base's tree is read in any case. Another tree would be a request that most runs can do without.
-        same = trunk.commit == comparison.merge_base
-        rules = trunk.file(POLICY_FILE) if same else file_at(client, trunk.commit, POLICY_FILE)
-        policy, notices = policy_for_change(rules, edited, comparison.changes)
+        whole, steps = _steps(client, trees, target)
+    except Undetermined:
+        whole, steps = _steps(client, trees, target)  # The entry ahead may have merged between two of our requests.
+    # Before the policy is read, so that a run that fails on it still hands the open blockers on.
+    stores = [_store(job, client, target, step) for step in steps]
+    *job.stores_ahead, job.store = stores
+
+    @cache
+    def snapshot(commit: str) -> CommitSnapshot:
+        return CommitSnapshot(client, trees, commit, job.workspace)
+
+    in_stack = target.pull and target.pull.trunk != target.base_branch
+    trunk = snapshot(tip_of(client, target.pull.trunk) if target.pull and in_stack else whole.tip)
+    # The merge base's tree is read in any case. Another tree would be a request that most runs can do without.
+    rules = trunk.file(POLICY_FILE) if trunk.commit == whole.merge_base else file_at(client, trunk.commit, POLICY_FILE)
+    if target.kind == "branch":
+        policy, notices = parse_policy(rules, f"{POLICY_FILE} on {target.base_branch}"), list[str]()
     else:
-        policy, notices = parse_policy(base.file(POLICY_FILE), f"{POLICY_FILE} on {target.base_branch}"), []
-    policy = job.inputs.over(policy)
-    job.scene = Scene(client, target, trees, comparison, head, base, trunk, pulls, store, policy, notices)
-    if len(pulls) > 1:
-        job.scene = _without_overridden(job, job.scene)
-    return job.scene
+        edited = snapshot(target.head).file(POLICY_FILE) if POLICY_FILE in touched(whole.changes) else None
+        policy, notices = policy_for_change(rules, edited, whole.changes)
+    policy, scenes = job.inputs.over(policy), []
+    for step, store in zip(steps, stores, strict=True):
+        head, base = snapshot(step.head), snapshot(step.comparison.merge_base)
+        scenes.append(
+            Scene(client, target, trees, step.pull, step.comparison, head, base, trunk, store, policy, notices)
+        )
+    job.scene = scenes[-1]
+    return scenes
 
 
-def _without_overridden(job: Job, scene: Scene) -> Scene:
-    """A merge group less the pull requests that have an override, so that it covers them and no other."""
-    others = [pull for pull in scene.pulls if not override_of(job, pull, scene.policy)]
-    if len(others) in (0, len(scene.pulls)):
-        return scene
-    paths = {pull: set(touched(of_pull(scene.client, scene.trees, pull).changes)) for pull in scene.pulls}
-    excused = set().union(*paths.values()).difference(*(paths[pull] for pull in others))
-    changes = [change for change in scene.comparison.changes if not excused.issuperset(touched([change]))]
-    comparison = replace(scene.comparison, changes=changes)
-    notices = [f"Pull request {pull.number} has an override, and is left out." for pull in paths if pull not in others]
-    store = _open_store(job, scene.client, scene.target, comparison, others)
-    return replace(scene, comparison=comparison, pulls=others, store=store, notices=[*scene.notices, *notices])
-
-
-def _open_store(job: Job, client: Client, target: Target, comparison: Comparison, pulls: Sequence[Pull]) -> CheckStore:
-    owner = Owner(target.repository_id, job.apps, job.check_name, matrix=job.inputs.mode in ("shard", "merge"))
-    job.store = CheckStore(client, owner, _trails(job, client, target, comparison, pulls))
-    return job.store
-
-
-def _change(client: Client, trees: Trees, target: Target) -> tuple[Comparison, list[Pull]]:
+def _steps(client: Client, trees: Trees, target: Target) -> tuple[Comparison, list[_Step]]:
+    """The target against its base branch, and the pull requests that this consists of."""
     if target.pull:
-        return of_pull(client, trees, target.pull), [target.pull]
-    comparison = compare(client, trees, f"refs/heads/{target.base_branch}", target.head)
-    return comparison, queued_pulls(client, target, comparison) if target.kind == "group" else []
+        whole = of_pull(client, trees, target.pull)
+    else:
+        whole = compare(client, trees, f"refs/heads/{target.base_branch}", target.head)
+    if target.kind != "group":
+        return whole, [_Step(target.pull, target.head, whole)]
+    entries, steps = entries_of(client, target, whole), []
+    for entry in entries:
+        own = compare(client, trees, entry.parent, entry.commit) if len(entries) > 1 else whole
+        # The queue may have squashed away the commit messages that link a plan.
+        steps.append(
+            _Step(entry.pull, entry.commit, replace(own, messages=of_pull(client, trees, entry.pull).messages))
+        )
+    return whole, steps
 
 
-def _trails(job: Job, client: Client, target: Target, comparison: Comparison, pulls: Sequence[Pull]) -> list[Trail]:
-    def memo(pull: Pull) -> Memo:
+def _store(job: Job, client: Client, target: Target, step: _Step) -> CheckStore:
+    pull, queued = step.pull, target.kind == "group"
+
+    def memo() -> Memo:
         with suppress(Denied):
-            if posted := job.conversation(client, pull.number).summary():
+            if pull and (posted := job.conversation(client, pull.number).summary()):
                 return posted.memo
         return Memo()
 
-    if target.kind == "branch":
-        return [Trail(f"ref-{digest(target.ref)[:16]}", [target.head], recent=comparison.commits)]
-    if target.kind == "group":
-        return [Trail(f"pr-{pull.number}", [target.head, pull.head], partial(memo, pull)) for pull in pulls]
-    heads = [*filter(None, [target.head, target.before])]
-    return [Trail(f"pr-{pulls[0].number}", heads, partial(memo, pulls[0]), comparison.commits)]
+    scope = f"pr-{pull.number}" if pull else f"ref-{digest(target.ref)[:16]}"
+    if pull and queued:
+        trail = Trail(scope, [target.head, step.head, pull.head], memo)
+    else:
+        trail = Trail(scope, [*filter(None, [target.head, target.before])], memo, step.comparison.commits)
+    matrix = job.inputs.mode in ("shard", "merge")
+    return CheckStore(client, Owner(target.repository_id, job.apps, job.check_name, matrix, queued), trail)

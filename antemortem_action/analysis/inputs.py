@@ -14,14 +14,6 @@ from antemortem_action.ports import AnswerStore, Change, Model, Progress, Snapsh
 
 
 @dataclass(frozen=True)
-class PullRequest:
-    """One pull request's own changes, and what people did on it. A merge group has several."""
-
-    changes: Sequence[Change]
-    approvals: Approvals
-
-
-@dataclass(frozen=True)
 class Branch:
     """A proposed change: `changes` lead from `base`, the merge base, to the run's snapshot.
 
@@ -36,7 +28,7 @@ class Branch:
     description: str = ""
     history: History | None = None
     waivers: Sequence[GuardLine] = ()
-    pulls: Sequence[PullRequest] = ()
+    approvals: Approvals | None = None
     excerpts: Mapping[str, bytes] | None = None
 
 

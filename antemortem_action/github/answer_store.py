@@ -41,12 +41,16 @@ class Trail:
 
 @dataclass(frozen=True)
 class Owner:
-    """What makes a check run ours. In a matrix, there are answers that no main check run announces."""
+    """What makes a check run ours.
+
+    In a `matrix`, there are answers that no main check run announces. A `queued` commit has several pull requests'.
+    """
 
     repository_id: int
     apps: Collection[str]
     check_name: str
     matrix: bool = False
+    queued: bool = False
 
 
 def answers_name(check_name: str) -> str:
@@ -61,12 +65,12 @@ class Part:
 
 
 class CheckStore:
-    """Reads once, on first use, and saves to memory. `parts` is what to publish, in the first trail's scope."""
+    """Reads once, on first use, and saves to memory. `parts` is what to publish."""
 
-    def __init__(self, client: Client, owner: Owner, trails: Sequence[Trail]) -> None:
+    def __init__(self, client: Client, owner: Owner, trail: Trail) -> None:
         self._client = client
         self._owner = owner
-        self._trails = trails
+        self._trail = trail
         self._loading = threading.Lock()
         self._loaded = False
         self._found: dict[str, Record] = {}
@@ -83,12 +87,12 @@ class CheckStore:
         records = [each for each in without_outdated(self._found.values()) if whole or each.subject in subjects]
         return Found(records, lost=_LOST if self.missing else "")
 
-    def expect_nothing(self, commits: Sequence[str]) -> None:
-        """Spares a change without plans the search for records, unless the comment or these commits show a trace."""
-        if any(trail.memo() != Memo() for trail in self._trails):
+    def expect_nothing(self, commit: str | None) -> None:
+        """Spares a change without plans the search for records, unless the comment or this commit shows a trace."""
+        if self._trail.memo() != Memo():
             return
         with suppress(Denied, Missing):
-            for run in (run for commit in commits for run in self._main_runs(commit)):
+            for run in self._main_runs(commit) if commit else ():
                 label = Label.parse(run.get("external_id"))
                 if label and (label.parts > 1 or (run.get("output") or {}).get("text")):
                     return
@@ -120,8 +124,7 @@ class CheckStore:
             if self._loaded:
                 return
             try:
-                for trail in self._trails:
-                    self._follow(trail)
+                self._follow(self._trail)
             except Denied as error:
                 self.notices[f"Stored answers could not be read. {error.fix}"] = None
             self._loaded = True
@@ -143,7 +146,7 @@ class CheckStore:
         if len(fields) > 1 and all(record.id in self._at_head for record in records):
             fields = [{}]  # Writing them again would only add check runs.
         whole = with_main and self._loaded
-        label = Label(self._owner.repository_id, self._trails[0].scope, os.urandom(8).hex(), 0, len(fields), whole)
+        label = Label(self._owner.repository_id, self._trail.scope, os.urandom(8).hex(), 0, len(fields), whole)
         return [Part(str(replace(label, part=part)), each) for part, each in enumerate(fields)]
 
     def _packed(self, records: Iterable[Record]) -> Iterable[str]:
@@ -192,6 +195,8 @@ class CheckStore:
         label = Label.parse(run.get("external_id"))
         if not label or not (text := answer_encoding.carried(label, run.get("output") or {})):
             return
+        if self._owner.queued and label.scope != self._trail.scope:
+            return
         if whose := self._foreign(run, label):
             self.notices[f"Stored answers {whose} were not used."] = None
         else:
@@ -203,7 +208,7 @@ class CheckStore:
             return "of another repository"
         if (app := (run.get("app") or {}).get("slug")) not in self._owner.apps:
             return f"of the app `{app}` (if `github-token` is that app's, set `app-slug`)"
-        return None if any(label.scope == trail.scope for trail in self._trails) else "of another pull request"
+        return None if label.scope == self._trail.scope else "of another pull request"
 
     def _take(self, piece: str, commit: str) -> bool:
         try:
@@ -215,6 +220,6 @@ class CheckStore:
         # A second copy of a record is dropped at once, so only new ones use up room.
         self._room -= 0 if record.id in self._found else size
         self._found.setdefault(record.id, record)
-        if commit == self._trails[0].heads[0]:
+        if commit == self._trail.heads[0]:
             self._at_head.add(record.id)
         return True

@@ -1,6 +1,8 @@
-"""The pull requests in a merge group. The event names none, and a commit message is the author's to write."""
+"""The entries of a merge group. The event names no pull request, and a commit message is the author's to write."""
 
 import re
+from dataclasses import dataclass
+from itertools import pairwise
 
 from antemortem_action.github.changes import Comparison
 from antemortem_action.github.client import Client
@@ -8,44 +10,44 @@ from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import GitHubFailure
 
 
-class AheadIsGone(GitHubFailure):
-    """The entry ahead has no branch any more: it was removed, or it has just merged."""
+@dataclass(frozen=True)
+class Entry:
+    """A pull request in the queue. `commit` is what its base branch will be once it has merged onto `parent`."""
 
-    def __init__(self) -> None:
-        unknown = _unknown("the entry ahead of it has left the queue")
-        super().__init__(unknown.cause, unknown.fix)
+    pull: Pull
+    parent: str
+    commit: str
 
 
-def queued_pulls(client: Client, group: Target, comparison: Comparison) -> list[Pull]:
-    """The group's own pull request, then those ahead of it, by the names of the queue's read-only branches."""
+class Undetermined(GitHubFailure):
+    def __init__(self, why: str) -> None:
+        super().__init__(
+            f"The pull requests of this merge group cannot be determined: {why}.",
+            "Add the pull request to the queue again.",
+        )
+
+
+def entries_of(client: Client, group: Target, comparison: Comparison) -> list[Entry]:
+    """Those ahead in the queue's order, then the group's own. They are told by the queue's read-only branches."""
     prefix = f"heads/gh-readonly-queue/{group.base_branch}/"
-    entry = re.compile(f"refs/{re.escape(prefix)}pr-([0-9]+)-[0-9a-f]+")
-    if not (own := entry.fullmatch(group.ref)):
-        raise _unknown(f"its branch, {group.ref}, names none")
-    commits = set(comparison.commits)
+    name = re.compile(f"refs/{re.escape(prefix)}pr-([0-9]+)-[0-9a-f]+")
+    if not (own := name.fullmatch(group.ref)):
+        raise Undetermined(f"its branch, {group.ref}, names none")
+    commits = comparison.commits
     if len(commits) < comparison.ahead_by:
         compared = client.pages("repos.compare_commits", "commits", basehead=f"{comparison.tip}...{group.head}")
-        commits = {commit["sha"] for commit in compared}
+        commits = [commit["sha"] for commit in compared]
     if not commits:
-        raise _unknown(f"it is already part of {group.base_branch}")
-    numbers = [int(own[1])]
+        raise Undetermined(f"it is already part of {group.base_branch}")
+    numbers = {}
     if group.before in commits:
-        ahead = {
-            ref["object"]["sha"]: int(match[1])
-            for ref in client.call("git.list_matching_refs", ref=prefix)
-            if ref["object"]["sha"] in commits and (match := entry.fullmatch(ref["ref"]))
-        }
-        if group.before not in ahead:
-            raise AheadIsGone
-        numbers += ahead.values()
-    pulls = [Pull.read(client, number) for number in dict.fromkeys(numbers)]
-    if any(pull.trunk != group.base_branch for pull in pulls):
-        raise _unknown("one of them has another base")
-    return pulls
-
-
-def _unknown(why: str) -> GitHubFailure:
-    return GitHubFailure(
-        f"The pull requests of this merge group cannot be determined: {why}.",
-        "Add the pull request to the queue again.",
-    )
+        refs = client.call("git.list_matching_refs", ref=prefix)
+        numbers = {ref["object"]["sha"]: int(match[1]) for ref in refs if (match := name.fullmatch(ref["ref"]))}
+        if group.before not in numbers:
+            raise Undetermined("the entry ahead of it has left the queue")
+    numbers[group.head] = int(own[1])
+    chain = [comparison.merge_base, *(commit for commit in commits if commit in numbers)]
+    entries = [Entry(Pull.read(client, numbers[commit]), parent, commit) for parent, commit in pairwise(chain)]
+    if any(entry.pull.trunk != group.base_branch for entry in entries):
+        raise Undetermined("one of them has another base")
+    return entries

@@ -90,6 +90,7 @@ def test_override_turns_the_check_green_in_an_outage_for_that_head_only(rig):
     queued = pull.enqueue()
     assert rig.run(queued).code == rig.run(rig.hub.open_pull({"x": "x"}).enqueue(behind=queued)).code == 0
     assert rig.run(rig.hub.open_pull({"antemortem/b.md": plan()}).enqueue(behind=queued)).code == 4
+    assert rig.run(pull.enqueue(behind=rig.hub.open_pull({"antemortem/c.md": plan()}).enqueue())).code == 4
     assert rig.run(pull.push({"x": "x"}).event()).code == 4
 
 

@@ -54,7 +54,7 @@ def test_run_for_an_older_head_is_not_evaluated_and_leaves_the_newer_comment(rig
 
 def test_push_during_the_run_keeps_its_answers_and_leaves_the_comment_to_the_next(rig):
     pull = rig.hub.open_pull({PLAN: plan()})
-    rig.hub.on("checks/create", lambda: pull.push({"x": "x"}))
+    rig.hub.on("checks/create", lambda: pull.push({}))
     rig.run(pull.event())
 
     assert pull.comments == []
@@ -63,12 +63,13 @@ def test_push_during_the_run_keeps_its_answers_and_leaves_the_comment_to_the_nex
 
 def test_comment_is_brought_up_to_date_when_the_plan_leaves(rig):
     rig.script(classification=NEEDS_GUARD)
-    pull = rig.hub.open_pull({PLAN: plan(), "x": "x"})
+    pull = rig.hub.open_pull({PLAN: plan()})
     rig.run(pull.event())
     result = rig.run(pull.push({PLAN: None}).event())
 
     (comment,) = pull.comments
-    assert result.code == 0 and "t1" not in comment["body"] and "passed" in comment["body"].splitlines()[0]
+    assert (result.code, pull.review_comments) == (0, []) and "passed" in comment["body"].splitlines()[0]
+    assert "earlier blockers t1" in comment["body"]
 
 
 def test_writes_whose_replies_are_lost_are_not_repeated_and_long_reports_fit(rig):

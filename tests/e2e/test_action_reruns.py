@@ -30,7 +30,7 @@ def notices(result):
     return " ".join(result.report["notices"])
 
 
-def test_rerun_push_rebase_and_adopted_guard_make_no_model_call(rig):
+def test_rerun_empty_push_rebase_and_adopted_guard_make_no_model_call(rig):
     rig.script(classification=NEEDS_GUARD)
     pull = rig.hub.open_pull({PLAN: plan()})
     event = pull.event()
@@ -43,7 +43,7 @@ def test_rerun_push_rebase_and_adopted_guard_make_no_model_call(rig):
 
     for again, code in [
         (lambda: event, 4),
-        (lambda: pull.push({"README.md": "# Shop!\n"}).event(), 4),
+        (lambda: pull.push({}).event(), 4),
         (rebased, 4),
         (lambda: pull.push({PLAN: plan(guards=[f"t1: {REMEDY}"])}).event(), 0),
     ]:
@@ -86,7 +86,7 @@ def broken_policy(rig, pull):
 
 
 def deleted_plan(rig, pull):
-    assert rig.run(pull.rebase({PLAN: None, "other": "x"}).event()).code == 0
+    assert rig.run(pull.rebase({PLAN: None}).event()).code == 0
     return {}
 
 
@@ -112,7 +112,7 @@ def test_force_pushes_do_not_shake_off_a_blocker(rig, between):
 def test_pushes_that_had_no_run_are_bridged_by_the_recent_commits(rig):
     pull = rig.hub.open_pull({PLAN: plan()})
     rig.run(pull.event(), {"comment": "false"})
-    result = rig.run(pull.push({"a": "1"}).push({"a": "2"}).push({"a": "3"}).event(), {"comment": "false"})
+    result = rig.run(pull.push({}).push({}).push({}).event(), {"comment": "false"})
 
     assert (result.code, result.calls) == (0, [])
 
@@ -125,15 +125,15 @@ def a_worker(process):
 
 @pytest.mark.parametrize(("stop", "to"), [(signal.SIGINT, attrgetter("pid")), (signal.SIGTERM, a_worker)])
 def test_cancelled_run_fails_keeps_its_answers_and_leaves_no_check_in_progress(rig, stop, to):
-    debating = threading.Event()
+    merging = threading.Event()
     rig.script(
         risks=answers.risks(answers.risk()),
-        debate=lambda _: debating.set() or Fault.SILENT,
+        merge=lambda _: merging.set() or Fault.SILENT,
     )
     event = rig.hub.open_pull({PLAN: plan()}).event()
     step = rig.step(event)
     process = step.start()
-    assert debating.wait(60)
+    assert merging.wait(60)
     os.kill(to(process), stop)
     result = step.finish(process)
 

@@ -139,3 +139,26 @@ def test_description_is_the_plan_and_an_edit_of_it_is_seen_even_by_a_rerun(rig):
     assert rig.run(pull.event("edited")).reasons == {"guard_not_adopted"}
     pull.body, opened.attempt = GUARDED, 2
     assert rig.run(pull.event("edited")).code == rig.run(opened).code == rig.run(pull.enqueue()).code == 0
+
+
+def test_each_entry_of_a_merge_group_keeps_its_own_description_and_answers(rig):
+    rig.hub.commit({".antemortem.toml": "description = true"})
+    rig.script(classification=NEEDS_GUARD)
+    other = plan(spec="Divide the totals by the day's count.", guards=[f"t1: {REMEDY}"])
+    event = None
+    for files, body in [({"a.py": "a = 1\n"}, GUARDED), ({"b.py": "b = 1\n"}, other), ({"c.py": "c = 1\n"}, None)]:
+        pull = rig.hub.open_pull(files, body=body)
+        assert rig.run(pull.event()).code == 0
+        event = pull.enqueue(behind=event)
+    result = rig.run(event)
+
+    assert (result.code, result.calls, len(result.report["documents"])) == (0, [], 2)
+
+
+def test_matrix_in_a_merge_group_hands_on_the_answers_about_the_entry_ahead(rig):
+    ahead = rig.hub.open_pull({PLAN: GUARDED, "app.py": CAREFUL}).enqueue()
+    event = rig.hub.open_pull({"x": "x"}).enqueue(behind=ahead)
+
+    assert rig.run(event, {"mode": "discover"}).outputs["documents"] == f'["{PLAN}"]'
+    assert float(rig.run(event, {"mode": "shard", "shard": "1/1"}).outputs["cost"]) > 0
+    assert rig.run(event, {"mode": "merge"}).code == 0

@@ -23,7 +23,7 @@ class Pushes:
     def push(self):
         self.commits.append(self.hub.commit({"file": str(len(self.commits))}))
         trail = Trail("pr-1", self.commits[::-1][:2], recent=self.commits)
-        return CheckStore(self.client, Owner(self.hub.repository_id, {"github-actions"}, "Gate"), [trail])
+        return CheckStore(self.client, Owner(self.hub.repository_id, {"github-actions"}, "Gate"), trail)
 
     def publish(self, store, records, only_the_first=None):
         store.load()
