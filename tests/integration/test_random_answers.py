@@ -126,3 +126,42 @@ def test_no_history_loses_an_open_blocker_and_each_ends_with_a_way_to_green(repo
     blocking = repo.run("check", "--json").json["blocking"]
     history.write(waivers=[f"{each['item']}: we accept that for now" for each in blocking])
     assert repo.run("check", "--json").json["blocking"] == []
+
+
+def arbitrary_review(prompt, seed, lines):
+    random = Random(f"{seed}{prompt.task}")
+    pick, ids = random.choice, [each["id"] for each in a.asked(prompt)]
+
+    def item(id, label):
+        quote = pick([each for each in lines if each["quote"] in prompt.text])
+        more = {"statement": pick(STATEMENTS), "fix": pick(["", *STATEMENTS]), "same_as": pick(["", "", "t1", *ids])}
+        return a.item(id, label, [quote], severity=pick(LEVELS), **more)
+
+    new = [item("", "NEW") for _ in range(random.randint(0, 2))]
+    return a.answer(*(item(id, pick(["REAL", "GHOST", "UNRESOLVED", "NOT_YET"])) for id in ids), *new)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_review_of_two_plans_is_stable_and_can_be_waived(repo, seed):
+    random, lines = Random(seed), []
+    repo.git("switch", "-qc", "work")
+    repo.answer = lambda p: arbitrary_review(p, seed, lines) if p.kind == "review" else arbitrary(p, seed)
+    specs = {PLAN: a.SPEC, "antemortem/other.md": "Log every call of ratio, with its count."}
+
+    def check(guards=(), waived=()):
+        for path, spec in specs.items():
+            waivers = [f"{id}: we accept that for now" for plan, id in waived if plan == path]
+            repo.write(path, a.plan(spec=spec, guards=guards, waivers=waivers))
+        repo.commit()
+        outcome = repo.run("check", "--json")
+        for document in outcome.json["data"]["documents"]:
+            assert len({each["id"] for each in document["risks"]}) == len(document["risks"])
+        return [(each["document"], each["item"]) for each in outcome.json["blocking"]]
+
+    for step in range(3):
+        lines.append({"path": f"part{step}.py", "quote": f"PART_{step} = {step}", "line": 1})
+        repo.write(lines[-1]["path"], lines[-1]["quote"] + "\n")
+        guards = random.sample(["t1: Check the count first.", "t2: Take the lock.", "r1: Add a rebuild command."], 2)
+        blockers = check(guards)
+        assert check(guards) == blockers
+        assert check(guards, blockers) == []
