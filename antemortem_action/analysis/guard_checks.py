@@ -11,6 +11,9 @@ from antemortem_action.risks.finding import Finding
 from antemortem_action.risks.guards import Matching, answered, guard_of
 from antemortem_action.risks.model import Risk
 
+# Each stray line is listed under each open risk. A risk whose line is past this stays open, with a guard to paste.
+_MOST_PAIRS = 1000
+
 
 def judged(asker: Asker, material: Material, risks: Sequence[Risk], matching: Matching) -> list[Risk]:
     """The risks with their guards. A stray line that turns out to answer one is taken out of `matching.strays`.
@@ -18,7 +21,8 @@ def judged(asker: Asker, material: Material, risks: Sequence[Risk], matching: Ma
     A line whose id matches nothing may come from another run's wording of a risk, so it is put to every open one.
     """
     open_risks = [risk for risk in risks if risk.grave and risk.id not in matching.answers]
-    lines = {risk.id: [*matching.unjudged.get(risk.id, []), *matching.strays] for risk in open_risks}
+    strays = matching.strays[: _MOST_PAIRS // max(len(open_risks), 1)]
+    lines = {risk.id: [*matching.unjudged.get(risk.id, []), *strays] for risk in open_risks}
     asked = [risk for risk in open_risks if lines[risk.id]]
     answers, refusals = dict(matching.answers), {}
     for key, finding in (_ask(asker, material, asked, lines) if asked else {}).items():

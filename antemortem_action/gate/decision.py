@@ -24,7 +24,7 @@ def open_questions(report: DocumentReport) -> Iterator[tuple[str, str]]:
     more_files = "Name the files that settle them in the plan."
     if unverified := [risk for risk in report.risks if risk.unverified]:
         yield f"Quotes could not be verified: {_ids(unverified)}.", "Run again, or use a stronger model."
-    found = [risk for risk in report.risks if risk.origin != "analyst"]
+    found = [risk for risk in report.risks if risk.origin not in ("analyst", "review")]
     unresolved = [risk for risk in found if risk.label == "UNRESOLVED" and not _ruled_on(risk)]
     traps = [risk for risk in unresolved if risk.origin == "trap"]
     if traps and 2 * len(traps) >= len(report.traps):

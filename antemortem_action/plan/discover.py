@@ -76,7 +76,7 @@ def discover(
     notices += [
         f"The plan `{origin}` moves to `{plan}`, where later edits go unchecked."
         for plan, origin in origins.items()
-        if origin not in (None, plan) and not now.is_plan(plan) and plan not in now.all
+        if origin not in (None, plan) and _is_outside(plan, now)
     ]
     notices += _near_misses(code, head, excerpts)
     plans = list(_changed(origins, now, before, with_code=bool(code)))
@@ -98,9 +98,15 @@ def discover(
                 )
             elif policy.description:
                 notices.append("The change has no plan, and no description to take for one.")
-    plans += MergedPlans(base, before, set(), history).deleted_with_waiting_guards(deleted)
+    shelved = {old for new, old in origins.items() if old and (now.is_archived(new) or _is_outside(new, now))}
+    shelved -= {plan.merged.path for plan in plans if plan.merged}
+    plans += MergedPlans(base, before, set(), history).deleted_with_waiting_guards([*deleted, *sorted(shelved)])
     refuse_too_many(len(plans))
     return Discovery(sorted(plans, key=lambda plan: plan.path), notices, code)
+
+
+def _is_outside(plan: str, places: Places) -> bool:
+    return not places.is_plan(plan) and plan not in places.all
 
 
 def _is_of_a_plan(change: Change, now: Places, before: Places) -> bool:

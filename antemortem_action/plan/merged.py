@@ -77,7 +77,7 @@ class MergedPlans:
             guard = next((guard for guard in plan.guards if not guard.waiver), None)
             names = set(resolve(plan, self.base.paths())) if guard else set()
             if guard and names and names.isdisjoint(self._changed_since(guard.path)):
-                link = "The change deletes it, and its guards were merged without code."
+                link = "The change deletes or archives it, and its guards were merged without code."
                 yield replace(file, link=link, merged=file, guards_only=True, deleted=True)
 
     def _waits(self, file: PlanFile, changed: Sequence[str]) -> bool:

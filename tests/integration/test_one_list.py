@@ -96,3 +96,12 @@ def test_a_copy_without_a_fix_does_not_stop_a_plan_whose_guard_is_adopted(repo):
     repo.answers(classification=a.NEEDS_GUARD, risks=a.risks(a.risk(severity="high", remediation="", same_as="t1")))
     repo.plan(guards=[f"t1: {a.REMEDY}"])
     assert repo.check().code == 0
+
+
+def test_many_lines_that_name_no_risk_do_not_multiply_the_request(repo):
+    traps = [f"Failure {number} loses the totals." for number in range(100)]
+    repo.plan(traps=traps, guards=[f"r{number}: Check value {number} first." for number in range(100)])
+    repo.answers(classification=a.for_each(a.real))
+    outcome = repo.check()
+    assert len(outcome.json["blocking"]) == 100
+    assert max(len(prompt.text) for prompt in outcome.prompts) < 200_000

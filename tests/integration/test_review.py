@@ -418,3 +418,31 @@ def test_progress_speaks_of_the_plan_and_the_code(branch):
     branch.commit()
     shown = branch.run("check").err + branch.run("premortem", PLAN).err
     assert "the code: review: answered" in shown and f"{PLAN}: analyst-1: answered" in shown and "#" not in shown
+
+
+def test_archiving_a_merged_plan_waives_its_guards_too(merged):
+    merged.write("antemortem/archive/summary.md", (merged.root / PLAN).read_text())
+    (merged.root / PLAN).unlink()
+    assert "peer's approval" in " ".join(push(merged).json["data"]["notices"])
+
+
+def test_amending_the_plan_does_not_lower_a_risk_that_is_in_the_code(branch):
+    milder = for_each(lambda id: real(id, "medium", evidence=[CALL]))
+    assert push(branch, {"summary.py": SUMMARY}, review=milder).reasons == {"code_has_risk"}
+    branch.plan(spec=f"{answers.SPEC} Skip all idle keys.")
+    amended = push(branch, revision=for_each(lambda id: ghost(id, [answers.step("Skip all idle keys.")])))
+    assert (amended.reasons, amended.kinds) == ({"code_has_risk"}, ["revision"])
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        unresolved("", "high") | {"statement": "It may be slow."},
+        risk("It is slow.", "low", evidence=[CALL], remediation=""),
+    ],
+    ids=["a doubt without a quote", "a lesser risk without a fix"],
+)
+def test_a_remark_of_the_review_leaves_the_plan_decided(branch, remark):
+    files = {"summary.py": SUMMARY, ".antemortem.toml": 'fail_on = ["NEEDS_MORE_EVIDENCE"]\n'}
+    first = push(branch, files, classification=answers.all_ghosts, review=answer(remark))
+    assert (first.code, first.risks) == (0, push(branch).risks)

@@ -112,7 +112,7 @@ class CodeRisks:
     def _take(self, heard: Heard, review: Review, risks: Mapping[str, Risk]) -> None:
         """Turns the findings into rulings, and adds the risks that are new."""
         findings = [(risks[key], finding) for key, finding in heard.about.items()]
-        for finding in heard.new:
+        for finding in (each for each in heard.new if each.happens):
             known = self._all()
             [new] = all_raised([finding], "review", REVIEW, known)
             risk = risks.get(finding.same_as) or twin_of(new, known) or _raised_already(new, known) or new
@@ -120,7 +120,7 @@ class CodeRisks:
                 self._adopt(new)
             # Only a high finding overturns what is said about the risk that it repeats.
             said = bare(risk.statement) in self._rulings or any(each is risk for each, _ in findings)
-            if finding.happens and (finding.severity == "high" or not said):
+            if finding.severity == "high" or not said:
                 findings.append((risk, finding))
         rulings = [(bare(risk.statement), self._ruling(risk, review.ruling(finding))) for risk, finding in findings]
         # Two plans can have the same risk, and a new finding can repeat one. The gravest word counts.
@@ -128,9 +128,9 @@ class CodeRisks:
         self._faulty = {bare(risk.statement): finding for risk, finding in findings if finding.fault}
 
     def _ruling(self, risk: Risk, today: Ruling) -> Ruling:
-        """Neither doubt nor a milder rating answers a blocker that is in the code."""
+        """Neither doubt nor a milder rating answers a blocker that is in the code, whatever becomes of the plan."""
         earlier = self._history.open_ruling(risk)
-        if earlier and today.label == "REAL":
+        if today.label == "REAL" and (earlier or risk.grave):
             return today.model_copy(update={"severity": "high"})
         return earlier if earlier and today.label == "UNRESOLVED" else today
 

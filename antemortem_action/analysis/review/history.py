@@ -75,7 +75,7 @@ class ReviewHistory:
         return ReviewState(
             basis="" if any(risk.unverified and risk.origin == "review" for risk in risks) else self._basis,
             plans=sorted({*kept.plans, *plans}),
-            risks=[self._as_stored(risk) for risk in found if risk.label != "UNRESOLVED" or risk.review],
+            risks=list(map(self._as_stored, found)),
             rulings=dict(rulings),
             causes={bare(risk.statement): self._cause(risk.review) for risk in found if risk.review},
             passed=sorted({*self.state.passed, *self._diff.line_keys()}),
