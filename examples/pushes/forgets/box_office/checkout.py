@@ -37,10 +37,9 @@ class Checkout:
         return invoice
 
     def _charge(self, order):
-        for attempt in range(1, ATTEMPTS + 1):
+        for _ in range(ATTEMPTS - 1):
             try:
                 return gateway.charge(order.card_token, order.cents)
             except gateway.GatewayTimeout:
-                if attempt == ATTEMPTS:
-                    raise
                 time.sleep(1)
+        return gateway.charge(order.card_token, order.cents)

@@ -39,10 +39,9 @@ class Checkout:
 
     def _charge(self, order):
         key = str(uuid.uuid4())
-        for attempt in range(1, ATTEMPTS + 1):
+        for _ in range(ATTEMPTS - 1):
             try:
                 return gateway.charge(order.card_token, order.cents, key)
             except gateway.GatewayTimeout:
-                if attempt == ATTEMPTS:
-                    raise
                 time.sleep(1)
+        return gateway.charge(order.card_token, order.cents, key)
