@@ -51,7 +51,7 @@ def _ask(
         "guards",
         "guards",
         prompts.fill("guards", risks=risks),
-        replace(material, prefix=material.prefix[-1:], identity="", plans={path: text}, steps=text),
+        replace(material.without_files(), identity="", plans={path: text}, steps=text),
         {risk.id: risk.statement for risk in asked},
         needs_quote=("GHOST",),
         cited=cited_paths(asked),

@@ -141,6 +141,8 @@ def _with_results(report: DocumentReport, state: PlanState, risks: Sequence[Risk
     places = {trap.id: place for place, trap in enumerate(report.traps)}
     report = report.model_copy(update={name: value for name, value in state.sitting if name != "words"})
     report.risks = sorted((risk.model_copy() for risk in risks), key=lambda risk: places.get(risk.id, len(places)))
+    for risk in report.risks:
+        risk.sub_label = risk.sub_label if report.enhanced else None
     report.spec_mutations = [risk.fix for risk in risks if risk.stands and risk.fix_kind == "amend" and risk.fix]
     report.movements = [] if report.gaps else state.movements
     report.receipt += [_as_read(line, reader) for line in state.followed]
@@ -159,13 +161,13 @@ def _from_comments(run: Run) -> list[GuardLine]:
 
 
 def plan_prefix(prepared: PreparedPlan, notes: Sequence[SourceFile], *, follow: bool) -> tuple[str, str]:
-    """The files, then the plan: an edited plan can still read the files from the provider's cache."""
+    """The files, then the notes and the plan: an edited plan can still read the files from the provider's cache."""
     files, plan = prepared.sources.files, prepared.plan
     nearby = prepared.reader.nearby([file.path for file in files]) if follow else []
-    sources = prompts.files_block(notes, "team-notes") + (prompts.files_block(files) or "No source file is shown.\n")
+    sources = prompts.files_block(files) or "No source file is shown.\n"
     if nearby:
         sources += "\n".join(["<other-files>", *nearby, "</other-files>\n"])
-    return sources, prompts.plan_block(plan.path, plan.text)
+    return sources, prompts.files_block(notes, "team-notes") + prompts.plan_block(plan.path, plan.text)
 
 
 def _material(prepared: PreparedPlan, shared: Shared) -> Material:

@@ -1,7 +1,7 @@
 """What the calls about one plan, or one diff, are shown and may quote."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -51,6 +51,10 @@ class Material:
     @property
     def revision(self) -> Revision:
         return next(iter(self.readers))
+
+    def without_files(self) -> "Material":
+        """The team's notes and the plan alone, for a call that seldom needs more and can look it up."""
+        return replace(self, prefix=self.prefix[-1:], files=())
 
     def look_up(self, lookup: Lookup, room: int, *, before: bool = False) -> LookupResult:
         return look_up(self.readers["base" if before and "base" in self.readers else self.revision], lookup, room)

@@ -9,7 +9,7 @@ from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.material import Material, within
 from antemortem_action.analysis.options import Options
 from antemortem_action.analysis.panel import Panel
-from antemortem_action.analysis.revision import is_small_edit, revise, steps_when_raised
+from antemortem_action.analysis.revision import gains_few_words, is_small_edit, revise, steps_when_raised
 from antemortem_action.digest import digest
 from antemortem_action.errors import Failure
 from antemortem_action.evidence.citation import Citation
@@ -125,8 +125,12 @@ class PlanRisks:
         asked = [risk for risk in risks if risk.label != "GHOST" or risk.severity == "high"]
         read = [self._material.look_up(lookup, limits.LOOKUP_BYTES) for lookup, _ in earlier.lookups]
         shown = within(read, self._asker.room(limits.LOOKUP_BYTES, *self._material.prefix) // 4)
+        material = self._material
+        settled = not traps and all(risk.label != "UNRESOLVED" for risk in risks)
+        if self._options.follow and settled and gains_few_words(earlier.steps, self._plan.steps):
+            material, shown = material.without_files(), []
         try:
-            risks, heard = revise(self._asker, self._material, earlier, risks, asked, traps, shown)
+            risks, heard = revise(self._asker, material, earlier, risks, asked, traps, shown)
         except Failure as failure:
             return Outcome(risks, self.earlier, [gap("revision", failure)])
         if not self._asker.sound:

@@ -17,6 +17,7 @@ from antemortem_action.risks.merge import merged
 from antemortem_action.risks.model import CLASSIFIER, Risk
 from antemortem_action.store.record import PlanState
 
+_A_SENTENCE = 20
 _NO_PROOF = "to close it takes words that a step gained or lost since it was raised, or code beyond its own evidence"
 
 
@@ -24,6 +25,11 @@ def is_small_edit(before: Sequence[str], after: Sequence[str]) -> bool:
     """Whether fewer than a third of the words differ."""
     old, new = Counter(before), Counter(after)
     return 3 * max((old - new).total(), (new - old).total()) < len(before)
+
+
+def gains_few_words(before: str, after: str) -> bool:
+    """Whether an edit adds no more than a sentence, as a spelling fix or a note on progress does."""
+    return (Counter(after.split()) - Counter(before.split())).total() <= _A_SENTENCE
 
 
 def revise(

@@ -19,8 +19,8 @@ from antemortem_action.evidence.source import SourceFile
 from antemortem_action.ports import Change, Entry
 
 # The most generous view is taken with which the text stays within _ROOMY bytes.
-_VIEWS = (View(whole=12_000, context=30), View(whole=3_000, context=12), View(whole=0, context=4))
-_ROOMY = 300_000
+_VIEWS = (View(whole=12_000, context=30), View(whole=3_000, context=12), View(whole=0, context=6))
+_ROOMY = 90_000
 _FIX = (
     "Split the change. Or, on the base branch, mark generated files `linguist-generated` in .gitattributes, "
     "or put them under `exclude` in .antemortem.toml."

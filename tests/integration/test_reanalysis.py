@@ -232,3 +232,12 @@ def test_another_branch_does_not_have_its_blockers(stopped):
     assert stopped.run("check").code == 0
     stopped.git("switch", "-q", "work")
     assert stopped.run("check", "--offline", "--json").reasons == {"decision"}
+
+
+@pytest.mark.parametrize(("policy", "sent"), [("", False), ("follow = false", True)])
+def test_a_spelling_fix_goes_without_the_sources_where_they_can_be_looked_up(repo, policy, sent):
+    repo.write(".antemortem.toml", policy)
+    repo.check()
+    repo.plan(spec=a.SPEC.replace("nightly", "nighttime"))
+    [revision] = repo.check().prompts
+    assert ("import threading" in revision.text) == sent
