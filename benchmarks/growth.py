@@ -3,22 +3,25 @@
 import random
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.quotes import Locator
 from antemortem_action.evidence.source import SourceFile
+from antemortem_action.masking import mask
 from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
 from benchmarks import action, scripts
 from benchmarks.timing import Row, Sample, medians, timed
-from benchmarks.workbench import PLAN, Workbench, forget, other_tools_plans, plan, plans, sources
+from benchmarks.workbench import PLAN, Workbench, forget, modules, other_tools_plans, plan, plans, sources
 
 _MEMORY_CAP = 200_000_000
+_AMPLE = 100  # USD. Ten large plans cost more than a run may by default.
 _SCALES = {
     "the plan": {"traps": 10},
-    "the evidence": {"evidence": 10},
-    "the documents": {"documents": 10},
-    "the changed files": {"changed": 10},
+    "the sources": {"evidence": 10},
+    "the plans": {"documents": 10},
+    "the code": {"changed": 10},
     "all four": {"traps": 10, "evidence": 10, "documents": 10, "changed": 10},
 }
 
@@ -26,9 +29,10 @@ _SCALES = {
 def measure(bench: Workbench) -> Iterator[Row]:
     yield _linear("Parsing, 100 KB and 1 MB", _parsing)
     yield _linear("Verifying 60 quotes in 200 KB, and 600 in 2 MB", _verifying)
+    yield _linear("Masking, 400 KB and 4 MB", _masking)
     yield _lint_any_plans(bench)
     usual = _both(bench)
-    yield Row("The usual: 1 plan, 6 traps, 64 KB, 30 changed files", f"CLI {usual[0]}; Action {usual[1]}")
+    yield Row("The usual: 1 plan, 6 traps, 64 KB, 38 KB of code in 12 files", f"CLI {usual[0]}; Action {usual[1]}")
     for name, scale in _SCALES.items():
         cli, job = samples = _both(bench, **scale)
         growth = [sample.seconds / base.seconds for sample, base in zip(samples, usual, strict=True)]
@@ -74,6 +78,10 @@ def _verifying(scale: int) -> Callable[[], object]:
     return work
 
 
+def _masking(scale: int) -> Callable[[], object]:
+    return partial(mask, "".join(sources(400 * scale).values()))
+
+
 def _lint_any_plans(bench: Workbench) -> Row:
     files = sources(640)
     written = other_tools_plans(list(files), 100)
@@ -85,21 +93,23 @@ def _lint_any_plans(bench: Workbench) -> Row:
 
 
 def _both(bench: Workbench, traps: int = 1, evidence: int = 1, documents: int = 1, changed: int = 1) -> list[Sample]:
-    """A full analysis with nothing stored, through the CLI and the Action."""
+    """An analysis and a review with nothing stored, through the CLI and the Action."""
     files = sources(64 * evidence)
     change = plans(list(files), documents, traps=6 * traps, paragraphs=10 * traps)
-    change |= {f"other/{number}.txt": f"{number}\n" for number in range(30 * changed)}
+    change |= {f"new/{path}": text for path, text in modules(12 * changed, 38 * changed).items()}
     with bench.repo(files) as repo, action.rig_for(bench, files) as rig:
-        repo.answer = scripts.realistic
+        repo.answer = scripts.answer
         for path, text in change.items():
             repo.write(path, text)
+        repo.git("add", "-A")
+        rig.inputs = {"max-run-cost": _AMPLE}
 
         def cli() -> Sample:
             forget(repo)
             repo.server.prompts.clear()
-            return timed([bench.ours / "antemortem", "check"], repo.root, repo.env)
+            return timed([bench.ours / "antemortem", "check", "--max-run-cost", _AMPLE], repo.root, repo.env)
 
-        return medians(cli, lambda: action.run(bench, rig, rig.hub.open_pull(change).event()), repeats=3)
+        return medians(cli, lambda: action.run(rig, rig.hub.open_pull(change).event(), bench.action), repeats=3)
 
 
 def _refusals(bench: Workbench) -> Iterator[Row]:

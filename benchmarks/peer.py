@@ -1,12 +1,14 @@
 """Beside the `antemortem` package, on its own jobs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from antemortem_action.ports import Usage
 from benchmarks import scripts
 from benchmarks.timing import Row, Sample, medians, timed
-from benchmarks.workbench import PLAN, Workbench, forget, megabytes, plans, sources
+from benchmarks.workbench import MODELS, PLAN, Workbench, forget, megabytes, plans, sources
+from tests.support import answers
 from tests.support.fake_model.server import Prompt
 from tests.support.project import Repo
 
@@ -23,7 +25,7 @@ def measure(bench: Workbench) -> Iterator[Row]:
     for kilobytes in (64, 640):
         files = sources(kilobytes)
         with bench.repo(files | plans(list(files), 100)) as repo:
-            repo.answer = scripts.either
+            repo.answer = _either
             repo.env |= {"OPENAI_BASE_URL": f"{repo.server.url}/v1", "OPENAI_API_KEY": "key"}
             yield from _run(bench, repo, f"{kilobytes} KB")
             if kilobytes == 64:
@@ -34,6 +36,18 @@ def measure(bench: Workbench) -> Iterator[Row]:
     )
 
 
+def _either(prompt: Prompt) -> object:
+    """The same findings, in our format or in the peer's."""
+    if "\nAnswer kind: " in prompt.task:
+        return scripts.answer(prompt)
+    if "<first_pass>" in prompt.task:
+        return {"critic_results": [{"finding_id": key, "status": "CONFIRMED"} for key in ("t1", "t2")]}
+    shared = {"citation": re.search(r'<file path="([^"]+)"', prompt.task)[1] + ":1", "note": scripts.NOTE}
+    real = {"label": "REAL", "severity": "medium", "remediation": answers.REMEDY}
+    labels = [{"id": f"t{number}", **shared, **(real if number < 3 else {"label": "GHOST"})} for number in range(1, 7)]
+    return {"classifications": labels}
+
+
 def _cold(repo: Repo, *command: object) -> Sample:
     forget(repo)
     (repo.root / PLAN).with_suffix(".json").unlink(missing_ok=True)
@@ -42,33 +56,21 @@ def _cold(repo: Repo, *command: object) -> Sample:
 
 def _run(bench: Workbench, repo: Repo, size: str) -> Iterator[Row]:
     programs = [folder / "antemortem" for folder in (bench.ours, bench.install(PEER))]
-    for provider, model in (("anthropic", "claude-opus-5-5"), ("openai", "gpt-6.2-sol")):
+    for provider, model in MODELS.items():
         flags = ["run", PLAN, "--repo", ".", "--provider", provider, "--model", model]
         ours, peer = medians(*(partial(_cold, repo, program, *flags) for program in programs))
         faster, memory = peer.seconds / ours.seconds, ours.megabytes / peer.megabytes
         yield Row(
             f"`run`, {size}, {provider}",
             f"{ours} against {peer}: {faster:.1f}x faster, {memory:.2f}x the memory",
-            "3x faster, 0.6x",
-            faster >= 3 and memory <= 0.6,
+            "4x faster, 0.6x",
+            faster >= 4 and memory <= 0.6,
         )
     bills = []
     for program in programs:
         repo.server.prompts.clear()
         repo.server.cache = type(repo.server.cache)()
-        _cold(
-            repo,
-            program,
-            "run",
-            PLAN,
-            "--repo",
-            ".",
-            "--critic",
-            "--provider",
-            "anthropic",
-            "--model",
-            "claude-opus-5-5",
-        )
+        _cold(repo, program, "run", PLAN, "--critic", "--provider", "anthropic", "--model", MODELS["anthropic"])
         assert len(repo.server.prompts) == 2
         bills.append(billed(repo.server.prompts))
     share = bills[0] / bills[1]
@@ -92,4 +94,5 @@ def _lint(bench: Workbench, repo: Repo) -> Iterator[Row]:
         timed([folder / "antemortem", "run", path, "--provider", "anthropic"], repo.root, repo.env)
         with_report.append(partial(timed, [folder / "antemortem", "lint", path], repo.root, repo.env))
     one, theirs = medians(*with_report, repeats=15)
-    yield Row("`lint`, one plan and its report", f"{one} against {theirs}: {theirs.seconds / one.seconds:.2f}x as fast")
+    faster = theirs.seconds / one.seconds
+    yield Row("`lint`, one plan and its report", f"{one} against {theirs}: {faster:.2f}x faster", "faster", faster > 1)

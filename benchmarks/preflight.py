@@ -47,7 +47,7 @@ class _Repository:
         stdin = f"refs/heads/work {self.run('git', 'rev-parse', 'HEAD').strip()} refs/heads/work {'0' * 40}\n"
         started = time.perf_counter()
         self.run(*command, stdin=stdin)
-        return Sample(time.perf_counter() - started, 0)
+        return Sample(time.perf_counter() - started)
 
 
 def _attest_ours(repo: _Repository) -> None:

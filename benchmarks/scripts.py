@@ -1,4 +1,4 @@
-"""Scripted answers of realistic length, for any plan of the workbench."""
+"""Scripted answers for any plan of the workbench, with the sizes and habits of real ones."""
 
 import hashlib
 import json
@@ -7,50 +7,74 @@ import re
 from tests.support import answers as a
 from tests.support.fake_model.server import Prompt
 
-_NOTE = "The caller reaches this branch with the old value, so the new step runs on state that was never set up. " * 2
+# Characters of an answer, by kind.
+SIZES = {"classification": 3100, "risks": 2000, "merge": 300, "debate": 600, "critique": 1100}
+SIZES |= {"revision": 1100, "review": 2000}
+RISKS_AN_ANALYST = 3
+# The kinds of call that take one turn of lookups before they answer. A turn is one search and one read.
+LOOKS_UP = ("classification", "risks", "review")
+LINES_READ = 150
+
+NOTE = "The caller reaches this branch with the old value, so the new step runs on state that was never set up. " * 2
+GUARD = f"\n## Guards\n\n- t1: {a.REMEDY}\n"
 
 
-def _quote(prompt: Prompt) -> dict[str, object]:
-    path = re.search(r'^<file path=(".*")>$', prompt.text, re.MULTILINE)
-    line = re.search(r"^(\d+)\|(.*[a-z]{8}.*)$", prompt.text, re.MULTILINE)
-    assert path and line
-    return {"path": json.loads(path[1]), "quote": line[2], "line": int(line[1])}
+def sized(answer: object, characters: int) -> str:
+    return json.dumps(answer).ljust(characters)
+
+
+def quote(prompt: Prompt, tag: str = "file", marker: str = "") -> dict[str, object]:
+    """The first line with a long word in a file that the request shows. With `marker`, one that the diff marks so."""
+    for block in re.finditer(rf'^<{tag} path=("[^"]*").*>\n((?:[^<\n].*\n)*)', prompt.text, re.MULTILINE):
+        if line := re.search(rf"^{marker}(\d+)\|(.*[a-z]{{8}}.*)$", block[2], re.MULTILINE):
+            return {"path": json.loads(block[1]), "quote": line[2], "line": int(line[1])}
+    raise AssertionError("The request shows nothing to quote.")
 
 
 def _sentence(*seed: object) -> str:
-    """About 150 characters that resemble no other sentence, so that no two rows merge."""
+    """About 150 characters that resemble no other sentence, so that no two risks merge by themselves."""
     digits = hashlib.sha512(repr(seed).encode()).hexdigest().translate(str.maketrans("0123456789", "ghijklmnop"))
     return " ".join(re.findall(".{6}", digits)) + "."
 
 
-def realistic(prompt: Prompt) -> object:
-    """Medium risks for the critic, four rows from each analyst, and a debate that needs both of its rounds."""
+def own_risks(prompt: Prompt) -> list[tuple[str, str]]:
+    """The statement and the fix of each risk that this request's analyst raises."""
+    role = re.search(r'\{"name":.*\}', prompt.task)[0]
+    return [(_sentence(role, number), _sentence(number, role)) for number in range(RISKS_AN_ANALYST)]
+
+
+def labels(prompt: Prompt, traps: list[dict], first: str) -> list[dict]:
+    """The first trap is real at the severity `first`, the second is real and medium, and the rest are GHOSTs."""
+    shared = {"evidence": [quote(prompt)], "note": NOTE}
+    real = {"t1": first, "t2": "medium"}
+    return [
+        a.real(key, real[key], **shared) if key in real else a.ghost(key, **shared)
+        for key in (trap["id"] for trap in traps)
+    ]
+
+
+def answer(prompt: Prompt, first: str = "medium") -> str:
+    """An answer at once. With `first` high, the plan is blocked until it adopts `GUARD`."""
     if prompt.kind == "classification":
-        quote, traps = _quote(prompt), a.listed(prompt, "trap")
-        return a.classification(*(a.real(trap["id"], "medium", evidence=[quote], note=_NOTE) for trap in traps))
-    role = prompt.task.partition("\n")[0]
-    if prompt.kind == "risks":
-        evidence = [_quote(prompt)]
-        return a.risks(
-            *(a.risk(_sentence(role, n), mitigation=_sentence(n, role), evidence=evidence) for n in range(4))
-        )
-    if prompt.kind == "debate":
-        row = a.listed(prompt, "row")[0]["row"]
-        change = {"row": row, "action": "rate", "reason": _NOTE, "severity": "medium", "likelihood": "high"}
-        return a.result("debate", changes=[change], risks=[])
-    return a.script()(prompt)
+        given = a.answer(*labels(prompt, a.asked(prompt), first))
+    elif prompt.kind == "risks":
+        evidence = [quote(prompt)]
+        given = a.risks(*(a.risk(risk, remediation=fix, evidence=evidence) for risk, fix in own_risks(prompt)))
+    elif prompt.kind == "review":
+        added = [quote(prompt, "diff", r"\+")]
+        given = a.answer(*(a.ghost(each["id"], added, note=NOTE) for each in a.asked(prompt)))
+    else:
+        given = a.script()(prompt)
+    return sized(given, SIZES[prompt.kind])
 
 
-def for_peer(prompt: Prompt) -> object:
-    """The same findings in the format of the `antemortem` package."""
-    path = re.search(r'<file path="([^"]+)"', prompt.task)
-    assert path
-    ids = [f"t{number}" for number in range(1, 7)]
-    if "<first_pass>" in prompt.task:
-        return {"critic_results": [{"finding_id": key, "status": "CONFIRMED"} for key in ids]}
-    common = {"label": "REAL", "citation": f"{path[1]}:1", "note": _NOTE, "severity": "medium", "remediation": a.REMEDY}
-    return {"classifications": [{"id": key, **common} for key in ids]}
+def after_lookups(prompt: Prompt, first: str = "medium") -> object:
+    """As `answer`, but each of `LOOKS_UP` first searches, and reads from a file that the plan does not name."""
+    if prompt.kind not in LOOKS_UP or "# Your lookups" in prompt.text:
+        return answer(prompt, first)
+    return a.look_up({"search": "raise ValueError("}, {"path": "lib/argparse.py", "start": 1, "end": LINES_READ})
 
 
-def either(prompt: Prompt) -> object:
-    return realistic(prompt) if "\nAnswer kind: " in prompt.task else for_peer(prompt)
+def is_lookup(prompt: Prompt) -> bool:
+    """Whether `after_lookups` answers this request with lookups."""
+    return prompt.kind in LOOKS_UP and "# Your lookups" not in prompt.text

@@ -66,7 +66,7 @@ def measure(bench: Workbench) -> Iterator[Row]:
 
         rig.script(classification=_searching(answers.all_ghosts), review=_searching(answers.nothing_yet))
         change = {PLAN: answers.plan(), "app.py": f"{answers.SOURCE}\nLIMIT = 1\n"}
-        sample = run(bench, rig, rig.hub.open_pull(change).event())
+        sample = run(rig, rig.hub.open_pull(change).event(), bench.action)
         searched = {prompt.kind for prompt in rig.model.prompts if "|mean_ratio(total, count)" in prompt.text}
         assert searched >= {"classification", "review"}, sample.output
         requests, archives = len(rig.hub.requests), rig.hub.count("repos/download-tarball-archive")

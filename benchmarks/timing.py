@@ -4,6 +4,7 @@ import json
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,11 +24,11 @@ print(json.dumps([time.perf_counter() - started, usage.ru_maxrss / 1024, os.wait
 @dataclass(frozen=True)
 class Sample:
     seconds: float
-    megabytes: float
+    megabytes: float = 0
     output: str = ""
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB" if self.megabytes else f"{self.seconds:.2f} s"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,14 @@ def timed(command: Sequence[object], cwd: Path, env: Mapping[str, str], *, expec
     if code != expect:
         raise RuntimeError(f"{command} exited {code}, not {expect}:\n{done.stderr[-3000:]}")
     return Sample(seconds, megabytes, done.stderr)
+
+
+def clocked(work: Callable[[], int]) -> Sample:
+    """The time alone, of work whose process is not our child. It gives an exit code."""
+    started = time.perf_counter()
+    if code := work():
+        raise RuntimeError(f"{work} exited {code}.")
+    return Sample(time.perf_counter() - started)
 
 
 def medians(*runs: Callable[[], Sample], repeats: int = 9) -> list[Sample]:

@@ -7,7 +7,8 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +17,16 @@ from tests.support.project import Repo
 
 ROOT = Path(__file__).parents[1]
 PLAN = "antemortem/plan-0.md"
+MODELS = {"anthropic": "claude-opus-5-5", "openai": "gpt-6.2-sol"}
+ENGINE = bool(os.environ.get("DOCKER_HOST"))
+
+
+@dataclass(frozen=True)
+class Install:
+    """A version of the Action: the `bin` folder of its environment, and its entry point."""
+
+    bin: Path
+    entrypoint: Path
 
 
 class Workbench:
@@ -39,6 +50,11 @@ class Workbench:
     def ours(self) -> Path:
         return self.install(str(ROOT))
 
+    @cached_property
+    def action(self) -> Install:
+        """The entry point is a copy, so that it imports the installed package and not the checkout's."""
+        return Install(self.ours, Path(shutil.copy(ROOT / "entrypoint.py", self.folder)))
+
     @contextmanager
     def repo(self, files: dict[str, str]) -> Iterator[Repo]:
         with Repo(self.scratch() / "repo") as repo:
@@ -52,16 +68,55 @@ def forget(repo: Repo) -> None:
     shutil.rmtree(repo.root / ".antemortem", ignore_errors=True)
 
 
+@cache
+def _stdlib() -> dict[str, str]:
+    """Modules of Python's own library. The peer skips files over 200 KB, so none is."""
+    files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    return {file.name: _cut(file.read_text("utf-8").encode("ascii", "replace").decode(), 150_000) for file in files}
+
+
+def _cut(text: str, size: int) -> str:
+    return text[:size].rpartition("\n")[0] + "\n"
+
+
 def sources(kilobytes: int, *, skip: int = 0) -> dict[str, str]:
-    """Modules of Python's own library, up to this size in all. The peer skips files over 200 KB, so none is."""
+    """Whole modules, up to this size in all."""
     files, room = {}, kilobytes * 1000
-    for file in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))[skip:]:
+    for name, text in list(_stdlib().items())[skip:]:
         if room <= 0:
             break
-        text = file.read_text(encoding="utf-8").encode("ascii", "replace").decode()[:150_000]
-        files[f"src/{file.name}"] = text[:room].rpartition("\n")[0] + "\n"
+        files[f"src/{name}"] = _cut(text, room)
         room -= len(text)
     return files
+
+
+def modules(how_many: int, kilobytes: int) -> dict[str, str]:
+    """The beginnings of so many modules, of this size in all."""
+    size = kilobytes * 1000 // how_many
+    fitting = [(name, text) for name, text in _stdlib().items() if len(text) > size][:how_many]
+    return {f"src/{name}": _cut(text, size) for name, text in fitting}
+
+
+def library() -> dict[str, str]:
+    """The rest of a repository: about 4 MB that no plan names, for lookups to search."""
+    return {f"lib/{name}": text for name, text in _stdlib().items()}
+
+
+def change(files: dict[str, str], kilobytes: int) -> dict[str, str]:
+    """The files with a diff of about this size: in three places each, code from other modules replaces two lines."""
+    donor = iter("".join(reversed(_stdlib().values())).splitlines(keepends=True))
+    changed = {}
+    for path, text in files.items():
+        lines = text.splitlines(keepends=True)
+        for quarter in (3, 2, 1):
+            at, added = len(text.splitlines()) * quarter // 4, ""
+            # The diff also has these two lines, and three on each side.
+            room = kilobytes * 1000 // len(files) // 3 - len("".join(lines[at - 3 : at + 5]))
+            while len(added) < room:
+                added += next(donor)
+            lines[at : at + 2] = [added]
+        changed[path] = "".join(lines)
+    return changed
 
 
 def plan(files: list[str], *, traps: int = 6, number: int = 0, paragraphs: int = 1) -> str:
@@ -72,6 +127,16 @@ def plan(files: list[str], *, traps: int = 6, number: int = 0, paragraphs: int =
     rows = [f"{worry} | worry | 30% | Seen once before." for worry in worries]
     text = answers.plan(spec=spec, traps=rows, files=files, frontmatter=f"name: plan-{number}\ndate: 2027-01-02")
     return text.replace("| trap |\n|---|---|", "| trap | label | P(issue) | notes |\n|---|---|---|---|---|")
+
+
+def long_plan(files: list[str], kilobytes: int) -> str:
+    """A plan with six traps and as many phases as make this size."""
+    phases = ""
+    for number in count():
+        if len(phases) > (kilobytes - 2) * 1000:
+            break
+        phases += _phase(number, files[number % len(files)]).replace("## ", "### ", 1)
+    return plan(files).replace("## 2. Traps", f"{phases}## 2. Traps")
 
 
 def plans(files: list[str], how_many: int, **shape: int) -> dict[str, str]:
