@@ -123,8 +123,9 @@ def _refusals(bench: Workbench) -> Iterator[Row]:
         "max-cost": sources(1900) | {PLAN: plan(["src/"])},
     }
     for limit, files in cases.items():
-        with bench.repo({}) as repo:
-            for path, text in files.items():
+        changed = {path: text for path, text in files.items() if path.endswith(".md")}
+        with bench.repo({path: text for path, text in files.items() if path not in changed}) as repo:
+            for path, text in changed.items():
                 repo.write(path, text)
             command = [bench.ours / "antemortem", "check", "--max-cost", "1"]
             took = timed(command, repo.root, repo.env, expect=1 if limit == "100 documents" else 4, cap=_MEMORY_CAP)

@@ -4,7 +4,6 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 
 import click
 
@@ -35,17 +34,9 @@ def script() -> int:
     # Ended like this, a run ends the programs that it started, and removes their files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.set_threshold(50_000)
-    _skip_pydantic_plugins()
     code = main()
     gc.freeze()
     return code
-
-
-def _skip_pydantic_plugins() -> None:
-    """Pydantic looks for plugins in every installed package. Its own switch still imports all that this takes."""
-    loader = ModuleType("pydantic.plugin._loader")
-    vars(loader)["get_plugins"] = lambda: ()
-    sys.modules.setdefault(loader.__name__, loader)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
