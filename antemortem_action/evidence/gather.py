@@ -12,15 +12,16 @@ from antemortem_action import limits
 from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError, named
 from antemortem_action.evidence.kinds import SOURCE, role
+from antemortem_action.evidence.notebook import is_notebook
 from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, UNTRACKED, Reader
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
-from antemortem_action.evidence.source import SourceFile
+from antemortem_action.evidence.source import SourceFile, is_binary
 from antemortem_action.masking import MASK
 from antemortem_action.plan.discover import is_plan_path
 from antemortem_action.plan.model import FileRef, Plan, Problem
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import covered_by, matcher
-from antemortem_action.ports import Change
+from antemortem_action.ports import Change, Entry
 
 _THE_LIMIT = "the evidence limit"
 _TOO_SHORT = "has only"
@@ -134,6 +135,8 @@ class Gatherer:
         refusals = {path: self._reader.refusal(path, entry) for path, entry in entries.items()}
         sizes = {path: entry.size for path, entry in entries.items() if refusals[path] in ("", TOO_LARGE)}
         _within_limits(sizes, slack=_READ_AT_MOST)
+        if any(self._is_far_too_long(path, entries[path]) for path in sizes if not wanted[path].ranges):
+            _within_limits(sizes)
         results: dict[str, SourceFile | str] = {}
         total = 0
         for path, file in self._reader.files(sorted(wanted)):
@@ -150,6 +153,12 @@ class Gatherer:
             cause = f"Not read, since git does not track them and the plan does not name them: {named(untracked)}."
             problems.append(self._problem("warning", wanted[untracked[0]].ref, cause, _ADD_TO_GIT))
         return Sources(files, receipt, tuple(problems)) + self._emptied(wanted, files)
+
+    def _is_far_too_long(self, path: str, entry: Entry) -> bool:
+        """Whether a file is past the limit by itself. Splitting it into lines would take many times its size."""
+        if entry.size <= 2 * limits.EVIDENCE_BYTES or is_notebook(path):
+            return False
+        return not is_binary(self._reader.snapshot.read([entry.real])[entry.real])
 
     def _in_base(self, file: SourceFile, ranges: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
         """A range that only the head has stands for the end of the file as it was."""

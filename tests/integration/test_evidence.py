@@ -1,4 +1,5 @@
 import shutil
+import tracemalloc
 
 import pytest
 
@@ -124,8 +125,20 @@ def test_evidence_past_a_limit_is_refused_by_name(repo, count, size, limit):
     assert (outcome.code, outcome.prompts) == (1, []) and limit in outcome.err
 
 
+def test_a_file_far_past_the_limit_is_refused_in_little_memory(repo):
+    repo.write("big.py", "value = 1\n" * 500_000)
+    repo.plan(files=["big.py"])
+    tracemalloc.start()
+    outcome = repo.run("lint", PLAN)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert outcome.code == 1 and "2 MB" in outcome.out and peak < 25_000_000
+
+
 def test_binaries_in_a_folder_do_not_count_toward_the_limit(repo):
     repo.write("art/photo.png", b"\0" * 3_000_000)
+    repo.write("art/model.weights", b"\0" * 5_000_000)
+    track(repo)
     repo.plan(files=["./"])
     assert repo.run("lint", PLAN).code == 0
 
