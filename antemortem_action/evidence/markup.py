@@ -19,7 +19,7 @@ def opening(tag: str, **attributes: str) -> str:
 
 
 def row(number: int, line: str, marker: str = "") -> str:
-    return f"{marker}{number}|{_LOOKS_LIKE_A_BREAK.sub(' ', line)}"
+    return f"{marker}{number}|{line if line.isprintable() else _LOOKS_LIKE_A_BREAK.sub(' ', line)}"
 
 
 def size(text: str) -> int:

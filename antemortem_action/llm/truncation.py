@@ -1,7 +1,5 @@
 """Detects a prompt that a server cut without saying so. An answer to half of the evidence must not count."""
 
-import re
-from functools import lru_cache
 from typing import Any
 
 from antemortem_action.errors import ContentError
@@ -11,6 +9,9 @@ from antemortem_action.ports import Request, Usage
 
 SLACK = 8
 SMALLEST_WINDOW = 2000
+# Tables that turn each byte of a kind into `x`, and every other into a space.
+_LETTERS = "".join("x" if byte > 127 or chr(byte).isalpha() else " " for byte in range(256)).encode()
+_DIGITS = "".join("x" if chr(byte) in "0123456789" else " " for byte in range(256)).encode()
 
 
 def tokens_read(usage: Usage) -> int:
@@ -30,15 +31,13 @@ def too_few_tokens(request: Request, usage: Usage) -> bool:
     read = tokens_read(usage)
     if read < SMALLEST_WINDOW and not fills_a_window(usage):
         return False
-    return read < 0.9 * (_shared_words(request.system, *request.prefix) + _words(request.task))
+    return read < 0.9 * sum(map(_words, (request.system, *request.prefix, request.task)))
 
 
-def _words(*texts: str) -> int:
-    return sum(1 for text in texts for _ in re.finditer(r"[^\W\d_]+|\d+", text))
-
-
-# A plan's calls share their prefix, and counting it is most of what a call costs us.
-_shared_words = lru_cache(maxsize=16)(_words)
+def _words(text: str) -> int:
+    """The runs of letters, and those of digits. Outside ASCII, every character counts as a letter."""
+    data = f" {text}".encode(errors="replace")
+    return sum(data.translate(table).count(b" x") for table in (_LETTERS, _DIGITS))
 
 
 def cut_by_ollama(usage: Usage, window: int | None) -> bool:

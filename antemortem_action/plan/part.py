@@ -17,7 +17,7 @@ _STATUS = re.compile(r"[*_]{0,2}status[*_]{0,2}:[*_]{0,2} *[^\d\s`].{0,60}", re.
 _EMPHASIS = re.compile(r"\*(?<![\w*`/]\*)(\w[^*`\n]{0,200}(?<=\S))\*(?![\w*])")
 _TICKS = re.compile(r"\[[ xX]\]|[✅✓✔☑☐⬜\ufe0f\u200b\ufeff]")
 # Chinese and Japanese put no space between words, so each character counts as one.
-_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 
 
 class Part:
@@ -72,7 +72,8 @@ class Part:
 
     def words(self) -> list[str]:
         """The words that are shown, whatever their layout and however far the work has come."""
-        return _UNSPACED.sub(r" \g<0> ", "\n".join(self._wording())).split()
+        text = "\n".join(self._wording())
+        return (text if text.isascii() else re.sub(_UNSPACED, r" \g<0> ", text)).split()
 
     def _wording(self) -> Iterator[str]:
         tables = {number for block in self.blocks if block.kind == "table" for number in block.lines}

@@ -56,9 +56,10 @@ def completion(prompt_tokens, **more):
 
 
 @pytest.mark.parametrize(("read", "cut"), [(0, False), (1024, True), (3000, True), (9000, False)])
-def test_a_server_that_read_fewer_tokens_than_there_are_words_has_cut_the_prompt(read, cut):
+@pytest.mark.parametrize("two_words", ["word word ", "größer слово\n", "sha256,"])
+def test_a_server_that_read_fewer_tokens_than_there_are_words_has_cut_the_prompt(read, cut, two_words):
     with ModelServer(lambda prompt: completion(read)) as server:
-        model, long = model_at(server.url, "chat"), request(files="word " * 8000)
+        model, long = model_at(server.url, "chat"), request(files=two_words * 4000)
         assert "context" in failure_of(model, ContentError, what=long).fix if cut else ask(model, long) == "{}"
 
 
