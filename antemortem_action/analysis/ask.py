@@ -7,7 +7,7 @@ from threading import Lock
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Answer, InvalidAnswer, Item, Kind, Wish, parse, schema
-from antemortem_action.analysis.budget import Budget
+from antemortem_action.analysis.budget import Budget, estimate_tokens
 from antemortem_action.analysis.material import Material
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.errors import AnswerAwaited, ContentError, Failure, NoKey, named
@@ -22,6 +22,7 @@ from antemortem_action.risks.model import RANK
 from antemortem_action.store.memory import Memory
 
 _RETRY = "Run again to retry. If it persists, run with `fresh`, or use a stronger model."
+_UNASKED = "# Looked up for you"
 _NO_LOOKUPS = "No lookups are possible. If you lack a file, still give your items, and name it in `lookups`."
 
 
@@ -181,13 +182,18 @@ class Asker:
         return answer
 
     def _from_model(self, task: Task, name: str, key: str, text: str, may_look: bool) -> tuple[str, Answer]:
+        prefix, shown = task.material.prefix, _found(_UNASKED, task.shown)
+        if task.cache and task.lookups and self._model.caches(estimate_tokens(shown)):
+            # Every turn of lookups starts with it, so it is cached too.
+            prefix, text = (*prefix, shown), text.removeprefix(shown).lstrip()
+
         def send(name: str, text: str) -> str:
             request = Request(
                 name=name,
                 key=key,
                 kind=task.kind,
                 system=prompts.system(),
-                prefix=task.material.prefix,
+                prefix=prefix,
                 task=f"{text}\n\nAnswer kind: {task.kind}",
                 schema=schema(),
                 cache=task.cache,
@@ -229,15 +235,17 @@ def _parsed(text: str, may_look: bool) -> Answer | str:
 
 def _text(task: Task, exchange: _Exchange, may_look: bool) -> str:
     sections = {
-        "# Looked up for you": task.shown,
+        _UNASKED: task.shown,
         "# Your lookups": exchange.read,
         "# Your lookups in the code before the change": exchange.before,
     }
-    found = [
-        f"{title}\n\n" + "\n".join(each.text for each in results) for title, results in sections.items() if results
-    ]
+    found = [_found(title, results) for title, results in sections.items() if results]
     closing = "You may ask for lookups first." if may_look else _NO_LOOKUPS
     return "\n\n".join([*found, f"# Task\n\n{task.text.strip()}", closing])
+
+
+def _found(title: str, results: Sequence[LookupResult]) -> str:
+    return f"{title}\n\n" + "\n".join(each.text for each in results)
 
 
 def _verified(task: Task, exchange: _Exchange) -> Heard:

@@ -446,3 +446,17 @@ def test_a_remark_of_the_review_leaves_the_plan_decided(branch, remark):
     files = {"summary.py": SUMMARY, ".antemortem.toml": 'fail_on = ["NEEDS_MORE_EVIDENCE"]\n'}
     first = push(branch, files, classification=answers.all_ghosts, review=answer(remark))
     assert (first.code, first.risks) == (0, push(branch).risks)
+
+
+def test_callers_that_are_sent_unasked_are_paid_for_once_over_a_turn_of_lookups(branch):
+    callers = "".join(f"share_{number} = ratio(total, count)  # {'of the whole ' * 15}\n" for number in range(20))
+    push(branch)
+    on_main(branch, {"shares.py": callers})
+
+    def looks_first(prompt):
+        return handles_it(prompt) if "# Your lookups" in prompt.text else look_up({"search": "LOCK ="})
+
+    outcome = push(branch, {"app.py": GUARDED}, review=looks_first)
+    first, second = (prompt for prompt in outcome.prompts if prompt.kind == "review")
+    assert outcome.code == 0 and second.text.count("share_0 =") == 1 and "share_0 =" not in second.task
+    assert second.usage.cache_read == first.usage.cache_read + first.usage.cache_write
