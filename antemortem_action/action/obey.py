@@ -40,7 +40,8 @@ def obey(job: Job, gate: Callable[[Job], tuple[Report, int]]) -> int:
         conversation.comments(anew=True)
         report, code = gate(job)
         _confirm(command, report)
-        _update_check(job, client, pull, passes=code == Exit.OK)
+        evaluated = job.target.pull if job.target and job.target.pull else pull  # The head may have moved meanwhile.
+        _update_check(job, client, evaluated, passes=code == Exit.OK)
     except Refused as refusal:
         job.log.text(str(refusal))
         commands.refuse(conversation, comment, escape(refusal))
@@ -70,14 +71,14 @@ def _confirm(command: Command, report: Report) -> None:
     """Refuses a waiver that does not name exactly one risk."""
     name, _, key = command.subject.rpartition(":")
     plans = [plan for plan in report.documents if name in ("", plan.name, plan.path) and with_id(key, plan.risks)]
-    if command.verb == "waive" and len(plans) > 1:
+    if command.verb != "waive" or len(plans) == 1:
+        return
+    if plans:
         raise Refused(f"Several plans have `{key}`.", f"Name one, as in `{plans[0].path}:{key}`.")
-    if command.verb == "waive" and not plans:
-        blocking = ", ".join(dict.fromkeys(f"`{each.item}`" for each in report.blocking if each.item))
-        raise Refused(
-            "No risk has that id.",
-            f"These block: {blocking}." if blocking else "No risk blocks at present.",
-        )
+    if any(blocker.reason == "not_evaluated" for blocker in report.blocking):
+        raise Refused("The head was not evaluated, so its risks are not known.", "Once it is, comment again.")
+    blocking = ", ".join(dict.fromkeys(f"`{each.item}`" for each in report.blocking if each.item))
+    raise Refused("No risk has that id.", f"These block: {blocking}." if blocking else "No risk blocks at present.")
 
 
 def _update_check(job: Job, client: Client, pull: Pull, *, passes: bool) -> None:

@@ -54,9 +54,10 @@ def test_waiver_does_not_pass_to_another_trap_that_takes_its_id(rig):
     pull, _ = blocked(rig)
     rig.run(pull.comment_event("peer", WAIVE))
     rewritten = plan(traps=["The summary wipes the ledger.", answers.TRAPS[1]])
-    rig.script(revision=STOPPED)
+    wipes = answers.real("t1", remediation="Keep the ledger.", evidence=[answers.LOCKING])
+    rig.script(revision=answers.for_each(lambda id: wipes if id == "t1" else answers.unresolved(id)))
 
-    assert "t1" in [blocker["item"] for blocker in rig.run(pull.push({PLAN: rewritten}).event()).report["blocking"]]
+    assert [blocker["item"] for blocker in rig.run(pull.push({PLAN: rewritten}).event()).report["blocking"]] == ["t1"]
 
 
 def test_waiver_of_one_pull_request_does_not_serve_another_in_the_queue(rig):
@@ -158,6 +159,13 @@ def test_waiver_that_found_no_risk_does_not_come_to_life_later(rig):
     rig.script(classification=STOPPED)
 
     assert rig.run(pull.push({PLAN: plan()}).event()).code == 4
+
+
+def test_waiver_in_an_outage_says_that_the_risks_are_not_known(rig):
+    pull, _ = blocked(rig, Fault.BAD_KEY)
+    rig.run(pull.comment_event("peer", WAIVE))
+
+    assert "not evaluated" in pull.comments[-1]["body"] and rig.hub.reruns == []
 
 
 def test_fresh_asks_again_and_can_turn_a_green_check_red(rig):

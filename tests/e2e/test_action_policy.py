@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.answers import NEEDS_GUARD, REMEDY, SPEC, STOPPED, plan
+from tests.support.answers import NEEDS_GUARD, REMEDY, SPEC, STOPPED, classification, new_trap, plan
 from tests.support.fake_github.action import PLAN
 from tests.support.fake_github.server import WRITE
 
@@ -48,7 +48,7 @@ def test_required_plan_has_to_cover_the_path(rig):
 
 
 def test_plan_that_moves_out_of_scope_is_checked_and_a_deleted_one_is_noted(rig):
-    rig.script(revision=STOPPED)
+    rig.script(revision=classification(new_traps=[new_trap()]))
     rig.hub.commit({PLAN: plan(), "antemortem/old.md": "# Old\n"})
     edited = plan(SPEC + " Log each key.")
     result = rig.run(rig.hub.open_pull({PLAN: None, "notes/x.md": edited, "antemortem/old.md": None}).event())

@@ -125,15 +125,12 @@ def a_worker(process):
 
 @pytest.mark.parametrize(("stop", "to"), [(signal.SIGINT, attrgetter("pid")), (signal.SIGTERM, a_worker)])
 def test_cancelled_run_fails_keeps_its_answers_and_leaves_no_check_in_progress(rig, stop, to):
-    merging = threading.Event()
-    rig.script(
-        risks=answers.risks(answers.risk()),
-        merge=lambda _: merging.set() or Fault.SILENT,
-    )
-    event = rig.hub.open_pull({PLAN: plan()}).event()
+    reviewing = threading.Event()
+    rig.script(review=lambda _: reviewing.set() or Fault.SILENT)
+    event = rig.hub.open_pull({PLAN: plan(), "x.py": "x = 1\n"}).event()
     step = rig.step(event)
     process = step.start()
-    assert merging.wait(60)
+    assert reviewing.wait(60)
     os.kill(to(process), stop)
     result = step.finish(process)
 

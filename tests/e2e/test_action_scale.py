@@ -18,12 +18,12 @@ def test_3500_changed_files_and_60_plans_get_the_right_result_within_the_hourly_
 
     def classification(prompt):
         answer = STOPPED if "Change number 59." in prompt.text else answers.all_ghosts(prompt)
-        # As much text as 14 answers of 3,000 tokens, in a field that nothing reads.
-        return json.dumps({**answer, "thinking": prose(seeded, 14 * 3000 * 4)})
+        # As much text as 14 answers of 3,000 tokens, about an id that nobody asked for.
+        return answers.answer(*answer["items"], answers.item("t9", "UNRESOLVED", note=prose(seeded, 14 * 3000 * 4)))
 
     rig.script(classification=classification)
     pull = rig.hub.open_pull({**sources, **plans})
-    first = rig.run(pull.event(), {"premortem": "false"})
+    first = rig.run(pull.event(), {"premortem": "false", "max-run-cost": 500})
     spent, written = len(rig.hub.requests), len(rig.hub.checks)
 
     assert json.loads(first.outputs["documents"]) == list(plans)
@@ -31,6 +31,6 @@ def test_3500_changed_files_and_60_plans_get_the_right_result_within_the_hourly_
     assert (first.outputs["decision"], len(pull.comments)) == ("DO_NOT_PROCEED", 1)
     assert spent < 100 and 20 < written < 60
 
-    again = rig.run(pull.event(), {"premortem": "false"})
+    again = rig.run(pull.event(), {"premortem": "false", "max-run-cost": 500})
     assert (again.calls, again.report["blocking"]) == ([], first.report["blocking"])
     assert len(rig.hub.checks) == written + 1

@@ -18,7 +18,7 @@ def without_analysts(rig):
 
 
 def offered(rig, text=None, answer=NEEDS_GUARD):
-    rig.script(classification=answer, revision=answer)
+    rig.script(classification=answer, revision=classification(new_traps=[answers.new_trap()]))
     pull = rig.hub.open_pull({PLAN: text or plan()})
     assert rig.run(pull.event()).code == 4
     return pull
@@ -90,7 +90,7 @@ def test_where_github_takes_no_suggestion_the_line_to_paste_remains(rig):
     refused = offered(rig)
 
     for pull in (outside_the_hunk, refused):
-        assert pull.review_comments == [] and f"- t1: {REMEDY}" in pull.comments[0]["body"]
+        assert pull.review_comments == [] and f": {REMEDY} (risk" in pull.comments[0]["body"]
     assert rig.run(refused.event(), permissions=READ).reasons == {"guard_not_adopted"}
 
 
