@@ -12,6 +12,9 @@ def main() -> int:
         from antemortem_action.cli import script
 
         return script()
+    from antemortem_action.process import collect_rarely
+
+    collect_rarely()
     from antemortem_action.action import main as action
 
     code = action()

@@ -7,7 +7,6 @@ from threading import Semaphore
 
 from antemortem_action.analysis.inputs import Run
 from antemortem_action.analysis.linked_plan import LinkedPlan, analyse
-from antemortem_action.analysis.review.code import review_code
 from antemortem_action.analysis.shared import Shared
 from antemortem_action.analysis.succession import Succession
 from antemortem_action.analysis.waivers import waive
@@ -44,6 +43,8 @@ def examine(run: Run, found: Discovery, records: Sequence[Record]) -> Examined:
     plans = together(partial(in_turn, file) for file in found.plans[number - 1 :: shards])
     result = Examined(notices=succession.notices)
     if run.branch:
+        from antemortem_action.analysis.review.code import review_code
+
         gone = succession.left_behind(with_plans=bool(plans)) if number == 1 else []
         result.review, gone = review_code(shared, run.branch, found, plans, gone, succession.of_review)
         plans += gone

@@ -11,6 +11,7 @@ from antemortem_action import __version__
 from antemortem_action.cli.reply import Reply, as_failure, failed
 from antemortem_action.cli.verbs import Verbs
 from antemortem_action.errors import Exit, Failure, SetupError
+from antemortem_action.process import collect_rarely
 
 _VERBS = ("init", "lint", "doctor", "run", "premortem", "check", "report", "diff", "eval", "preflight", "hook", "mcp")
 _INTERRUPTED = 130
@@ -30,12 +31,12 @@ def antemortem() -> None:
 
 
 def script() -> int:
-    """`main` for a process of its own. Collecting garbage during imports and at exit is a seventh of a short run."""
+    """`main` for a process of its own."""
     # Ended like this, a run ends the programs that it started, and removes their files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(50_000)
+    collect_rarely()
     code = main()
-    gc.freeze()
+    gc.freeze()  # Saves a collection at exit.
     return code
 
 

@@ -58,11 +58,12 @@ class Transport:
         if (remaining := deadline - time.monotonic()) <= 0:
             raise OutOfTime
         about_body, content = ({}, None) if body is None else _content(str(target), body, sign)
+        del body  # It may hold a copy of the sources.
         try:
             with (
                 _Watchdog(remaining) as watchdog,
                 self._client.stream(
-                    "GET" if body is None else "POST",
+                    "GET" if content is None else "POST",
                     target,
                     headers={"content-type": "application/json", **headers, **about_body},
                     content=content,

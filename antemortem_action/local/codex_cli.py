@@ -1,7 +1,6 @@
 """The `codex-cli` provider: Codex as a bare model."""
 
 import json
-import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -97,6 +96,8 @@ class CodexCli(CliModel):
         return text
 
     def _usual_config(self) -> dict[str, Any]:
+        import tomllib
+
         file = Path(self._env.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
         try:
             return tomllib.loads(file.read_text(encoding="utf-8-sig"))
