@@ -9,6 +9,7 @@ from antemortem_action.ports import Request, Usage
 
 SLACK = 8
 SMALLEST_WINDOW = 2000
+_PIECE = 50_000
 # Tables that turn each byte of a kind into `x`, and every other into a space.
 _LETTERS = "".join("x" if byte > 127 or chr(byte).isalpha() else " " for byte in range(256)).encode()
 _DIGITS = "".join("x" if chr(byte) in "0123456789" else " " for byte in range(256)).encode()
@@ -36,8 +37,10 @@ def too_few_tokens(request: Request, usage: Usage) -> bool:
 
 def _words(text: str) -> int:
     """The runs of letters, and those of digits. Outside ASCII, every character counts as a letter."""
-    data = f" {text}".encode(errors="replace")
-    return sum(data.translate(table).count(b" x") for table in (_LETTERS, _DIGITS))
+    starts = range(0, len(text), _PIECE)
+    # Each piece takes the character before it, to see whether a word starts at its edge.
+    pieces = (((text[at - 1] if at else " ") + text[at : at + _PIECE]).encode(errors="replace") for at in starts)
+    return sum(piece.translate(table).count(b" x") for piece in pieces for table in (_LETTERS, _DIGITS))
 
 
 def cut_by_ollama(usage: Usage, window: int | None) -> bool:
