@@ -7,13 +7,14 @@ import re
 from tests.support import answers as a
 from tests.support.fake_model.server import Prompt
 
-# Characters of an answer, by kind.
-SIZES = {"classification": 3100, "risks": 2000, "merge": 300, "debate": 600, "critique": 1100}
-SIZES |= {"revision": 1100, "review": 2000}
+# Characters of an answer, by kind: the means of real answers in the evaluation, but for the last two.
+SIZES = {"classification": 3000, "risks": 2200, "merge": 450, "review": 2500, "critique": 1100, "revision": 1100}
+LOOKUP_SIZE = 320
 RISKS_AN_ANALYST = 3
-# The kinds of call that take one turn of lookups before they answer. A turn is one search and one read.
+# The kinds of call that take one turn of lookups before they answer. A turn is one search and one read, which
+# together find about 21 KB, as real ones do.
 LOOKS_UP = ("classification", "risks", "review")
-LINES_READ = 150
+LINES_READ = 330
 
 NOTE = "The caller reaches this branch with the old value, so the new step runs on state that was never set up. " * 2
 GUARD = f"\n## Guards\n\n- t1: {a.REMEDY}\n"
@@ -70,9 +71,10 @@ def answer(prompt: Prompt, first: str = "medium") -> str:
 
 def after_lookups(prompt: Prompt, first: str = "medium") -> object:
     """As `answer`, but each of `LOOKS_UP` first searches, and reads from a file that the plan does not name."""
-    if prompt.kind not in LOOKS_UP or "# Your lookups" in prompt.text:
+    if not is_lookup(prompt):
         return answer(prompt, first)
-    return a.look_up({"search": "raise ValueError("}, {"path": "lib/argparse.py", "start": 1, "end": LINES_READ})
+    read = {"path": "lib/argparse.py", "start": 1, "end": LINES_READ}
+    return sized(a.look_up({"search": "raise ValueError("}, read), LOOKUP_SIZE)
 
 
 def is_lookup(prompt: Prompt) -> bool:
