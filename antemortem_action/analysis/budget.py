@@ -3,9 +3,10 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from threading import TIMEOUT_MAX, Condition
 
 from antemortem_action import limits
@@ -13,6 +14,7 @@ from antemortem_action.analysis.caps import KEPT, Cap, most_tokens
 from antemortem_action.analysis.warmup import Warmup
 from antemortem_action.errors import Exhausted, Failure, SetupError
 from antemortem_action.ports import Allowance, Call, Model, Request, Usage
+from antemortem_action.threads import Result, together
 
 TYPICAL_OUTPUT = 2000
 # An answer that is cut off is paid for in vain, so a call waits for others rather than start with little room for
@@ -73,11 +75,22 @@ class Budget:
             "and were billed in full. Check for a proxy that rewrites requests."
         ]
 
-    def expect(self, calls: int) -> None:
-        """Says that so many calls are about to start side by side, so that the first leave room for the rest."""
+    def side_by_side(self, works: Sequence[Callable[[], Result]]) -> list[Result]:
+        """Runs works that ask at the same time. Each of their calls leaves room for one of every other work."""
+
+        def counted(work: Callable[[], Result]) -> Result:
+            try:
+                return work()
+            finally:
+                self._add_askers(-1)
+
+        self._add_askers(len(works))
+        return together(partial(counted, work) for work in works)
+
+    def _add_askers(self, number: int) -> None:
         with self._changed:
             for cap in self._caps:
-                cap.expected += calls
+                cap.askers += number
 
     def ask(self, request: Request) -> str:
         """The model's answer. Raises `Exhausted` at a cap or the deadline, and the model's own failures."""
@@ -133,7 +146,7 @@ class Budget:
             held = worth(replace(prompt, output=allowance.output))
             for cap in self._caps:
                 cap.held += held
-                cap.expected = max(cap.expected - 1, 0)
+                cap.attempts += 1
         earlier = len(reported)
         try:
             yield allowance
@@ -149,6 +162,7 @@ class Budget:
             with self._changed:
                 for cap in self._caps:
                     cap.held -= held
+                    cap.attempts -= 1
                 self._changed.notify_all()
 
     def _assume(self, amount: float) -> None:

@@ -24,7 +24,7 @@ class Cap:
     """One limit, in USD, or in tokens where the model's price is not known.
 
     `held` is set aside for attempts under way. `uncounted` is the part of `spent` that no server reported.
-    `expected` calls are about to start, and share what is free.
+    `askers` work side by side. Those that have none of the `attempts` under way share what is free.
     """
 
     setting: str
@@ -35,7 +35,8 @@ class Cap:
     spent: float = 0.0
     uncounted: float = 0.0
     held: float = 0.0
-    expected: int = 0
+    askers: int = 0
+    attempts: int = 0
 
     @property
     def left(self) -> float:
@@ -47,7 +48,7 @@ class Cap:
 
     @property
     def share(self) -> float:
-        return self.free / max(self.expected, 1)
+        return self.free / max(self.askers - self.attempts, 1)
 
     def reached(self) -> Exhausted:
         if self.priced:

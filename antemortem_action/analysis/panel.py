@@ -26,7 +26,6 @@ from antemortem_action.risks.finding import Finding, all_raised, applied, beyond
 from antemortem_action.risks.merge import Tie, contested, merged
 from antemortem_action.risks.model import CLASSIFIER, CRITIC, RANK, Risk
 from antemortem_action.store.record import Sitting
-from antemortem_action.threads import together
 
 _SUB_LABELS = (
     "Give each a `sub_label` that fits its label: REAL-structural, REAL-runtime-uncertain, GHOST-mitigated, "
@@ -211,9 +210,7 @@ class Panel:
             except Failure as failure:
                 return failure
 
-        works = [partial(hear, task) for task in tasks]
-        self._asker.budget.expect(len(works))
-        answers = together(works)
+        answers = self._asker.budget.side_by_side([partial(hear, task) for task in tasks])
         for heard in answers:
             if isinstance(heard, Heard):
                 self._take(heard)

@@ -75,6 +75,22 @@ def test_five_calls_on_200_kb_run_side_by_side_under_the_default_caps(repo):
     assert repo.check().code == 0
 
 
+def test_they_stay_side_by_side_after_a_turn_of_lookups(repo):
+    repo.write("big.py", LINE * (200_000 // len(LINE)))
+    repo.plan(files=["app.py", "big.py"])
+    script, all_five = a.script(), threading.Barrier(5, timeout=20)
+
+    def answer(prompt):
+        if prompt.kind in ("classification", "risks"):
+            if "# Your lookups" not in prompt.text:
+                return a.look_up({"search": "LOCK"})
+            all_five.wait()
+        return script(prompt)
+
+    repo.answer = answer
+    assert repo.check().code == 0
+
+
 def test_replies_that_use_up_a_cap_by_breaking_off_are_named(repo):
     repo.answer = lambda prompt: Fault.ENDS_EARLY
     outcome = repo.check("--max-cost", "0.7")

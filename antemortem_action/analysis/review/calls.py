@@ -15,7 +15,6 @@ from antemortem_action.evidence.lookups import Lookup, LookupResult
 from antemortem_action.evidence.reader import UNTRACKED
 from antemortem_action.risks.finding import Finding, beyond
 from antemortem_action.risks.model import Risk, Ruling
-from antemortem_action.threads import together
 
 _AROUND_A_QUOTE = 25
 _LEAST_PART = 4000
@@ -53,8 +52,7 @@ class Review:
         parts = self._diff.parts(room)
         shown = self._unasked(room, search=search)
         tasks = [self._task(parts, number, others, shown, search=search) for number in range(len(parts))]
-        self._asker.budget.expect(len(tasks))
-        answers = together(partial(self._asker.ask, task) for task in tasks)
+        answers = self._asker.budget.side_by_side([partial(self._asker.ask, task) for task in tasks])
         self.read += [result for heard in answers for result in heard.read]
         said = {key: [heard.about[key] for heard in answers] for key in self._questions}
         heard = Heard(
