@@ -8,7 +8,8 @@ from tests.support import answers as a
 from tests.support.fake_model.server import Prompt
 
 # Characters of an answer, by kind: the means of real answers in the evaluation, but for the last two.
-SIZES = {"classification": 3000, "risks": 2200, "merge": 450, "review": 2500, "critique": 1100, "revision": 1100}
+SIZES = {"classification": 3000, "risks": 2200, "merge": 450, "debate": 1500, "review": 2500}
+SIZES |= {"critique": 1100, "revision": 1100}
 LOOKUP_SIZE = 320
 RISKS_AN_ANALYST = 3
 # The kinds of call that take one turn of lookups before they answer. A turn is one search and one read, which
