@@ -98,7 +98,7 @@ def modules(how_many: int, kilobytes: int) -> dict[str, str]:
 
 
 def library() -> dict[str, str]:
-    """The rest of a repository: about 4 MB that no plan names, for lookups to search."""
+    """The rest of a repository: about 4.6 MB that no plan names, for lookups to search."""
     return {f"lib/{name}": text for name, text in _stdlib().items()}
 
 
