@@ -61,7 +61,9 @@ def test_recommended_jobs_share_their_inputs_and_only_the_command_may_start_runs
     gate, command = jobs(ROOT / "workflows-examples/recommended.yml").values()
 
     assert our_steps(gate) == our_steps(command)
-    assert command["permissions"] == {**gate["permissions"], "actions": "write"} and "actions" not in gate["permissions"]
+    assert (
+        command["permissions"] == {**gate["permissions"], "actions": "write"} and "actions" not in gate["permissions"]
+    )
     assert gate["concurrency"]["group"] != command["concurrency"]["group"]  # The command waits for the gate.
 
 
