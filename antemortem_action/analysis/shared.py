@@ -12,6 +12,7 @@ from antemortem_action.analysis.options import Options
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.report import Gap, RunMetadata
+from antemortem_action.policy.model import Policy
 from antemortem_action.store.memory import Memory
 from antemortem_action.store.record import Record
 
@@ -68,11 +69,16 @@ def metadata(asker: Asker, options: Options) -> RunMetadata:
 
 
 def _team_notes(reader: Reader, paths: Sequence[str]) -> tuple[list[SourceFile], list[str]]:
-    """The policy's `context` files as far as their budget goes, and a notice for each that does not fit whole."""
+    """The policy's `context` files as far as their budget goes, and a notice for each that is not sent whole."""
     notes: list[SourceFile] = []
     notices, room = [], limits.CONTEXT_BYTES
-    for file in map(reader.file, paths):
-        if isinstance(file, str) or any(file.digest == other.digest for other in notes):
+    for path in paths:
+        file = reader.file(path)
+        if isinstance(file, str):
+            if path not in Policy().context:
+                notices.append(f"`{path}` is not sent as `context`: on the base branch, it {file}.")
+            continue
+        if any(file.digest == other.digest for other in notes):
             continue
         kept = 0
         while kept < len(file.lines) and (room := room - len(file.lines[kept] or "") - 1) >= 0:

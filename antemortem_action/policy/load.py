@@ -12,6 +12,7 @@ from antemortem_action.policy.patterns import matcher
 from antemortem_action.ports import Change
 
 Settings = TypeVar("Settings")
+_PER_RUN = ("advisory", "max_cost", "max_run_cost", "base_url", "fresh")
 
 
 @dataclass(frozen=True)
@@ -152,4 +153,6 @@ def _instead(unknown: str, shape: Any) -> str:
     )
     if name in _fields(Preferences):
         return "The model is chosen by flags, the Action's inputs or ~/.config/antemortem/config.toml."
+    if name.replace("-", "_") in _PER_RUN:
+        return f"Give `{name.replace('_', '-')}` as an input of the Action, or as a flag."
     return f"The nearest valid key is `{nearest}`{', above the first [table]' * (nearest == name)}."

@@ -44,7 +44,7 @@ _MOST_WILDCARDS = 4
 
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
-    """A test for paths, with the patterns read as a `.gitignore` file's are."""
+    """A test for paths, with the patterns read as a `.gitignore` file's are. `./` stands for the root."""
     return _compiled(tuple(patterns))
 
 
@@ -54,8 +54,12 @@ def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         return lambda _: False
     from pathspec import PathSpec
 
+    # Git lets both of these slips match nothing, which here would send an excluded file or pass an unchecked change.
+    if windows := next((pattern for pattern in patterns if re.search(r"\\[\w*]", pattern)), None):
+        raise ContentError(f"The path pattern `{windows}` has a backslash.", "Write `/` between folders.")
+    rooted = [re.sub(r"^(!?)\./(.*)", lambda found: f"{found[1]}/{found[2] or '**'}", pattern) for pattern in patterns]
     try:
-        return PathSpec.from_lines("gitignore", patterns).match_file
+        return PathSpec.from_lines("gitignore", rooted).match_file
     except (ValueError, re.error) as error:
         raise ContentError(f"A path pattern is not valid: {error}.", "Write it as in a .gitignore file.") from error
 
