@@ -79,8 +79,8 @@ def read(
     if fault := premortem_fault(settings):
         problems.append(Problem("error", file.path, 1, f"With this frontmatter, {fault}.", "Correct it there."))
     elif gate and _loosens(plan, settings):
-        cause = "The frontmatter asks for a lighter pre-mortem than the policy, and the gate ignores that."
-        problems.append(Problem("warning", file.path, 1, cause, "Set it under [premortem] in .antemortem.toml."))
+        cause = "In the gate, frontmatter only adds to the policy: its analysts, rounds and context all stay."
+        problems.append(Problem("warning", file.path, 1, cause, "Lower them under [premortem] in .antemortem.toml."))
     return PreparedPlan(plan, settings, reader, sources, tuple(problems))
 
 

@@ -40,3 +40,9 @@ def test_a_context_file_that_is_not_sent_is_named_unless_it_is_a_default(repo):
     assert [notice for notice in outcome.json["data"]["notices"] if "`context`" in notice] == [
         "`docs/incidnets.md` is not sent as `context`: on the base branch, it does not exist."
     ]
+
+
+def test_an_analyst_in_the_frontmatter_joins_the_policys_and_the_warning_says_so(repo):
+    repo.plan(frontmatter="judges:\n  - name: Security\n    perspective: What a stranger can reach.")
+    outcome = repo.check()
+    assert outcome.kinds.count("risks") == 5 and "frontmatter only adds to the policy" in outcome.out
