@@ -40,7 +40,7 @@ def _gate(job: Job) -> tuple[Report, int]:
     """Evaluates and publishes. Gives the report and the exit code."""
     report, code = _evaluated(job)
     report.advisory = job.inputs.advisory
-    if report.blocking and job.target:
+    if report.blocking and job.scene:
         from antemortem_action.action.grants import apply_override
 
         apply_override(job, report)

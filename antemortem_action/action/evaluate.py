@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from antemortem_action import limits
-from antemortem_action.action.grants import override_of, waivers_of
+from antemortem_action.action.grants import approvals_of, override_of, waivers_of
 from antemortem_action.action.job import Job, not_evaluated
 from antemortem_action.action.models import model_for, restricted_advice
 from antemortem_action.action.scene import Scene, set_scenes
 from antemortem_action.errors import Failure, SetupError
 from antemortem_action.gate.report import Blocker, DocumentReport, Report
 from antemortem_action.github import history
-from antemortem_action.github.approvals import PullApprovals
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.pipeline import Branch, Options, Run, check, find_plans
@@ -116,7 +115,6 @@ def _run(job: Job, scene: Scene, spent: float) -> Run:
 
 def _branch(job: Job, scene: Scene, pull: Pull) -> Branch:
     comparison = scene.comparison
-    approvals = PullApprovals(scene.client, pull, job.run_id, queued=scene.target.kind == "group")
     return Branch(
         scene.base,
         comparison.changes,
@@ -129,7 +127,7 @@ def _branch(job: Job, scene: Scene, pull: Pull) -> Branch:
         description=pull.description,
         history=history.of(scene.client, scene.trees, scene.base.commit),
         waivers=waivers_of(job, pull, scene.policy),
-        approvals=None if job.inputs.mode == "shard" else approvals,
+        approvals=approvals_of(job, scene),
         excerpts=comparison.excerpts,
     )
 

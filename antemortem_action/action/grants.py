@@ -3,9 +3,11 @@
 from contextlib import suppress
 
 from antemortem_action.action.job import Job
+from antemortem_action.action.scene import Scene
 from antemortem_action.errors import Failure
+from antemortem_action.gate.conclusion import unapproved
 from antemortem_action.gate.report import Override, Report
-from antemortem_action.github.approvals import ID_DIGITS
+from antemortem_action.github.approvals import ID_DIGITS, PullApprovals
 from antemortem_action.github.commands import Command, granted
 from antemortem_action.github.event import Pull
 from antemortem_action.github.failures import Denied
@@ -26,30 +28,41 @@ def override_of(job: Job, pull: Pull, policy: Policy) -> Override | None:
     return next((Override(by=command.by, reason=command.reason) for command in overrides), None)
 
 
+def approvals_of(job: Job, scene: Scene) -> PullApprovals | None:
+    """None where nothing is approved: on a branch, and in a shard, whose verdict is the merging job's."""
+    if not scene.pull or job.inputs.mode == "shard":
+        return None
+    return PullApprovals(scene.client, scene.pull, job.run_id, queued=scene.target.kind == "group")
+
+
 def apply_override(job: Job, report: Report) -> None:
-    """Lets a blocked report pass if its head has an override, even where the run has failed."""
-    if not (job.client and job.target) or job.cancelled:
+    """Lets a blocked report pass if its head has an override. A failed run can too, once it has read the policy."""
+    scene = job.scene
+    if not (scene and scene.pull) or job.cancelled:
         return
-    pull, policy = (job.scene.pull, job.scene.policy) if job.scene else (job.target.pull, Policy())
-    if not pull or report.revision != job.target.head:  # Or else it is about an entry ahead in the queue.
+    if report.revision != scene.target.head:  # It is about an entry ahead in the queue.
         return
     with suppress(Failure):
-        job.conversation(job.client, pull.number).comments(anew=True)  # One may have come during the run.
-        if override := override_of(job, pull, policy):
-            _lift(report, override, policy)
+        job.conversation(scene.client, scene.pull.number).comments(anew=True)  # One may have come during the run.
+        if override := override_of(job, scene.pull, scene.policy):
+            _lift(job, scene, report, override)
         elif any(gap.kind == "environment" for document in report.documents for gap in document.gaps):
-            command = f"`/antemortem override {pull.head[:ID_DIGITS]} REASON`"
+            command = f"`/antemortem override {scene.pull.head[:ID_DIGITS]} REASON`"
             report.notices.append(f"In an outage, a peer with write access lets this head pass with {command}.")
 
 
-def _lift(report: Report, override: Override, policy: Policy) -> None:
-    """An environment names its own reviewers, and write access does not make somebody one of them."""
-    approval = [each for each in report.blocking if each.reason == "needs_human" and not each.item]
-    if approval and policy.approval.mode == "environment":
-        report.blocking = approval
-        report.notices.append(f"`{override.by}` overrides all but the environment's approval: {override.reason}")
-    else:
-        report.override = override
+def _lift(job: Job, scene: Scene, report: Report, override: Override) -> None:
+    """An environment names its own reviewers, and write access does not make somebody one of them.
+
+    Their approval is looked up here, since a run that failed may not have come that far.
+    """
+    if scene.policy.approval.mode == "environment" and (approvals := approvals_of(job, scene)):
+        needs = unapproved(report.documents, scene.policy, scene.comparison.changes, approvals)
+        if approval := [each for each in needs if not each.item]:
+            report.blocking = approval
+            report.notices.append(f"`{override.by}` overrides all but the environment's approval: {override.reason}")
+            return
+    report.override = override
 
 
 def _granted(job: Job, pull: Pull, policy: Policy) -> list[Command]:

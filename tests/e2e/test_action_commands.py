@@ -105,6 +105,18 @@ def test_override_does_not_stand_in_for_an_environments_reviewers(rig):
     assert rig.run(event).code == 0
 
 
+@pytest.mark.parametrize("failure", ["broken policy", "bad input", "unreadable approvals"])
+def test_override_of_a_failed_run_does_not_stand_in_for_them_either(rig, failure):
+    rig.hub.commit({".antemortem.toml": '[approval]\nmode = "environment"\n[risk]\nhuman_review_paths = ["pay.py"]'})
+    pull = rig.hub.open_pull({"pay.py": "x = 1\n", **({".antemortem.toml": "["} if failure == "broken policy" else {})})
+    pull.comment("peer", override(pull))
+    if failure == "unreadable approvals":
+        rig.hub.fail("actions/get-reviews-for-run", 400, times=9)
+    result = rig.run(pull.event(), {"timeout": "never"} if failure == "bad input" else {})
+
+    assert result.code != 0 and result.outputs["passed"] == "false"
+
+
 @pytest.mark.parametrize(("who", "told"), [("outsider", "write access"), ("author", "self_waiver")])
 def test_outsider_and_author_can_neither_waive_nor_override(rig, who, told):
     pull, event = blocked(rig)
