@@ -184,7 +184,14 @@ def _material(prepared: PreparedPlan, shared: Shared) -> Material:
 
 
 def _lines(plan: Plan, merged: Plan | None) -> Iterator[GuardLine]:
-    """The plan's guards and waivers. A waiver that was merged had its approval then."""
-    approved = {(line.id, bare(line.text)) for line in merged.guards if line.waiver} if merged else set()
+    """The plan's guards and waivers. A waiver that was merged had its approval then.
+
+    That does not hold for a trap that was added since: a waiver that answers nothing is merged without a peer.
+    """
+    approved = set()
+    if merged:
+        added = {trap.id.casefold() for trap in plan.traps} - {trap.id.casefold() for trap in merged.traps}
+        waivers = (line for line in merged.guards if line.waiver and line.id.casefold() not in added)
+        approved = {(line.id, bare(line.text)) for line in waivers}
     for line in plan.guards:
         yield replace(line, by=_MERGED_EARLIER) if line.waiver and (line.id, bare(line.text)) in approved else line

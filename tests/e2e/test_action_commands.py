@@ -60,6 +60,16 @@ def test_waiver_does_not_pass_to_another_trap_that_takes_its_id(rig):
     assert [blocker["item"] for blocker in rig.run(pull.push({PLAN: rewritten}).event()).report["blocking"]] == ["t1"]
 
 
+def test_merged_waiver_of_no_trap_does_not_approve_one_that_is_added_under_its_id(rig):
+    waivers = ["t3: The job is retired next week."]
+    assert rig.run(rig.hub.open_pull({PLAN: plan(waivers=waivers)}).event()).code == 0
+    rig.hub.commit({PLAN: plan(waivers=waivers)})
+    rig.script(revision=answers.classification(answers.real("t3", remediation="")))
+    pull = rig.hub.open_pull({PLAN: plan(traps=[*answers.TRAPS, "The summary wipes the ledger."], waivers=waivers)})
+
+    assert rig.run(pull.event()).reasons == {"needs_human"}
+
+
 def test_waiver_of_one_pull_request_does_not_serve_another_in_the_queue(rig):
     pull, _ = blocked(rig)
     rig.run(pull.comment_event("peer", WAIVE))
