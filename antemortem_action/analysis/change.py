@@ -31,7 +31,7 @@ class Examined:
 
 def examine(run: Run, found: Discovery, records: Sequence[Record]) -> Examined:
     """`records` are the current ones of the pull request or branch."""
-    shared = Shared(run)
+    shared = Shared(run, records)
     succession = Succession(shared, found.plans, records)
     number, shards = run.shard
     room = Semaphore(_PLANS_AT_ONCE)

@@ -21,7 +21,7 @@ from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import GuardLine, Plan
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
-from antemortem_action.risks.guards import answered, bind, is_placeholder, match_lines
+from antemortem_action.risks.guards import answered, bind, bindings_of, is_placeholder, match_lines
 from antemortem_action.risks.history import lasting
 from antemortem_action.risks.match import bare
 from antemortem_action.risks.model import Risk
@@ -115,7 +115,8 @@ def _analysed(
     outcome = PlanRisks(asker, material, plan, merged, prepared.settings, options).update()
     state, lines = outcome.state, list(_lines(plan, merged))
     bindings = bind(merged.guards, merged.traps, state.bindings) if merged else state.bindings
-    bindings = bind([*lines, *_from_comments(shared.run)], plan.traps, bindings)
+    from_comments = shared.run.branch.waivers if shared.run.branch else ()
+    bindings = bind([*lines, *from_comments], plan.traps, bindings_of(from_comments, shared.bindings) | bindings)
     matching = match_lines(lines, outcome.risks, bindings)
     risks, report.gaps = answered(outcome.risks, matching.answers), list(outcome.gaps)
     if not report.gaps and not options.analysts_only:
@@ -153,11 +154,6 @@ def _as_read(line: ReceiptLine, reader: Reader) -> ReceiptLine:
     """The line of a file that a lookup read, with the digest by which `lint` notices an edit."""
     file = reader.file(line.path) if line.status == "sent" else None
     return replace(line, digest=file.digest) if isinstance(file, SourceFile) else line
-
-
-def _from_comments(run: Run) -> list[GuardLine]:
-    """The waivers from comments, without the plan's name in front of the id."""
-    return [replace(line, id=line.id.rpartition(":")[2]) for line in run.branch.waivers] if run.branch else []
 
 
 def plan_prefix(prepared: PreparedPlan, notes: Sequence[SourceFile], *, follow: bool) -> tuple[str, str]:

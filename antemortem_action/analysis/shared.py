@@ -18,10 +18,14 @@ from antemortem_action.store.record import Record
 
 
 class Shared:
-    """The run, its budget, the team's notes, and the `notices` that are about no single plan."""
+    """The run, its budget, the team's notes, and the `notices` that are about no single plan.
 
-    def __init__(self, run: Run) -> None:
+    `bindings` are those of all plans: a waiver in a comment must not pass to a later plan whose trap has its id.
+    """
+
+    def __init__(self, run: Run, records: Sequence[Record]) -> None:
         self.run = run
+        self.bindings = {key: trap for each in records if each.plan for key, trap in each.plan.bindings.items()}
         self.notices: list[str] = []
         self._budget = RunBudget(run.model, run.options.max_run_cost, run.started + run.options.timeout)
         self._notes: list[SourceFile] | None = None

@@ -48,16 +48,15 @@ def _waive_by_line(line: GuardLine, plan: LinkedPlan, plans: Sequence[LinkedPlan
 def _waive_by_comment(comment: GuardLine, plans: Sequence[LinkedPlan]) -> str:
     """Gives the reason why it waives nothing, or "". Its id may have a plan's name or path in front."""
     name, _, key = comment.id.rpartition(":")
-    line = replace(comment, id=key)
-    if is_placeholder(line.text):
+    if is_placeholder(comment.text):
         return f"The waiver of {comment.id} by {comment.by} gives no reason."
     meant = [plan for plan in plans if name in ("", plan.report.name, plan.report.path)]
-    places = [(plan.report, risk) for plan in meant if (risk := named_by(line, plan.report.risks, plan.bindings))]
+    places = [(plan.report, risk) for plan in meant if (risk := named_by(comment, plan.report.risks, plan.bindings))]
     if not places:
         return f"The waiver of {comment.id} by {comment.by} answers no current risk."
     (report, risk), *others = places
     if others:
         name = report.path if any(other.name == report.name for other, _ in others) else report.name
         return f"Several plans have {key}. Waive it as `{name}:{key}`."
-    risk.guard = guard_of(line)
+    risk.guard = guard_of(replace(comment, id=key))
     return ""

@@ -80,7 +80,12 @@ def bind(lines: Iterable[GuardLine], traps: Iterable[Trap], earlier: Mapping[str
     Authors renumber and rewrite their traps, and a line must not pass to whichever trap has its id next.
     """
     words = {trap.id.casefold(): trap.hypothesis for trap in traps}
-    return {_key(line): words[line.id.casefold()] for line in lines if line.id.casefold() in words} | dict(earlier)
+    return {_key(line): words[_risk_id(line)] for line in lines if _risk_id(line) in words} | dict(earlier)
+
+
+def bindings_of(lines: Iterable[GuardLine], bindings: Mapping[str, str]) -> dict[str, str]:
+    """Those of the bindings that are about these lines."""
+    return {key: bindings[key] for key in map(_key, lines) if key in bindings}
 
 
 def guard_of(line: GuardLine) -> Guard:
@@ -118,7 +123,7 @@ def standing_alone(lines: Iterable[GuardLine], taken: Iterable[str]) -> list[Ris
 def named_by(line: GuardLine, risks: Sequence[Risk], bindings: Mapping[str, str]) -> Risk | None:
     """The risk that a line is about: the trap that it was first written for, or else the one with its id."""
     bound = bindings.get(_key(line))
-    return with_id(line.id, risks) if bound is None else worded(bound, risks)
+    return with_id(_risk_id(line), risks) if bound is None else worded(bound, risks)
 
 
 def _offers(risk: Risk) -> set[str]:
@@ -126,6 +131,11 @@ def _offers(risk: Risk) -> set[str]:
     if risk.fix_kind != "guard" or not risk.in_plan:
         return set()
     return {bare(text) for text in (one_line(risk.fix), *(offered_guard(risk, each) for each in risk.wordings))}
+
+
+def _risk_id(line: GuardLine) -> str:
+    """The line's id, without the plan's name that a comment may put in front."""
+    return line.id.rpartition(":")[2].casefold()
 
 
 def _key(line: GuardLine) -> str:

@@ -60,6 +60,23 @@ def test_waiver_does_not_pass_to_another_trap_that_takes_its_id(rig):
     assert [blocker["item"] for blocker in rig.run(pull.push({PLAN: rewritten}).event()).report["blocking"]] == ["t1"]
 
 
+def test_waiver_does_not_pass_to_a_later_plan_whose_trap_has_its_id(rig):
+    pull, _ = blocked(rig)
+    rig.run(pull.comment_event("peer", WAIVE))
+    other, text = "antemortem/wipe.md", plan(traps=["The summary wipes the ledger.", answers.TRAPS[1]])
+
+    def blockers(files):
+        return [(each["document"], each["item"]) for each in rig.run(pull.push(files).event()).report["blocking"]]
+
+    both = blockers({other: text})
+    rig.script(revision=answers.for_each(answers.ghost))
+    blockers({PLAN: plan(spec=answers.SPEC + " Log each key.")})
+    assert blockers({PLAN: None}) == both == [(other, "t1")]
+
+    rig.run(pull.comment_event("peer", WAIVE.replace("t1", f"{other}:t1")))
+    assert rig.reruns()[-1].code == 0
+
+
 def test_merged_waiver_of_no_trap_does_not_approve_one_that_is_added_under_its_id(rig):
     waivers = ["t3: The job is retired next week."]
     assert rig.run(rig.hub.open_pull({PLAN: plan(waivers=waivers)}).event()).code == 0
