@@ -62,7 +62,7 @@ def set_scenes(job: Job) -> list[Scene]:
 
     @cache
     def snapshot(commit: str) -> CommitSnapshot:
-        return CommitSnapshot(client, trees, commit, job.workspace)
+        return CommitSnapshot(trees, commit, job.workspace)
 
     in_stack = target.pull and target.pull.trunk != target.base_branch
     trunk = snapshot(tip_of(client, target.pull.trunk) if target.pull and in_stack else whole.tip)

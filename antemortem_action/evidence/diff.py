@@ -9,7 +9,7 @@ from antemortem_action import limits
 from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError
 from antemortem_action.evidence import markup
-from antemortem_action.evidence.citation import Citation, Revision
+from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View
 from antemortem_action.evidence.kinds import has_binary_name, role
 from antemortem_action.evidence.lookups import Lookup
@@ -96,16 +96,11 @@ class Diff:
         files = self.files.values()
         return digest([(file.path, file.change, [line.marker + line.text for line in file.changed]) for file in files])
 
-    @property
-    def size(self) -> int:
-        """The bytes of the text in one part."""
-        return self._view_and_size[1]
-
     def parts(self, room: int) -> list[str]:
         """The text for prompts, in parts of at most `room` bytes. Only a file that fits no part is split."""
         parts: list[list[str]] = []
         used = 0
-        for block in self._blocks(self._view_and_size[0], room):
+        for block in self._blocks(self._view, room):
             if (size := markup.size(block)) > room:
                 raise ContentError(
                     f"The model's window leaves {max(room, 0):,} bytes for the diff, which is too little for a line.",
@@ -117,11 +112,6 @@ class Diff:
             parts[-1].append(block)
             used += size
         return ["".join(part) for part in parts]
-
-    def sources(self, revision: Revision) -> list[SourceFile]:
-        """The shown files as they are in the head or in the base, for a `Locator`."""
-        versions = (file.old if revision == "base" else file.new for file in self.files.values())
-        return [version for version in versions if version]
 
     def touches(self, citation: Citation) -> bool:
         """Whether it cites a line that the change adds or alters, or in the base one that it deletes or alters."""
@@ -151,11 +141,9 @@ class Diff:
         return (block for file in self.files.values() for block in file.blocks(view, room))
 
     @cached_property
-    def _view_and_size(self) -> tuple[View, int]:
-        for view in _VIEWS:
-            if (size := sum(map(markup.size, self._blocks(view, sys.maxsize)))) <= _ROOMY:
-                break
-        return view, size
+    def _view(self) -> View:
+        fitting = (view for view in _VIEWS[:-1] if sum(map(markup.size, self._blocks(view, sys.maxsize))) <= _ROOMY)
+        return next(fitting, _VIEWS[-1])
 
     def _readable(self, before: Reader, after: Reader, changes: Sequence[Change]) -> dict[str, _Sides]:
         hidden = before.hidden | after.hidden

@@ -5,11 +5,9 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
 
 from antemortem_action import limits
-from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError, named
 from antemortem_action.evidence.kinds import SOURCE, role
 from antemortem_action.evidence.notebook import is_notebook
@@ -37,10 +35,6 @@ class Sources:
     files: tuple[SourceFile, ...] = ()
     receipt: tuple[ReceiptLine, ...] = ()
     problems: tuple[Problem, ...] = ()
-
-    @cached_property
-    def digest(self) -> str:
-        return digest([(file.path, file.digest) for file in self.files])
 
     @property
     def size(self) -> int:

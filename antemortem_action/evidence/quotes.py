@@ -2,9 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import takewhile
-from typing import Protocol
 
 from antemortem_action.digest import squeeze
 from antemortem_action.evidence.anchors import Anchors, lines_hash
@@ -19,30 +18,12 @@ _CONTEXT_LINES = 3
 _WIDEST_LINE = 1000
 
 
-class Claim(Protocol):
-    """A quote as a model gives it. `line` only chooses among equal matches."""
-
-    @property
-    def path(self) -> str: ...
-
-    @property
-    def quote(self) -> str: ...
-
-    @property
-    def line(self) -> int: ...
-
-
 class Locator:
     """Finds quotes in the files of one revision, which it stamps on each citation."""
 
     def __init__(self, files: Iterable[SourceFile], revision: Revision = "head") -> None:
         self._files = {file.path: file for file in files}
         self._revision = revision
-
-    def verify(self, claims: Iterable[Claim]) -> tuple[list[Citation], list[UnverifiedQuote]]:
-        results = [self.locate(claim.path, claim.quote, claim.line) for claim in claims]
-        cited = distinct(result for result in results if isinstance(result, Citation))
-        return cited, [result for result in results if isinstance(result, UnverifiedQuote)]
 
     def relocate(self, citation: Citation, *, any_layout: bool = False) -> Citation | None:
         """Where an earlier citation's lines stand in the same file today. None if any of them has changed.
@@ -114,10 +95,6 @@ def distinct(citations: Iterable[Citation]) -> list[Citation]:
     for citation in citations:
         places.setdefault(str(citation), citation)
     return list(places.values())
-
-
-def overlap(some: Iterable[Citation], others: Sequence[Citation]) -> bool:
-    return any(a.path == b.path and a.start <= b.end and b.start <= a.end for a in some for b in others)
 
 
 def _readings(quote: str, revision: Revision) -> list[str]:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from antemortem_action import limits
 from antemortem_action.digest import blob_id
-from antemortem_action.evidence.tree import SUBMODULE, SYMLINK, TreeSnapshot, in_folder
-from antemortem_action.github.client import CONNECTIONS, Client
+from antemortem_action.evidence.tree import SYMLINK, TreeSnapshot, in_folder
+from antemortem_action.github.client import CONNECTIONS
 from antemortem_action.github.trees import Node, Trees
 from antemortem_action.ports import Matches
 
@@ -21,17 +21,13 @@ _SMALL_BYTES = 5_000_000
 class CommitSnapshot(TreeSnapshot):
     """A file comes from the workspace, an archive or its own request, and always has the hash that the tree gives."""
 
-    def __init__(self, client: Client, trees: Trees, commit: str, workspace: Path) -> None:
+    def __init__(self, trees: Trees, commit: str, workspace: Path) -> None:
         self.commit = commit
         self._trees = trees
         self._blobs = trees.blobs
         self._workspace = workspace
         self._searching = threading.Lock()
         self._requests = 0
-
-    def blob_id(self, path: str) -> str | None:
-        node = self._nodes.get(path)
-        return node.sha if node and node.mode != SUBMODULE else None
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
         content = {path: data for path in paths if (data := self._at_hand(path)) is not None}

@@ -24,7 +24,6 @@ def test_a_small_file_is_shown_whole_with_markers_and_numbers(repo):
         '<diff path="a.py" change="modified">\n 1|def share(total, count):\n-2|    check_access(user)\n'
         "+2|    count = at_least_one(count)\n 3|    return total / count\n</diff>\n"
     ]
-    assert diff.size == len(text(diff))
 
 
 def test_a_large_file_is_shown_around_its_changes(repo):
@@ -110,7 +109,8 @@ def test_the_digest_and_line_keys_follow_the_changed_lines_alone(repo):
 def test_a_citation_touches_the_changed_lines_of_its_own_revision(repo, revision, quote, touched):
     rest = "".join(f"kept_{number} = 1\n" for number in range(20))
     diff = diff_of(repo, {"a.py": OLD + rest}, {"a.py": None, "b.py": NEW + rest})
-    citation = Locator(diff.sources(revision), revision).locate("a.py" if revision == "base" else "b.py", quote)
+    file = diff.files["b.py"].old if revision == "base" else diff.files["b.py"].new
+    citation = Locator([file], revision).locate(file.path, quote)
     assert (diff.touches(citation), len(diff.line_keys(citation))) == (touched, touched)
 
 

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from antemortem_action.digest import blob_id
 from antemortem_action.errors import Failure
 from antemortem_action.github.approvals import PullApprovals
 from antemortem_action.github.changes import compare
@@ -30,7 +29,7 @@ def client(hub):
 
 @pytest.fixture
 def snapshot_of(hub, client, tmp_path):
-    return lambda files: CommitSnapshot(client, Trees(client), hub.commit(files), tmp_path)
+    return lambda files: CommitSnapshot(Trees(client), hub.commit(files), tmp_path)
 
 
 @pytest.fixture
@@ -69,7 +68,6 @@ def test_entries_follow_symlinks_inside_the_repository_only(snapshot_of):
     assert snapshot.entry("docs/a") == Entry("file", 3, "src/a.py", link="../src/a.py")
     assert {path: snapshot.entry(path).kind for path in kinds} == kinds
     assert snapshot.paths() == sorted(["README.md", "src/a.py", *links])
-    assert snapshot.blob_id("src/a.py") == blob_id(b"abc")
 
 
 def test_workspace_file_is_taken_only_when_its_hash_matches(hub, snapshot_of, tmp_path):
@@ -150,7 +148,7 @@ def test_base_and_head_are_searched_from_one_archive_with_what_it_drops_or_alter
     attributes = "dropped.py export-ignore\nstamped.py export-subst\n*.bat text eol=crlf\n"
     commits = [hub.commit({**files, **odd, ".gitattributes": attributes}), hub.commit({"src/1.py": "share(3)\n"})]
     trees = Trees(client)
-    base, head = (CommitSnapshot(client, trees, commit, tmp_path / "none") for commit in commits)
+    base, head = (CommitSnapshot(trees, commit, tmp_path / "none") for commit in commits)
 
     assert sorted(head.search("share(").paths) == sorted([*odd, "src/1.py"])
     assert sorted(base.search("share(").paths) == sorted(odd)

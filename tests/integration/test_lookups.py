@@ -36,7 +36,7 @@ def reader(request, repo, tmp_path):
     if request.param == "github":
         with GitHub(tmp_path / "hub") as hub:
             client = Client(hub.url, hub.repository, hub.token(), lambda _: None)
-            yield Reader(CommitSnapshot(client, Trees(client), hub.commit(FILES), tmp_path / "none"), Policy())
+            yield Reader(CommitSnapshot(Trees(client), hub.commit(FILES), tmp_path / "none"), Policy())
         return
     tree = commit(repo, FILES)
     env = repo.env | ({"PATH": ""} if request.param == "no git" else {})

@@ -42,7 +42,6 @@ def reply(
     following: Next | None,
     data: Mapping[str, Any],
     blocking: Sequence[Mapping[str, Any]] = (),
-    exit_code: int = Exit.OK,
 ) -> Reply:
     shown = list(lines)
     for blocker in blocking:
@@ -50,5 +49,5 @@ def reply(
         shown += [f"Blocked: {where}{blocker['message']}", f"  fix: {blocker['fix']}"]
         shown += [f"  under {blocker['paste_under']}: {blocker['paste']}"] if blocker.get("paste") else []
     shown += ["", f"Next: {following.instruction}", f"  {following.command}"] if following else []
-    code = exit_code or (Exit.BLOCKED if blocking else Exit.OK)
+    code = Exit.BLOCKED if blocking else Exit.OK
     return Reply(state, lambda: printable("\n".join(shown)), lambda: data, code, blocking, following)

@@ -78,10 +78,6 @@ class Step:
         )
 
 
-def run_action(hub, event, inputs=None, **options):
-    return Step(hub, event, inputs, **options).run()
-
-
 @dataclass
 class Result:
     code: int

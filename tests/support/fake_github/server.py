@@ -2,7 +2,7 @@
 
     with GitHub(tmp_path / "hub", {"shop/cart.py": SOURCE}) as hub:
         pull = hub.open_pull({"antemortem/plan.md": PLAN})
-        result = run_action(hub, pull.event(), {"api-key": "k"})      # from github_server_runner
+        result = Step(hub, pull.event(), {"api-key": "k"}).run()      # from runner.py
         pull.push({"README.md": "..."})
         hub.checks, hub.annotations, pull.comments, hub.requests
 
