@@ -9,7 +9,7 @@ from antemortem_action.analysis.inputs import Branch, Run
 from antemortem_action.analysis.options import Options
 from antemortem_action.errors import Failure
 from antemortem_action.gate.conclusion import conclude, unapproved, waivers_for_a_peer
-from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost, ReviewReport
+from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost, ReviewReport, not_evaluated
 from antemortem_action.plan.discover import Discovery, PlanFile, discover, refuse_too_many
 from antemortem_action.policy.patterns import own_files
 from antemortem_action.store.record import THE_REVIEW, current
@@ -47,7 +47,7 @@ def check(run: Run, plans: Sequence[PlanFile] | Discovery | None = None, *, veri
     try:
         ghosts, needs = _returned_ghosts(run), _unapproved(run, report.documents)
     except Failure as failure:
-        ghosts, needs = [], [Blocker(reason="not_evaluated", message=failure.cause, fix=failure.fix)]
+        ghosts, needs = [], [not_evaluated(failure)]
     result = conclude(report.documents, run.policy, changes=changes, code=found.code, returned_ghosts=ghosts)
     result.review = report.review
     result.blocking = [*report.blocking, *result.blocking, *needs]

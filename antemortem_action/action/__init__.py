@@ -8,10 +8,10 @@ import traceback
 from concurrent.futures import wait
 from contextlib import suppress
 
-from antemortem_action.action.job import Job, not_evaluated
+from antemortem_action.action.job import Job
 from antemortem_action.action.results import write_results
 from antemortem_action.errors import Bug, Exit, Failure, SetupError
-from antemortem_action.gate.report import Report
+from antemortem_action.gate.report import RUN_FAILURES, Report, not_evaluated
 from antemortem_action.github.runner import Log, write_outputs
 from antemortem_action.threads import start
 
@@ -76,8 +76,7 @@ def _evaluated(job: Job) -> tuple[Report, int]:
     except Exception as error:
         return _failed(job, _explained(job, error))
     # The merging job gives the verdict. A shard fails for what asking again can cure, so that a re-run includes it.
-    curable = ("not_evaluated", "unverified_citation")
-    blocked = any(job.inputs.mode != "shard" or each.reason in curable for each in report.blocking)
+    blocked = any(job.inputs.mode != "shard" or each.reason in RUN_FAILURES for each in report.blocking)
     return report, Exit.BLOCKED if blocked else Exit.OK
 
 

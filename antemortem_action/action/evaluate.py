@@ -6,11 +6,11 @@ from functools import partial
 
 from antemortem_action import limits
 from antemortem_action.action.grants import approvals_of, override_of, waivers_of
-from antemortem_action.action.job import Job, not_evaluated
+from antemortem_action.action.job import Job
 from antemortem_action.action.models import model_for, restricted_advice
 from antemortem_action.action.scene import Scene, set_scenes
 from antemortem_action.errors import Failure, SetupError
-from antemortem_action.gate.report import Blocker, DocumentReport, Report
+from antemortem_action.gate.report import Blocker, DocumentReport, Report, not_evaluated
 from antemortem_action.github import history
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull, Target
@@ -79,8 +79,7 @@ def _with_all_spending(report: Report) -> list[DocumentReport]:
 
 
 def _advice(job: Job, scene: Scene, report: Report) -> Iterator[str]:
-    unreachable = any(gap.kind == "environment" for document in report.documents for gap in document.gaps)
-    if unreachable and job.inputs.mode != "verify" and (advice := restricted_advice(job)):
+    if report.had_outage and job.inputs.mode != "verify" and (advice := restricted_advice(job)):
         yield advice
     days = job.env.get("GITHUB_RETENTION_DAYS", "")
     if days.isdecimal() and int(days) < _SHORT_RETENTION and scene.store.with_blockers(forget_missing=True):

@@ -46,7 +46,7 @@ def apply_override(job: Job, report: Report) -> None:
         job.conversation(scene.client, scene.pull.number).comments(anew=True)  # One may have come during the run.
         if override := override_of(job, scene.pull, scene.policy):
             _lift(job, scene, report, override)
-        elif any(gap.kind == "environment" for document in report.documents for gap in document.gaps):
+        elif report.had_outage:
             command = f"`/antemortem override {scene.pull.head[:ID_DIGITS]} REASON`"
             report.notices.append(f"In an outage, a peer with write access lets this head pass with {command}.")
 

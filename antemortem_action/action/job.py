@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from antemortem_action.action.inputs import read_inputs
-from antemortem_action.errors import Failure, SetupError
-from antemortem_action.gate.report import Blocker
+from antemortem_action.errors import SetupError
 from antemortem_action.github.event import Pull, Target, target
 from antemortem_action.github.failures import Denied
 from antemortem_action.github.runner import Log
@@ -111,7 +110,3 @@ class Job:
                 "To use the command line instead, give a command, such as `check` or `--help`.",
             )
         return self.env[name]
-
-
-def not_evaluated(failure: Failure) -> Blocker:
-    return Blocker(reason="not_evaluated", message=failure.cause, fix=failure.fix)

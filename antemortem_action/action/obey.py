@@ -75,7 +75,7 @@ def _confirm(command: Command, report: Report) -> None:
         return
     if plans:
         raise Refused(f"Several plans have `{key}`.", f"Name one, as in `{plans[0].path}:{key}`.")
-    if any(blocker.reason == "not_evaluated" for blocker in report.blocking):
+    if not report.evaluated:
         raise Refused("The head was not evaluated, so its risks are not known.", "Once it is, comment again.")
     blocking = ", ".join(dict.fromkeys(f"`{each.item}`" for each in report.blocking if each.item))
     raise Refused("No risk has that id.", f"These block: {blocking}." if blocking else "No risk blocks at present.")

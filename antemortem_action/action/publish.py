@@ -133,11 +133,7 @@ class Publisher:
         """A run that did not finish leaves the suggestions as they are. An open thread can block a merge."""
         scene, report = self._job.scene, self._report
         blocks = report.conclusion == "failure"
-        if (
-            not scene
-            or self._job.cancelled
-            or (blocks and any(each.reason == "not_evaluated" for each in report.blocking))
-        ):
+        if not scene or self._job.cancelled or (blocks and not report.evaluated):
             return
         from antemortem_action.action.suggest import suggestions
 

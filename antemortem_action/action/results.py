@@ -69,7 +69,7 @@ def _files(job: Job, report: Report) -> dict[str, str]:
         return {}
     files = {"report-path": ("report.json", report.model_dump_json())}
     # Code scanning takes an unfinished run for a broken upload, and what it lacks for fixed.
-    if all(blocker.reason != "not_evaluated" for blocker in report.blocking):
+    if report.evaluated:
         files["sarif-path"] = ("report.sarif", sarif(report))
     try:
         folder = Path(tempfile.mkdtemp(prefix="antemortem-results-", dir=job.workspace))

@@ -29,6 +29,9 @@ Reason = Literal[
     "attestation_required",
 ]
 
+# What asking again can cure, and no edit of the plan can.
+RUN_FAILURES: tuple[Reason, ...] = ("not_evaluated", "unverified_citation")
+
 BEST_TO_WORST: tuple[Decision, ...] = (
     "SAFE_TO_PROCEED",
     "PROCEED_WITH_GUARDS",
@@ -59,6 +62,10 @@ class Blocker(Data):
     paste: str | None = Field(default=None, description="A line ready to paste under `paste_under`.")
     paste_under: Literal["Guards", "Accepted risks"] | None = None
     amend: Amendment | None = None
+
+
+def not_evaluated(failure: Failure) -> Blocker:
+    return Blocker(reason="not_evaluated", message=failure.cause, fix=failure.fix)
 
 
 class Gap(Data):
@@ -248,6 +255,20 @@ class Report(Data):
     @property
     def passed(self) -> bool:
         return not self.blocking or self.override is not None
+
+    @property
+    def evaluated(self) -> bool:
+        """Whether all the work was done, whatever it found."""
+        return all(blocker.reason != "not_evaluated" for blocker in self.blocking)
+
+    @property
+    def had_outage(self) -> bool:
+        """Whether work on a plan failed for a cause outside it, such as a provider that is down."""
+        return any(gap.kind == "environment" for document in self.documents for gap in document.gaps)
+
+    def risk_of(self, blocker: Blocker) -> Risk | None:
+        plans = (plan for plan in self.documents if plan.path == blocker.document)
+        return next((risk for plan in plans for risk in plan.risks if risk.id == blocker.item), None)
 
     @property
     def decision(self) -> Decision | None:

@@ -33,7 +33,7 @@ def sarif(report: Report) -> str:
         for rule, (about, fix) in _RULES.items()
     ]
     invocation = {
-        "executionSuccessful": all(each.reason != "not_evaluated" for each in report.blocking),
+        "executionSuccessful": report.evaluated,
         "toolExecutionNotifications": [{"level": "error", "message": _message(one_line(note))} for note in notes],
     }
     run = {

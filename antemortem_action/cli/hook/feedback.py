@@ -3,15 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from antemortem_action import limits
-from antemortem_action.gate.report import Blocker, Report
+from antemortem_action.gate.report import RUN_FAILURES, Blocker, Report
 from antemortem_action.render.text import clip, count, one_line
-from antemortem_action.risks.model import Risk
 
 _ROOM = 9_500
 _LONGEST_LINE = 600
 _LONGEST_FIX = 2_000
-# No edit of the plan removes these.
-_FAILURES = ("not_evaluated", "unverified_citation")
 
 _OPENING = """\
 antemortem checked this plan against the code, and it is blocked. The findings are a model's, and their quotes are \
@@ -24,7 +21,7 @@ promise that the code has to keep. If a finding is wrong, or its risk is worth t
 
 def for_the_author(report: Report) -> list[Blocker]:
     """The blockers that an edit of the plan can remove."""
-    return [blocker for blocker in report.blocking if blocker.reason not in _FAILURES]
+    return [blocker for blocker in report.blocking if blocker.reason not in RUN_FAILURES]
 
 
 def denial(report: Report) -> str:
@@ -54,7 +51,7 @@ def not_checked(failures: Iterable[str]) -> str:
 
 
 def _finding(blocker: Blocker, report: Report) -> Iterator[str]:
-    risk = _risk_of(blocker, report)
+    risk = report.risk_of(blocker)
     if risk is None:
         where = f"Line {blocker.line}: " if blocker.line else ""
         yield _line(f"{where}{blocker.message} {blocker.fix}")
@@ -78,10 +75,10 @@ def _finding(blocker: Blocker, report: Report) -> Iterator[str]:
 def _for_the_user(opening: str, report: Report) -> str:
     lines = []
     for blocker in for_the_author(report):
-        risk = _risk_of(blocker, report)
+        risk = report.risk_of(blocker)
         lines.append(f"Blocks: {risk.id}: {risk.statement}" if risk else f"Blocks: {blocker.message}")
     blocking = {blocker.item for blocker in report.blocking}
-    others = [risk for risk in _risks(report) if risk.id not in blocking]
+    others = [risk for plan in report.documents for risk in plan.risks if risk.id not in blocking]
     lines += [
         f"Accepted by the plan, not prevented: {risk.statement} Reason: {risk.guard.text}"
         for risk in others
@@ -98,15 +95,7 @@ def _for_the_user(opening: str, report: Report) -> str:
 
 
 def _failures(report: Report) -> list[str]:
-    return [f"{blocker.message} {blocker.fix}" for blocker in report.blocking if blocker.reason in _FAILURES]
-
-
-def _risks(report: Report) -> list[Risk]:
-    return [risk for document in report.documents for risk in document.risks]
-
-
-def _risk_of(blocker: Blocker, report: Report) -> Risk | None:
-    return next((risk for risk in _risks(report) if risk.id == blocker.item), None)
+    return [f"{blocker.message} {blocker.fix}" for blocker in report.blocking if blocker.reason in RUN_FAILURES]
 
 
 def _line(text: str, longest: int = _LONGEST_LINE) -> str:

@@ -97,7 +97,7 @@ def _keep_open(session: Session, report: Report) -> None:
     run, manifest = session.run, Review(session).manifest("review")
     run.raised = [each for each in run.raised if not each.by_gate or each.status == "accepted"]
     for blocker in report.blocking:
-        if blocker.reason == "code_has_risk" and (risk := _risk(blocker, report)):
+        if blocker.reason == "code_has_risk" and (risk := report.risk_of(blocker)):
             place, message = _place(risk), risk.statement
             run.raised.append(
                 Raised(id=risk.id, stage="review", place=place, message=message, manifest=manifest, by_gate=True)
@@ -106,7 +106,7 @@ def _keep_open(session: Session, report: Report) -> None:
 
 def _explained(blocker: Blocker, report: Report, accept_command: str) -> Blocker:
     """The blocker with its risk spelt out, since a preflight reply does not hold the report."""
-    risk = _risk(blocker, report)
+    risk = report.risk_of(blocker)
     if risk is None:
         return blocker
     said = [blocker.message, risk.statement, risk.deciding[0]]
@@ -162,11 +162,6 @@ def _judge(answered: list[RunMetadata]) -> str:
     if not known or any(each.provider == _AGENT for each in known):
         return _AGENT
     return named(f"{each.model} ({each.provider})" for each in known)
-
-
-def _risk(blocker: Blocker, report: Report) -> Risk | None:
-    plans = (plan for plan in report.documents if plan.path == blocker.document)
-    return next((risk for plan in plans for risk in plan.risks if risk.id == blocker.item), None)
 
 
 def _place(risk: Risk) -> str:
