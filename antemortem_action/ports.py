@@ -71,6 +71,11 @@ class Usage:
     cache_write: int = 0
     output: int = 0
 
+    @property
+    def prompt(self) -> int:
+        """All of the input, cached or not."""
+        return self.input + self.cache_read + self.cache_write
+
     def __add__(self, other: Usage) -> Usage:
         return Usage(
             self.input + other.input,

@@ -73,7 +73,7 @@ def awaiting(requests: Sequence[Pending], documents: Sequence[DocumentReport] = 
         instruction,
         f"  {command}",
     ]
-    files = [{name: str(path.absolute()) for name, path in vars(each).items()} for each in requests]
+    files = [each.as_data() for each in requests]
     return Reply(
         "AWAITING_ANSWERS",
         text=lambda: "\n".join(map(printable, lines)),

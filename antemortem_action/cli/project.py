@@ -67,7 +67,7 @@ class Project:
                 "Name the plans: `antemortem check PLAN.md`.",
             )
         if base is None and git.commit("HEAD") is None:
-            return Branch(CommitTree(git, git.text("hash-object", "-t", "tree", "--stdin")), git.changes(None)), ""
+            return Branch(CommitTree(git, git.empty_tree()), git.changes(None)), ""
         base = base or git.usual_base()
         if base is None:
             raise SetupError("No base branch was found.", "Name one with --base, or name the plans.")

@@ -40,7 +40,6 @@ def cost(provider: str, model: str, usage: Usage) -> float | None:
         return None
     today = time.strftime("%Y-%m-%d", time.gmtime())
     tiers = periods[max(day for day in periods if day <= today)]
-    prompt = usage.input + usage.cache_read + usage.cache_write
-    _, *rates = max(tier for tier in tiers if tier[0] < max(prompt, 1))
+    _, *rates = max(tier for tier in tiers if tier[0] < max(usage.prompt, 1))
     counts = (usage.input, usage.cache_read, usage.cache_write, usage.output)
     return float(sum(rate * tokens for rate, tokens in zip(rates, counts, strict=True))) / 1_000_000

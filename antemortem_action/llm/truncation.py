@@ -15,13 +15,9 @@ _LETTERS = "".join("x" if byte > 127 or chr(byte).isalpha() else " " for byte in
 _DIGITS = "".join("x" if chr(byte) in "0123456789" else " " for byte in range(256)).encode()
 
 
-def tokens_read(usage: Usage) -> int:
-    return usage.input + usage.cache_read + usage.cache_write
-
-
 def fills_a_window(usage: Usage) -> bool:
     """Whether the count is one of the usual context sizes."""
-    return any(abs(tokens_read(usage) - 2**power) <= SLACK for power in range(8, 20))
+    return any(abs(usage.prompt - 2**power) <= SLACK for power in range(8, 20))
 
 
 def too_few_tokens(request: Request, usage: Usage) -> bool:
@@ -29,7 +25,7 @@ def too_few_tokens(request: Request, usage: Usage) -> bool:
 
     A small count proves nothing unless it is the size of a window: some servers give none, or leave out their cache.
     """
-    read = tokens_read(usage)
+    read = usage.prompt
     if read < SMALLEST_WINDOW and not fills_a_window(usage):
         return False
     return read < 0.9 * sum(map(_words, (request.system, *request.prefix, request.task)))
@@ -48,7 +44,7 @@ def cut_by_ollama(usage: Usage, window: int | None) -> bool:
 
     Where the window is not known, every usual size is suspect.
     """
-    read = tokens_read(usage)
+    read = usage.prompt
     if window is None:
         return read > SMALLEST_WINDOW / 2 and fills_a_window(usage)
     return abs(read - window // 2) <= SLACK or read + usage.output > window
@@ -66,7 +62,7 @@ def ollama_window(loaded: dict[str, Any], model: str) -> int | None:
 
 def failure(endpoint: Endpoint, usage: Usage) -> ContentError:
     return ContentError(
-        f"{endpoint.host} cut the prompt to fit its context ({tokens_read(usage)} tokens were read), "
+        f"{endpoint.host} cut the prompt to fit its context ({usage.prompt} tokens were read), "
         "so the answer was discarded.",
         f"List fewer files, or give the server a larger context. For Ollama, set {SET_PROVIDER} to ollama, "
         "which sizes the context itself.",

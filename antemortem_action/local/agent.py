@@ -33,6 +33,9 @@ class Pending:
     answer: Path
     context: Path
 
+    def as_data(self) -> dict[str, str]:
+        return {name: str(path.absolute()) for name, path in vars(self).items()}
+
 
 class AgentModel:
     """Answers that were read move to `answered/`, so that the folder itself shows what is still to do.

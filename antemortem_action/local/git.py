@@ -72,6 +72,9 @@ class Git:
     def commit(self, name: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
+    def empty_tree(self) -> str:
+        return self.text("hash-object", "-t", "tree", "--stdin")
+
     def usual_base(self) -> str | None:
         return next((name for name in _USUAL_BASES if self.commit(name)), None)
 
@@ -85,7 +88,7 @@ class Git:
 
     def changes(self, since: str | None, until: str | None = None) -> list[Change]:
         """From a commit, or from nothing, to another commit or to the working tree with its untracked files."""
-        since = since or self.text("hash-object", "-t", "tree", "--stdin")
+        since = since or self.empty_tree()
         # Between commits every change counts, whatever the user's config says of submodules.
         submodules = ["--ignore-submodules=none"] if until else []
         listed = self.fields(

@@ -162,7 +162,7 @@ class Session:
 
     def since(self) -> str:
         """What the change is compared with: the merge base, or for a new trunk the empty tree."""
-        return self.run.fork or self.git.text("hash-object", "-t", "tree", "--stdin")
+        return self.run.fork or self.git.empty_tree()
 
     def snapshots(self) -> tuple[CommitTree, CommitTree]:
         """The code before and after the change."""

@@ -123,7 +123,7 @@ def usage(report: Report) -> list[str]:
         said.append(count(calls, "model call") if calls else "no model call")
     if reused:
         said.append(f"{count(reused, 'stored answer')} reused")
-    if spent := tokens.input + tokens.cache_read + tokens.cache_write + tokens.output:
+    if spent := tokens.prompt + tokens.output:
         said.append(
             f"tokens: {tokens.input:,} input, {tokens.cache_read:,} cache read, "
             f"{tokens.cache_write:,} cache write, {tokens.output:,} output"

@@ -97,7 +97,7 @@ def settle_recon(project: Project, session: Session, flags: AskFlags = _AGENT) -
 
 def _awaiting(project: Project, session: Session, requests: Sequence[Pending]) -> Reply:
     """The gate's requests. Under `preflight run` the review comes with them, which saves the agent a command."""
-    files = [{name: str(path.absolute()) for name, path in vars(each).items()} for each in requests]
+    files = [each.as_data() for each in requests]
     lines, data = listed("Requests", [each["request"] for each in files]), dict[str, Any](requests=files)
     instruction = "Answer each request file: it says what to read, and where to write the JSON."
     if session.run.command and not submission_file(project).exists() and (review := Review(session)).is_due():
