@@ -42,7 +42,8 @@ def _log(job: Job, report: Report) -> None:
     for notice in report.notices:
         job.log.text(f"note     {notice}")
     for blocker in report.blocking:
-        job.log.text(f"{blocker.reason}: {f'{blocker.document}: ' * bool(blocker.document)}{blocker.message}")
+        where = f"{blocker.document}: " if blocker.document else ""
+        job.log.text(f"{blocker.reason}: {where}{blocker.message}")
         job.log.text(f"  {blocker.fix}")
     if not report.blocking or job.inputs.mode == "shard":
         job.log.text(markdown.headline(report))

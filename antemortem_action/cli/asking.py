@@ -22,7 +22,7 @@ from antemortem_action.plan.model import errors_in
 from antemortem_action.ports import Progress
 from antemortem_action.render.progress import live_progress
 from antemortem_action.render.terminal import terminal
-from antemortem_action.render.text import printable
+from antemortem_action.render.text import count, printable
 
 _OUTLINE = {"path", "spec", "traps", "files"}
 _OFFLINE = Keyless(
@@ -68,7 +68,7 @@ def awaiting(requests: Sequence[Pending], documents: Sequence[DocumentReport] = 
     notices = [gap.cause for document in documents for gap in document.gaps if gap.cause != AWAITED]
     lines = [
         *notices,
-        f"{len(requests)} request{'s' * (len(requests) > 1)} to answer:",
+        f"{count(len(requests), 'request')} to answer:",
         *(f"  {os.path.relpath(each.request)}" for each in requests),
         instruction,
         f"  {command}",

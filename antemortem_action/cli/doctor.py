@@ -17,7 +17,7 @@ from antemortem_action.errors import Exit, SetupError
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.plan.model import errors_in
 from antemortem_action.ports import Model
-from antemortem_action.render.text import printable
+from antemortem_action.render.text import count, printable
 
 
 @click.command("doctor")
@@ -68,7 +68,7 @@ def _reading_lines(reading: PreparedPlan) -> Iterator[str]:
     lines = [document.path, f"Change: {' '.join(document.spec.split())[:300]}", *understood(reading)]
     lines.append(f"Files to send: {len(evidence.files)}, {evidence.size:,} bytes")
     for line in evidence.receipt:
-        detail = ", ".join(filter(None, [f"{line.size:,} bytes" * (line.status == "sent"), line.note]))
+        detail = ", ".join(filter(None, [f"{line.size:,} bytes" if line.status == "sent" else "", line.note]))
         lines.append(f"  {'send' if line.status == 'sent' else 'skip'} {line.path} ({detail})")
     yield from map(printable, lines)
     yield from map(problem_line, reading.problems)
@@ -78,7 +78,7 @@ def _model_lines(model: Model, estimates: dict[str, Estimate]) -> Iterator[str]:
     yield f"Model: {model.name} ({model.provider})" + ("" if model.available else f". {why_unavailable(model)}")
     for name, each in estimates.items():
         price = "price not known" if each.cost is None else f"about {each.cost:.2f} USD"
-        calls = f"{each.calls} call{'s' * (each.calls > 1)}"
+        calls = count(each.calls, "call")
         yield f"Estimate for `{name}`: {calls}, about {each.input_tokens:,} input tokens before caching, {price}"
 
 

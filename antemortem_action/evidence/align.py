@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 Pair = tuple[int, int]
 
@@ -85,11 +86,12 @@ def _shortest_edit(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
     return []
 
 
-class _Run:
+class _Run(NamedTuple):
     """Equal lines in a row, and the run before them."""
 
-    def __init__(self, indexes: range, diagonal: int, previous: "_Run | None") -> None:
-        self.indexes, self.diagonal, self.previous = indexes, diagonal, previous
+    indexes: range
+    diagonal: int
+    previous: "_Run | None"
 
 
 def _pairs(run: _Run | None) -> list[Pair]:

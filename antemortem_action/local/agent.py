@@ -67,7 +67,7 @@ class AgentModel:
             return text
         if (self._answered / answer.name).is_file():
             return _read(self._answered / answer.name)
-        shared = "\n".join([request.system, "# Files and plan\n" * bool(request.prefix), *request.prefix])
+        shared = "\n".join([request.system, "# Files and plan\n" if request.prefix else "", *request.prefix])
         context = ignored_folder(self._folder) / f"context-{digest(shared)[:8]}.md"
         write_atomic(context, shared)
         write_atomic(
