@@ -64,10 +64,10 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
 
 
 def _reading_lines(reading: PreparedPlan) -> Iterator[str]:
-    document, evidence = reading.plan, reading.sources
-    lines = [document.path, f"Change: {' '.join(document.spec.split())[:300]}", *understood(reading)]
-    lines.append(f"Files to send: {len(evidence.files)}, {evidence.size:,} bytes")
-    for line in evidence.receipt:
+    plan, sources = reading.plan, reading.sources
+    lines = [plan.path, f"Change: {' '.join(plan.spec.split())[:300]}", *understood(reading)]
+    lines.append(f"Files to send: {len(sources.files)}, {sources.size:,} bytes")
+    for line in sources.receipt:
         detail = ", ".join(filter(None, [f"{line.size:,} bytes" if line.status == "sent" else "", line.note]))
         lines.append(f"  {'send' if line.status == 'sent' else 'skip'} {line.path} ({detail})")
     yield from map(printable, lines)

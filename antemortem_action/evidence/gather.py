@@ -58,13 +58,13 @@ class Gatherer:
 
     def __init__(
         self,
-        document: Plan,
+        plan: Plan,
         reader: Reader,
         policy: Policy,
         changes: Sequence[Change] = (),
         after: Reader | None = None,
     ) -> None:
-        self._document = document
+        self._plan = plan
         self._reader = reader
         self._after = after
         # Policy asks that these be listed, so listing one that cannot be sent must not be an error.
@@ -79,7 +79,7 @@ class Gatherer:
         try:
             sources = self._listed()
         except ContentError as error:
-            return Sources(problems=(self._problem("error", self._document.files[0], error.cause, error.fix),))
+            return Sources(problems=(self._problem("error", self._plan.files[0], error.cause, error.fix),))
         sources += self._mentioned(sources, context_budget_kb * 1024)
         if not unlisted:
             return sources
@@ -89,7 +89,7 @@ class Gatherer:
         sources += self._unlisted(sources, list(self._reader.offered(sorted(changed))), "changed")
         return sources
 
-    def add(self, have: Sources, paths: Iterable[str], origin: Origin, budget: int = limits.EVIDENCE_BYTES) -> Sources:
+    def _add(self, have: Sources, paths: Iterable[str], origin: Origin, budget: int) -> Sources:
         """Further files, in order. One that does not fit the budget or the limits is skipped whole."""
         known = {line.path for line in have.receipt}
         room, places = min(budget, limits.EVIDENCE_BYTES - have.size), limits.EVIDENCE_FILES - len(have.files)
@@ -110,9 +110,9 @@ class Gatherer:
         return Sources(tuple(file for file in results.values() if isinstance(file, SourceFile)), tuple(receipt))
 
     def _mentioned(self, have: Sources, budget: int) -> Sources:
-        mentioned = self.add(have, [ref.path for ref in self._document.mentions], "mentioned", budget)
+        mentioned = self._add(have, [ref.path for ref in self._plan.mentions], "mentioned", budget)
         missing = {line.path for line in mentioned.receipt if line.note == MISSING}.difference(self._added)
-        typos = [ref for ref in self._document.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
+        typos = [ref for ref in self._plan.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
         return mentioned + Sources(problems=tuple(map(self._mistyped, typos)))
 
     def _unlisted(self, have: Sources, paths: Sequence[str], origin: Origin) -> Sources:
@@ -121,7 +121,7 @@ class Gatherer:
         made = {path: why for path in paths if path not in known and (why := self._reader.machine_made(path))}
         written = [path for path in paths if path not in made][: limits.EVIDENCE_FILES]
         skipped = tuple(ReceiptLine(path, "skipped", origin, why) for path, why in made.items())
-        return self.add(have, written, origin, limits.UNLISTED_BYTES - have.size) + Sources(receipt=skipped)
+        return self._add(have, written, origin, limits.UNLISTED_BYTES - have.size) + Sources(receipt=skipped)
 
     def _listed(self) -> Sources:
         wanted = self._expand()
@@ -165,7 +165,7 @@ class Gatherer:
 
     def _expand(self) -> dict[str, _Wanted]:
         wanted: dict[str, _Wanted] = {}
-        for ref in self._document.files:
+        for ref in self._plan.files:
             path = posixpath.normpath(ref.path)
             kind = self._reader.entry(path).kind
             is_set = kind == "folder" or (kind == "missing" and any(mark in path for mark in "*?["))
@@ -222,7 +222,7 @@ class Gatherer:
         return self._problem("warning", ref, f"`@{ref.path}` {MISSING}, and is skipped.", fix)
 
     def _problem(self, level: Literal["error", "warning"], ref: FileRef, cause: str, fix: str) -> Problem:
-        return Problem(level, ref.part or self._document.path, ref.line, cause, fix)
+        return Problem(level, ref.part or self._plan.path, ref.line, cause, fix)
 
     def _nearest(self, path: str) -> str | None:
         from difflib import get_close_matches

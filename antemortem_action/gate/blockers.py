@@ -9,7 +9,7 @@ from antemortem_action.masking import MASK
 from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.model import errors_in
 from antemortem_action.policy.model import Policy
-from antemortem_action.risks.guards import offered_guard, one_line
+from antemortem_action.risks.guards import as_plan_line, offered_guard
 from antemortem_action.risks.model import Risk
 
 _WAIVE = "waive it with a reason under Accepted risks"
@@ -129,7 +129,7 @@ def _amendment(risk: Risk) -> Amendment | None:
     if not found:
         return None
     rest = step.snippet[found.end() :]
-    fix = one_line(risk.fix).removesuffix(".") if rest.startswith(".") else one_line(risk.fix)
+    fix = as_plan_line(risk.fix).removesuffix(".") if rest.startswith(".") else as_plan_line(risk.fix)
     return Amendment(path=step.path, start=step.start, end=step.end, text=step.snippet[: found.start()] + fix + rest)
 
 

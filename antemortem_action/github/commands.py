@@ -10,7 +10,7 @@ from antemortem_action.github.approvals import ID_DIGITS, may_write
 from antemortem_action.github.conversation import Comment, Conversation
 from antemortem_action.github.event import Pull
 from antemortem_action.masking import mask
-from antemortem_action.risks.guards import is_placeholder, one_line
+from antemortem_action.risks.guards import as_plan_line, is_placeholder
 
 _USAGE = "`/antemortem run`, `/antemortem fresh`, `/antemortem waive ID REASON` or `/antemortem override SHA REASON`"
 _ADDRESS = re.compile(r"/antemortem(?!\S)", re.IGNORECASE)
@@ -39,7 +39,7 @@ def is_addressed_to_us(comment: Comment) -> bool:
 def parse(comment: Comment, pull: Pull) -> Command:
     """The command in the comment's first paragraph. What follows may be a signature, or the mail that it answers."""
     paragraph = re.split(r"\n\s*[\n>]", comment["body"], maxsplit=1)[0]
-    _, verb, subject, reason = [*one_line(mask(paragraph)).split(" ", 3), "", "", ""][:4]
+    _, verb, subject, reason = [*as_plan_line(mask(paragraph)).split(" ", 3), "", "", ""][:4]
     verb, by = verb.lower().rstrip(".!"), comment["user"]["login"]
     if verb in ("run", "fresh"):
         return Command(verb, by)

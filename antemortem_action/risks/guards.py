@@ -41,14 +41,14 @@ def is_placeholder(text: str | None) -> bool:
     return len(words) < 3 or bool(unfilled or _NOTHING.fullmatch(words) or _PUT_OFF.match(text))
 
 
-def one_line(text: str) -> str:
+def as_plan_line(text: str) -> str:
     """The text as one line that does nothing to the plan into which it goes."""
     return " ".join("".join(each if each.isprintable() else " " for each in text).replace("<!--", "<! --").split())
 
 
 def offered_guard(risk: Risk, wording: str = "") -> str:
     """The guard to paste. It names the risk too, so that it stands alone once the plan is merged."""
-    return one_line(f"{risk.fix} (risk: {wording or risk.statement})")
+    return as_plan_line(f"{risk.fix} (risk: {wording or risk.statement})")
 
 
 def match_lines(lines: Sequence[GuardLine], risks: Sequence[Risk], bindings: Mapping[str, str]) -> Matching:
@@ -130,7 +130,7 @@ def _offers(risk: Risk) -> set[str]:
     """The texts that count as the risk's offered guard."""
     if risk.fix_kind != "guard" or not risk.in_plan:
         return set()
-    return {bare(text) for text in (one_line(risk.fix), *(offered_guard(risk, each) for each in risk.wordings))}
+    return {bare(text) for text in (as_plan_line(risk.fix), *(offered_guard(risk, each) for each in risk.wordings))}
 
 
 def _risk_id(line: GuardLine) -> str:
