@@ -10,7 +10,8 @@ from antemortem_action.analysis.options import Options
 from antemortem_action.errors import Failure
 from antemortem_action.gate.conclusion import conclude, unapproved, waivers_for_a_peer
 from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost, ReviewReport, not_evaluated
-from antemortem_action.plan.discover import Discovery, PlanFile, discover, refuse_too_many
+from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import own_files
 from antemortem_action.store.record import THE_REVIEW, current
 

@@ -9,8 +9,8 @@ from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.quotes import Locator
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.masking import mask
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 from benchmarks import action, scripts
 from benchmarks.timing import Row, Sample, medians, timed
 from benchmarks.workbench import PLAN, Workbench, forget, modules, other_tools_plans, plan, plans, sources

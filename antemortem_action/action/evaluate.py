@@ -15,13 +15,8 @@ from antemortem_action.github import history
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.pipeline import Branch, Options, Run, check, find_plans
-from antemortem_action.plan.discover import (
-    Discovery,
-    discover,
-    is_plan_path,
-    plan_at,
-    refuse_too_many,
-)
+from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
+from antemortem_action.plan.places import is_plan_path, plan_at
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.store.record import current
 

@@ -12,8 +12,9 @@ from antemortem_action.analysis.succession import Succession
 from antemortem_action.analysis.waivers import waive
 from antemortem_action.gate.decision import decide, with_verdicts
 from antemortem_action.gate.report import DocumentReport, ReviewReport
-from antemortem_action.plan.discover import Discovery, PlanFile
+from antemortem_action.plan.discover import Discovery
 from antemortem_action.plan.model import GuardLine
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.risks.guards import named_by
 from antemortem_action.store.record import Record
 from antemortem_action.threads import together

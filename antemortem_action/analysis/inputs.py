@@ -7,7 +7,7 @@ from functools import cached_property
 
 from antemortem_action.analysis.options import Options
 from antemortem_action.gate.conclusion import Approvals
-from antemortem_action.plan.discover import History
+from antemortem_action.plan.merged import History
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import AnswerStore, Change, Model, Progress, Snapshot

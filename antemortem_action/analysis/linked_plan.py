@@ -17,10 +17,10 @@ from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import DocumentReport, gap
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import GuardLine, Plan
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.risks.guards import answered, bind, bindings_of, is_placeholder, match_lines
 from antemortem_action.risks.history import lasting
 from antemortem_action.risks.match import bare

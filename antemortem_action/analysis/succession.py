@@ -6,9 +6,10 @@ from antemortem_action.analysis.linked_plan import LinkedPlan
 from antemortem_action.analysis.shared import Shared
 from antemortem_action.errors import named
 from antemortem_action.gate.report import DocumentReport
-from antemortem_action.plan.discover import DESCRIPTION, PlanFile, is_plan_path, plan_at
+from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.merged import slug
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile, is_plan_path, plan_at
 from antemortem_action.risks.history import carried_into, lasting
 from antemortem_action.store.record import THE_REVIEW, PlanState, Record, ReviewState
 

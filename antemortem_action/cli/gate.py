@@ -10,7 +10,8 @@ from antemortem_action.errors import Exit
 from antemortem_action.gate.report import Report
 from antemortem_action.local.agent import Pending
 from antemortem_action.pipeline import Options, check
-from antemortem_action.plan.discover import PlanFile, discover
+from antemortem_action.plan.discover import discover
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.ports import Progress
 
 

@@ -14,7 +14,7 @@ from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply
 from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.local.files import write_atomic
-from antemortem_action.plan.discover import is_plan_path
+from antemortem_action.plan.places import is_plan_path
 from antemortem_action.policy.model import POLICY_FILE
 
 _TEMPLATES = Path(__file__).parents[1] / "render" / "templates"

@@ -15,8 +15,8 @@ from antemortem_action.errors import ContentError
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.files import write_atomic
 from antemortem_action.pipeline import Options, check
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.load import overridden
 from antemortem_action.policy.patterns import PREMORTEM_FILES
 from antemortem_action.render.text import printable

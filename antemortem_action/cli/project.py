@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from antemortem_action.errors import SetupError
 from antemortem_action.local.git import top_level
 from antemortem_action.local.worktree import WorkTree
-from antemortem_action.plan.discover import PlanFile
-from antemortem_action.plan.places import Places
+from antemortem_action.plan.places import Places, PlanFile
 from antemortem_action.policy.load import Preferences, parse_policy, parse_toml
 from antemortem_action.policy.model import POLICY_FILE, Policy
 

@@ -16,7 +16,7 @@ from antemortem_action.gate.conclusion import conclude
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.reports import ReportFile, read_report
-from antemortem_action.plan.discover import PlanFile, plan_at
+from antemortem_action.plan.places import PlanFile, plan_at
 from antemortem_action.render.text import printable, without_commands
 
 

@@ -15,9 +15,9 @@ from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.gate.decision import decide
 from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import Decision, DocumentReport, Gap, gap
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.model import Policy, PremortemOverrides
 from antemortem_action.policy.patterns import PREMORTEM_FILES, failure_marker, report_path
 from antemortem_action.ports import Change, Snapshot, Usage

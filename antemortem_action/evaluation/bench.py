@@ -18,7 +18,7 @@ from antemortem_action.gate.report import Report
 from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.local.files import ignored_folder
 from antemortem_action.pipeline import Branch, Options, Run, check
-from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Model, Progress, Snapshot, TaskState
 from antemortem_action.threads import together

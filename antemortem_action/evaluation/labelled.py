@@ -9,8 +9,8 @@ from antemortem_action.evaluation.cases import PLAN_PATH, Case
 from antemortem_action.evaluation.injection import Injected
 from antemortem_action.evaluation.outcome import Outcome
 from antemortem_action.local.worktree import WorkTree
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.load import parse_policy
 from antemortem_action.policy.model import POLICY_FILE
 

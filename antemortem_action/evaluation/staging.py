@@ -14,7 +14,8 @@ from antemortem_action.evaluation.cases import PLAN_PATH, HistoryCase
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git, GitError
 from antemortem_action.pipeline import Branch
-from antemortem_action.plan.discover import discover, is_plan_path, plan_at, touched
+from antemortem_action.plan.discover import discover, touched
+from antemortem_action.plan.places import is_plan_path, plan_at
 from antemortem_action.policy.model import Policy
 
 FixPart = Literal["whole", "victim_files"]

@@ -15,8 +15,8 @@ from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, UNTRAC
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
 from antemortem_action.evidence.source import SourceFile, is_binary
 from antemortem_action.masking import MASK
-from antemortem_action.plan.discover import is_plan_path
 from antemortem_action.plan.model import FileRef, Plan, Problem
+from antemortem_action.plan.places import is_plan_path
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import covered_by, matcher
 from antemortem_action.ports import Change, Entry

@@ -6,10 +6,10 @@ from typing import Any
 
 from antemortem_action.evidence.gather import Gatherer, Sources
 from antemortem_action.evidence.reader import Reader
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.load import overridden, premortem_fault, tightened
 from antemortem_action.policy.model import Policy, PremortemPolicy
 from antemortem_action.policy.patterns import own_files

@@ -17,8 +17,7 @@ from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git, GitError, top_level
 from antemortem_action.local.git_index import tracked
 from antemortem_action.local.ignore_rules import is_ignored_folder, unignored
-from antemortem_action.plan.discover import PlanFile
-from antemortem_action.plan.places import Places
+from antemortem_action.plan.places import Places, PlanFile
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Entry, Matches
 

@@ -11,11 +11,9 @@ from types import MappingProxyType
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, named
 from antemortem_action.plan.merged import History, MergedPlans, slug
-from antemortem_action.plan.places import Places, PlanFile, is_markdown, is_plan_path, plan_at
+from antemortem_action.plan.places import Places, PlanFile, is_markdown
 from antemortem_action.policy.model import POLICY_FILE, Policy
 from antemortem_action.ports import Change, Snapshot
-
-__all__ = ["DESCRIPTION", "Discovery", "History", "PlanFile", "discover", "is_plan_path", "plan_at"]
 
 DESCRIPTION = "pull-request-description"
 

@@ -4,7 +4,7 @@ import pytest
 
 from antemortem_action.evidence.prepared import read
 from antemortem_action.local.git import Git
-from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.model import Policy
 from tests.support import answers
 from tests.support.project import PLAN

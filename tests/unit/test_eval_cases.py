@@ -7,8 +7,8 @@ import pytest
 
 from antemortem_action.analysis import prompts
 from antemortem_action.evaluation.cases import load_cases
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 CASES = {case.name: case for case in load_cases(BENCHMARKS / "cases")}

@@ -3,9 +3,10 @@
 import pytest
 
 from antemortem_action import limits
-from antemortem_action.plan.discover import DESCRIPTION, PlanFile
+from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
+from antemortem_action.plan.places import PlanFile
 from tests.support import answers
 
 FOLDER = "openspec/changes/cache"

@@ -1,8 +1,8 @@
 import pytest
 
 from antemortem_action import limits
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 
 
 def parse(section):

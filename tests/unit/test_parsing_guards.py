@@ -1,8 +1,8 @@
 import pytest
 
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 
 BODY = "## Change\nAdd a cache.\n## Traps\n- It goes stale.\n- R2: It grows.\n## Files\n- `a.py`\n\n"
 

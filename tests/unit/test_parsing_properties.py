@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 
 PLANS = Path(__file__).parents[1] / "fixtures" / "plans"
 BASIC = (PLANS / "basic.md").read_text(encoding="utf-8")

@@ -6,9 +6,9 @@ from string import Template
 import pytest
 
 from antemortem_action import limits
-from antemortem_action.plan.discover import PlanFile
 from antemortem_action.plan.model import FileRef
 from antemortem_action.plan.parse import parse_plan
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.model import Analyst, PremortemOverrides
 
 PLANS = Path(__file__).parents[1] / "fixtures" / "plans"

@@ -23,7 +23,7 @@ from antemortem_action.errors import ContentError, Exhausted, SetupError
 from antemortem_action.gate.report import Report
 from antemortem_action.local.claude_cli import ClaudeCli
 from antemortem_action.local.git import top_level
-from antemortem_action.plan.discover import PlanFile
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.threads import start
 
 TOOL = "ExitPlanMode"

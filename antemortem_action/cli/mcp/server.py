@@ -21,7 +21,8 @@ from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.cli.report import show
 from antemortem_action.errors import SetupError
-from antemortem_action.plan.discover import PlanFile, refuse_too_many
+from antemortem_action.plan.discover import refuse_too_many
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import MARKDOWN
 from antemortem_action.ports import Progress
 

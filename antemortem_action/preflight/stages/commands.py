@@ -13,7 +13,8 @@ from threading import Thread
 from antemortem_action.errors import SetupError
 from antemortem_action.local.git import Git
 from antemortem_action.masking import mask
-from antemortem_action.plan.discover import is_plan_path, touched
+from antemortem_action.plan.discover import touched
+from antemortem_action.plan.places import is_plan_path
 from antemortem_action.policy.model import POLICY_FILE
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.rebase import throwaway

@@ -5,8 +5,9 @@ from dataclasses import replace
 from antemortem_action import pipeline
 from antemortem_action.errors import named
 from antemortem_action.gate.report import Blocker, Report, ReviewReport, RunMetadata
-from antemortem_action.plan.discover import PlanFile, touched
+from antemortem_action.plan.discover import touched
 from antemortem_action.plan.model import GuardLine
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import covered_by
 from antemortem_action.preflight.session import Session
 from antemortem_action.preflight.stages.review import Review

@@ -12,7 +12,7 @@ from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError, SetupError, named
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 from antemortem_action.masking import mask
-from antemortem_action.plan.discover import is_plan_path
+from antemortem_action.plan.places import is_plan_path
 from antemortem_action.policy.patterns import report_path
 from antemortem_action.preflight.session import Session
 from antemortem_action.preflight.state import Promise, Raised
