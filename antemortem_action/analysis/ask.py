@@ -1,66 +1,25 @@
 """Asking one question: stored answers first, then lookups, verification and one repair."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Lock
 
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
-from antemortem_action.analysis.answers import Answer, InvalidAnswer, Item, Kind, Wish, parse, schema
+from antemortem_action.analysis.answers import Answer, InvalidAnswer, Wish, parse, schema
 from antemortem_action.analysis.budget import Budget, estimate_tokens
-from antemortem_action.analysis.material import Material
+from antemortem_action.analysis.task import Heard, Task, fault_of, mended, verified
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.errors import AnswerAwaited, ContentError, Failure, NoKey, named
-from antemortem_action.evidence.citation import UnverifiedQuote
 from antemortem_action.evidence.lookups import Lookup, LookupResult
-from antemortem_action.evidence.quotes import distinct
 from antemortem_action.masking import mask
 from antemortem_action.ports import Model, Progress, Request
 from antemortem_action.risks.finding import Finding
-from antemortem_action.risks.guards import is_placeholder
-from antemortem_action.risks.model import RANK
 from antemortem_action.store.memory import Memory
 
 _RETRY = "Run again to retry. If it persists, run with `fresh`, or use a stronger model."
 _UNASKED = "# Looked up for you"
 _NO_LOOKUPS = "No lookups are possible. If you lack a file, still give your items, and name it in `lookups`."
-
-
-@dataclass(frozen=True)
-class Task:
-    """One question. `asked` are the ids that need an item each, with their statements; `optional` ones may have one.
-
-    `shown` are lookups whose results go with it, and `cited` the paths that its text quotes. `check` gives the reason
-    why a finding does not count, or "".
-    """
-
-    name: str
-    kind: Kind
-    text: str
-    material: Material
-    asked: Mapping[str, str] = field(default_factory=dict)
-    optional: Collection[str] = ()
-    raises: bool = False
-    needs_quote: Collection[str] = ("REAL", "NEW", "GHOST")
-    check: Callable[[Finding], str] = lambda finding: ""
-    shown: Sequence[LookupResult] = ()
-    cited: Collection[str] = ()
-    lookups: bool = True
-    cache: bool = False
-
-
-@dataclass
-class Heard:
-    """The findings of one answer. `read` is what its lookups found, and `needed` what it could not look up."""
-
-    about: dict[str, Finding] = field(default_factory=dict)
-    new: list[Finding] = field(default_factory=list)
-    read: list[LookupResult] = field(default_factory=list)
-    needed: list[str] = field(default_factory=list)
-
-    @property
-    def sound(self) -> bool:
-        return not any(finding.fault for finding in (*self.about.values(), *self.new))
 
 
 @dataclass
@@ -71,6 +30,10 @@ class _Exchange:
     read: list[LookupResult] = field(default_factory=list)
     before: list[LookupResult] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)
+
+    @property
+    def found(self) -> list[LookupResult]:
+        return [*self.read, *self.before]
 
 
 class Asker:
@@ -95,7 +58,8 @@ class Asker:
     def ask(self, task: Task) -> Heard:
         """Raises a `Failure` if there is no usable answer, or none for an id. Other faults stay on their findings."""
         exchange = self._exchange(task)
-        heard = _verified(task, exchange)
+        heard = verified(task, exchange.answer, exchange.found)
+        heard.read = exchange.read
         if not self.follow:
             heard.needed = [wish.path or wish.search for wish in exchange.answer.lookups]
         if not heard.sound or len(heard.about.keys() & task.asked.keys()) < len(task.asked):
@@ -111,14 +75,14 @@ class Asker:
         faulty = {key: finding for key, finding in faulty.items() if finding is None or finding.fault}
         faulty |= {key: heard.new[place] for key, place in new.items()}
         asked = {key: finding.statement if finding else task.asked[key] for key, finding in faulty.items()}
-        faults = prompts.listing(_fault(key, asked[key], finding) for key, finding in faulty.items())
+        faults = prompts.listing(fault_of(key, asked[key], finding) for key, finding in faulty.items())
         repair = replace(
             task,
             name=f"{task.name}-repair",
             text=f"{task.text}\n{prompts.fill('repair', faults=faults)}",
             asked=asked,
             check=lambda finding: task.check(replace(finding, id="") if finding.id in new else finding),
-            shown=[*task.shown, *exchange.read, *exchange.before],
+            shown=[*task.shown, *exchange.found],
             lookups=False,
         )
         try:
@@ -128,12 +92,12 @@ class Asker:
             if None in faulty.values():
                 raise
             again = _Exchange()
-        fixes = _verified(repair, again).about
+        fixes = verified(repair, again.answer, again.found).about
         for key, fix in fixes.items():
             if key in new:
-                heard.new[new[key]] = replace(_mended(faulty[key], fix), id="")
+                heard.new[new[key]] = replace(mended(faulty[key], fix), id="")
             else:
-                heard.about[key] = _mended(faulty[key], fix)
+                heard.about[key] = mended(faulty[key], fix)
         if not heard.sound or len(fixes) < len(asked):
             self.memory.forget(again.keys)
             self.sound = False
@@ -154,13 +118,13 @@ class Asker:
             lookup = Lookup(wish.search, wish.path, wish.start, wish.end)
             results = exchange.before if wish.before and len(task.material.readers) > 1 else exchange.read
             if all(result.lookup != lookup for result in results):
-                found = [result.text for result in (*exchange.read, *exchange.before)]
+                found = [result.text for result in exchange.found]
                 left = limits.LOOKUP_BYTES - sum(map(len, found))
                 room = self.room(left, *task.material.prefix, _text(task, exchange, may_look=True))
                 results.append(task.material.look_up(lookup, room, before=wish.before))
 
     def _answer(self, task: Task, name: str, exchange: _Exchange, *, may_look: bool) -> Answer:
-        found = [result.digest for result in (*task.shown, *exchange.read, *exchange.before)]
+        found = [result.digest for result in (*task.shown, *exchange.found)]
         key = digest(prompts.version(), task.material.identity, name, squeeze(task.text), found, may_look)[:24]
         exchange.keys.append(key)
         subject = self.memory.record.title
@@ -246,76 +210,3 @@ def _text(task: Task, exchange: _Exchange, may_look: bool) -> str:
 
 def _found(title: str, results: Sequence[LookupResult]) -> str:
     return f"{title}\n\n" + "\n".join(each.text for each in results)
-
-
-def _verified(task: Task, exchange: _Exchange) -> Heard:
-    shown = {*task.cited, *(path for each in (*task.shown, *exchange.read, *exchange.before) for path in each.paths)}
-    ids = {key.casefold(): key for key in (*task.optional, *task.asked)}
-    given: dict[str, list[Item]] = {}
-    heard = Heard(read=exchange.read)
-    for item in exchange.answer.items:
-        if key := ids.get(item.id.strip().casefold()):
-            given.setdefault(key, []).append(item)
-        elif task.raises and item.statement.strip() and _is_new(item):
-            heard.new.append(_finding(task, item, "", item.statement.strip(), shown))
-    for key, items in given.items():
-        if len(items) == 1:
-            heard.about[key] = _finding(task, items[0], key, task.asked.get(key, ""), shown)
-    return heard
-
-
-def _is_new(item: Item) -> bool:
-    return item.label == "NEW" or (not item.id.strip() and item.label in ("REAL", "UNRESOLVED"))
-
-
-def _finding(task: Task, item: Item, key: str, statement: str, shown: Collection[str]) -> Finding:
-    checked = task.material.verify(item.evidence if item.label in task.needs_quote else (), shown)
-    unverified = checked.unverified
-    if item.label in task.needs_quote and not item.evidence:
-        unverified = [UnverifiedQuote(reason=f"{item.label} needs a quote, and none was given")]
-    elif checked.lost and not checked.evidence and item.label != "GHOST":
-        unverified = [UnverifiedQuote(quote=checked.lost[0], reason="the plan no longer has these words")]
-    fix = "" if item.fix_kind == "none" or is_placeholder(item.fix) else item.fix.strip()
-    finding = Finding(
-        id=key,
-        statement=statement,
-        label=item.label if item.label != "NOT_YET" or task.kind == "review" else "UNRESOLVED",
-        note=item.note,
-        evidence=checked.evidence,
-        lost=checked.lost,
-        unverified=unverified,
-        severity=item.severity,
-        likelihood=item.likelihood,
-        fix_kind=item.fix_kind if fix or item.fix_kind == "amend" else "none",
-        fix=fix,
-        same_as=item.same_as.strip(),
-        sub_label=item.sub_label,
-    )
-    return replace(finding, fault=unverified[0].reason if unverified else task.check(finding))
-
-
-def _fault(key: str, statement: str, finding: Finding | None) -> dict[str, object]:
-    if finding is None:
-        return {"id": key, "statement": statement, "fault": "it had no item, or several"}
-    return {
-        "id": key,
-        "statement": statement,
-        "label": finding.label,
-        "severity": finding.severity,
-        "fix_kind": finding.fix_kind,
-        "fix": finding.fix,
-        "evidence": prompts.quotes(finding.evidence),
-        "fault": [quote.model_dump() for quote in finding.unverified] or finding.fault,
-    }
-
-
-def _mended(before: Finding | None, fix: Finding) -> Finding:
-    """The repair of a finding. A risk that had a verified quote too is not talked down for the sake of a bad one."""
-    evidence = [citation.model_copy(update={"placed": "repaired"}) for citation in fix.evidence]
-    if before is None:
-        return replace(fix, evidence=evidence)
-    milder = not fix.happens or RANK[fix.severity or "medium"] < RANK[before.severity or "medium"]
-    if before.happens and before.evidence and before.unverified and milder:
-        kept = distinct([*before.evidence, *(evidence if fix.happens else ())])
-        return replace(before, evidence=kept, unverified=fix.unverified, fault=fix.fault if fix.unverified else "")
-    return replace(fix, evidence=evidence, same_as=fix.same_as or before.same_as)

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from antemortem_action.analysis import prompts
-from antemortem_action.analysis.ask import Asker, Task
+from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.material import Material, cited_paths
+from antemortem_action.analysis.task import Task
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.risks.finding import Finding
 from antemortem_action.risks.guards import Matching, answered, guard_of

@@ -7,9 +7,10 @@ from functools import partial
 from antemortem_action import limits
 from antemortem_action.analysis import minutes, prompts
 from antemortem_action.analysis.answers import Kind
-from antemortem_action.analysis.ask import Asker, Heard, Task
+from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.options import Options
+from antemortem_action.analysis.task import Heard, Task
 from antemortem_action.errors import AnswerAwaited, Exhausted, Failure
 from antemortem_action.evidence.lookups import Lookup, LookupResult
 from antemortem_action.gate.decision import decide

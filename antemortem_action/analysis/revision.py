@@ -7,8 +7,9 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from antemortem_action.analysis import prompts
-from antemortem_action.analysis.ask import Asker, Heard, Task
+from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.material import Material, cited_paths
+from antemortem_action.analysis.task import Heard, Task
 from antemortem_action.evidence.lookups import LookupResult
 from antemortem_action.plan.model import Trap
 from antemortem_action.risks.finding import Finding, all_raised, applied, beyond, raised

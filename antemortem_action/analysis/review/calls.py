@@ -6,8 +6,9 @@ from functools import partial
 
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
-from antemortem_action.analysis.ask import Asker, Heard, Task
+from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.material import Material, cited_paths, within
+from antemortem_action.analysis.task import Heard, Task
 from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.diff import Diff

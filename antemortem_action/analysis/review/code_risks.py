@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from antemortem_action.analysis.ask import Asker, Heard
+from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.linked_plan import LinkedPlan
 from antemortem_action.analysis.material import Material
 from antemortem_action.analysis.review.calls import Question, Review
 from antemortem_action.analysis.review.history import ReviewHistory
+from antemortem_action.analysis.task import Heard
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.risks.finding import Finding, all_raised
