@@ -6,7 +6,7 @@ from pathlib import Path
 
 from antemortem_action.digest import digest
 from antemortem_action.errors import SetupError
-from antemortem_action.local.files import write_atomic
+from antemortem_action.local.files import rewrite, write_atomic
 from antemortem_action.local.git import Git
 
 # The folder of hooks may serve many repositories. This key turns the block on in one, and says what to run.
@@ -110,13 +110,6 @@ def remove_hook(git: Git) -> str:
     else:
         hook.unlink()
     return f"Removed the check from {hook}."
-
-
-def rewrite(file: Path, text: str, mode: int) -> None:
-    """Write a file atomically. A new one gets `mode`, and one that exists keeps its own."""
-    mode = file.stat().st_mode if file.exists() else mode
-    write_atomic(file, text)
-    file.chmod(mode)
 
 
 def _hook_file(git: Git) -> Path:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -35,6 +36,21 @@ def test_installing_twice_and_removing_gives_the_same_bytes_back(repo, text):
     assert repo.run("hook", "uninstall", "claude").code == 0
     assert file.read_bytes() == text.encode() and file.stat().st_mode & 0o777 == 0o600
     assert not (repo.root / SKILL).exists()
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_settings_that_may_hold_a_key_are_never_open_to_other_users(repo, monkeypatch, exists):
+    if exists:
+        repo.write(SETTINGS, TEXT).chmod(0o600)
+    modes, replace = {}, Path.replace
+
+    def noting_the_mode(scratch, target):
+        modes[target.name] = scratch.stat().st_mode & 0o777
+        return replace(scratch, target)
+
+    monkeypatch.setattr(Path, "replace", noting_the_mode)
+    assert repo.run("hook", "install", "claude", "--base-url", "http://me:hunter2hunter2@127.0.0.1:9").code == 0
+    assert modes["settings.json"] == (repo.root / SETTINGS).stat().st_mode & 0o777 == 0o600
 
 
 def test_the_installed_line_runs_with_its_flags_and_outlasts_its_own_timeout(repo):

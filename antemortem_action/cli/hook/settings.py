@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from antemortem_action.errors import SetupError
-from antemortem_action.preflight.install import rewrite
+from antemortem_action.local.files import rewrite
 
 _OURS = re.compile(r"""\bantemortem(_action)?['"]? hook claude\b""")
 _BOM = "\ufeff"
@@ -26,7 +26,7 @@ def set_hook(file: Path, groups: Mapping[str, Mapping[str, Any]]) -> bool:
     if after == before:
         return False
     if after or file.is_symlink():
-        rewrite(file.resolve(), _laid_out_like(text, after), 0o644)
+        rewrite(file.resolve(), _laid_out_like(text, after), 0o600)  # Settings may hold a key.
     else:
         file.unlink()
     return True
