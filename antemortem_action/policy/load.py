@@ -80,9 +80,9 @@ def policy_for_change(base: bytes | None, head: bytes | None, changes: Sequence[
         if edits and len(edits) == len(changes):
             return Policy(), [f"This change repairs {POLICY_FILE}."]
         raise SetupError(error.cause, f"{error.fix} A change that repairs only this file passes.") from error
-    return policy, [f"This change edits {POLICY_FILE}. The base branch's version applies until it merges."] * bool(
-        edits
-    )
+    if not edits:
+        return policy, []
+    return policy, [f"This change edits {POLICY_FILE}. The base branch's version applies until it merges."]
 
 
 def parse_fail_on(text: str) -> tuple[FailOn, ...]:
@@ -155,4 +155,5 @@ def _instead(unknown: str, shape: Any) -> str:
         return "The model is chosen by flags, the Action's inputs or ~/.config/antemortem/config.toml."
     if name.replace("-", "_") in _PER_RUN:
         return f"Give `{name.replace('_', '-')}` as an input of the Action, or as a flag."
-    return f"The nearest valid key is `{nearest}`{', above the first [table]' * (nearest == name)}."
+    place = ", above the first [table]" if nearest == name else ""
+    return f"The nearest valid key is `{nearest}`{place}."
