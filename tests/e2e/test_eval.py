@@ -248,7 +248,8 @@ def test_the_text_report_has_counts_and_misses_and_no_control_characters(bench):
 def test_a_given_max_run_cost_is_for_all_cases_together(bench):
     for number in range(8):
         add(bench, f"case-{number}", answers.plan(spec=f"{answers.SPEC} Step {number}."))
-    bench.answers(classification=classification(ghost("t1", note="Fine. " * 8000), ghost("t2")))
+    bench.answers()
+    bench.server.output_tokens = 16_000
     whole = figure(run(bench, "--no-premortem"), "cost")
     outcome = run(bench, "--no-premortem", "--fresh", "--max-run-cost", f"{whole / 2}")
     assert 0 < figure(outcome, "evaluated")["count"] < 8

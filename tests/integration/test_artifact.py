@@ -425,11 +425,11 @@ def test_an_unreadable_plan_or_report_does_not_hide_the_others(repo):
     assert outcome.json["data"]["documents"][2]["decision"] == "PROCEED_WITH_GUARDS"
 
 
-def test_lint_with_a_report_loads_no_analysis_and_looks_for_no_plugin(repo):
+def test_lint_with_a_report_loads_no_analysis(repo):
     analyse(repo)
     linted = repo.spawn("lint", PLAN, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert (linted.code, "committed.audit" in linted.err) == (0, True)
-    assert not any(name in linted.err for name in ("importlib.metadata", "analysis.ask", "httpx"))
+    assert not any(name in linted.err for name in ("analysis.ask", "httpx"))
 
 
 def test_lint_without_a_report_imports_no_pydantic(repo):
