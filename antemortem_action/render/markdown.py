@@ -54,8 +54,9 @@ def comment(report: Report, links: Links | None, *, limit: int = 60_000) -> str:
     return fit(sections(report), draw, page, limit) or headline(report)[:limit]
 
 
-def summary(report: Report, links: Links | None, *, limit: int = 1_000_000) -> str:
-    return comment(report, links, limit=limit)
+def summary(report: Report, links: Links | None) -> str:
+    """The same, within what a step summary holds."""
+    return comment(report, links, limit=1_000_000)
 
 
 def _excerpt(quote: Citation) -> str:
