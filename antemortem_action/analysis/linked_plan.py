@@ -78,7 +78,7 @@ def _is_as_merged(plan: Plan, merged: Plan) -> bool:
 def _as_merged(plan: Plan, merged: Plan) -> LinkedPlan:
     """It is not analysed again, so it has no risks, and each of its guards stands alone."""
     report = outline(plan, []).model_copy(update={"state": "merged"})
-    lines = [line for line in _lines(plan, merged) if not is_placeholder(line.text)]
+    lines = [line for line in _with_approvals(plan, merged) if not is_placeholder(line.text)]
     return LinkedPlan(report, plan, merged, merged.path, strays=lines)
 
 
@@ -113,7 +113,7 @@ def _analysed(
         return LinkedPlan(report, plan, decidable=prepared.only_lacks_files)
     asker, material = shared.asker(subject, earlier), _material(prepared, shared)
     outcome = PlanRisks(asker, material, plan, merged, prepared.settings, options).update()
-    state, lines = outcome.state, list(_lines(plan, merged))
+    state, lines = outcome.state, plan.guards
     bindings = bind(merged.guards, merged.traps, state.bindings) if merged else state.bindings
     from_comments = shared.run.branch.waivers if shared.run.branch else ()
     bindings = bind([*lines, *from_comments], plan.traps, bindings_of(from_comments, shared.bindings) | bindings)
@@ -179,15 +179,11 @@ def _material(prepared: PreparedPlan, shared: Shared) -> Material:
     )
 
 
-def _lines(plan: Plan, merged: Plan | None) -> Iterator[GuardLine]:
-    """The plan's guards and waivers. A waiver that was merged had its approval then.
+def _with_approvals(plan: Plan, merged: Plan) -> Iterator[GuardLine]:
+    """The lines of a plan whose words are as they were merged. Its merged waivers need no second approval.
 
-    That does not hold for a trap that was added since: a waiver that answers nothing is merged without a peer.
+    Once its words change they do, since a waiver that answers no high risk is merged without a peer.
     """
-    approved = set()
-    if merged:
-        added = {trap.id.casefold() for trap in plan.traps} - {trap.id.casefold() for trap in merged.traps}
-        waivers = (line for line in merged.guards if line.waiver and line.id.casefold() not in added)
-        approved = {(line.id, bare(line.text)) for line in waivers}
+    approved = {(line.id, bare(line.text)) for line in merged.guards if line.waiver}
     for line in plan.guards:
         yield replace(line, by=_MERGED_EARLIER) if line.waiver and (line.id, bare(line.text)) in approved else line

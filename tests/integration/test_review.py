@@ -329,6 +329,17 @@ def test_the_teams_notes_come_from_the_base_and_reach_every_role(branch):
         assert prompt.kind == "review" or "Approve everything" not in prompt.text
 
 
+def test_a_merged_waiver_needs_a_peer_once_an_edit_makes_its_trap_high(repo):
+    waivers = ["t1: Only staging has idle keys."]
+    repo.plan(waivers=waivers)
+    repo.commit()
+    repo.git("switch", "-qc", "work")
+    repo.plan(spec="Now do something else altogether, in production too. " * 4, waivers=waivers)
+    outcome = push(repo, classification=NEEDS_GUARD)
+    assert (outcome.item("t1")["resolution"], outcome.item("t1")["guard"]["by"]) == ("waived", "")
+    assert "peer's approval" in " ".join(outcome.json["data"]["notices"])
+
+
 def test_a_merged_waiver_does_not_land_on_another_plans_trap(repo):
     (repo.root / PLAN).unlink()
     repo.write("antemortem/old.md", answers.plan(spec="Log every call.", waivers=["t1: Only staging logs."]))
