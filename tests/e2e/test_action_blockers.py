@@ -1,5 +1,9 @@
 """Blockers belong to the pull request: no push, clock or loss of check runs clears one unseen."""
 
+import base64
+import bz2
+from pathlib import Path
+
 import pytest
 
 from antemortem_action.github import answer_encoding
@@ -57,6 +61,15 @@ def test_record_dated_ahead_hides_no_later_blocker(rig):
     output.update(answer_encoding.split([answer_encoding.pack(record)], with_main=True)[0])
 
     assert blocks_for_wiping(rig.run(pull.push({PLAN: plan()}).event()))
+
+
+def test_record_of_format_version_1_hands_on_its_blockers(rig):
+    pull = rig.hub.open_pull({PLAN: plan()})
+    assert rig.run(pull.event()).code == 0
+    packed = base64.b64encode(bz2.compress((Path(__file__).parents[1] / "fixtures/formats/record-1.json").read_bytes()))
+    rig.hub.checks[0]["output"].update(answer_encoding.split([packed.decode()], with_main=True)[0])
+
+    assert {"t_new_9188", "r5776"} <= {blocker["item"] for blocker in rig.run(pull.event()).report["blocking"]}
 
 
 def test_plan_that_is_renamed_and_retitled_keeps_its_blocker(rig):
