@@ -42,7 +42,7 @@ def _lines(diff: DocumentDiff, unnamed: str) -> Iterator[str]:
     if diff.decision_before == diff.decision_after:
         yield f"  decision: {diff.decision_after or 'none'}, as before"
     yield from (f"  {_arrow(shift)}" for shift in diff.shifts)
-    yield from _section("Findings", diff.findings)
+    yield from _section("Risks", diff.findings)
     yield from _section("Risk register", diff.risk_register)
 
 

@@ -82,13 +82,13 @@ def test_an_unknown_model_says_what_to_set(server):
 
 
 def bounded(part, name=""):
-    """The schema with one label and one quote, and short strings. Unbounded, a model this small never stops."""
-    if "anyOf" in part:
-        return bounded(part["anyOf"][0])
+    """The schema with one REAL item on t1, one quote and short strings. Unbounded, this model never stops."""
+    if name in ("id", "label"):
+        return {"type": "string", "enum": ["t1" if name == "id" else "REAL"]}
     if "properties" in part:
         return part | {"properties": {key: bounded(each, key) for key, each in part["properties"].items()}}
     if "items" in part:
-        count = int(name in ("classifications", "evidence"))
+        count = int(name in ("items", "evidence"))
         return part | {"items": bounded(part["items"]), "minItems": count, "maxItems": count}
     if part == {"type": "string"}:
         return part | {"minLength": 30 if name == "quote" else 0, "maxLength": 40}

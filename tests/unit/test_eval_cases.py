@@ -51,6 +51,8 @@ def test_each_case_from_history_loads_and_a_flawed_one_names_its_fix():
 
 
 def test_published_scores_come_from_todays_prompts():
+    """A plain agent is given none of our prompts, so its scores name no version."""
     made_with = {file: json.loads(file.read_bytes())["prompts"] for file in BENCHMARKS.glob("*/scores/*.json")}
-    stale = [file.name for file, version in made_with.items() if version != prompts.version()]
+    stale = [file.name for file, version in made_with.items() if version not in (None, prompts.version())]
+    assert prompts.version() in made_with.values()
     assert not stale, "The prompts have changed. Run `antemortem eval --scores` again, and update docs/evaluation.md."
