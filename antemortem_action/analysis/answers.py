@@ -38,6 +38,13 @@ class Wish(_Lenient):
     end: int = 0
     before: bool = False
 
+    @model_validator(mode="after")
+    def _range_in_path(self) -> "Wish":
+        """`a.py:10-40` is how plans and reports write a range, so models do too."""
+        if written := re.fullmatch(r"(.+):(\d{1,9})-(\d{1,9})", self.path):
+            self.path, self.start, self.end = written[1], int(written[2]), int(written[3])
+        return self
+
 
 class Quote(_Lenient):
     path: str = ""

@@ -54,9 +54,12 @@ def test_what_an_analyst_has_read_the_debate_sees(repo):
     assert (outcome.code, outcome.kinds.count("debate")) == (0, 1)
 
 
-def test_the_rest_of_a_file_that_is_listed_by_a_range_can_be_read(repo):
+@pytest.mark.parametrize(
+    "lookup", [{"path": "app.py"}, {"path": "app.py", "start": 6, "end": 11}, {"path": "app.py:6-11"}]
+)
+def test_the_rest_of_a_file_that_is_listed_by_a_range_can_be_read(repo, lookup):
     def classifier(prompt):
-        return a.NEEDS_GUARD if "total / count" in prompt.task else a.look_up({"path": "app.py"})
+        return a.NEEDS_GUARD if "total / count" in prompt.task else a.look_up(lookup)
 
     repo.plan(files=["app.py:1-1"])
     repo.answers(classification=classifier)
