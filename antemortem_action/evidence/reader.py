@@ -23,6 +23,10 @@ HIDDEN = "is the plan or its report, which are not evidence"
 UNTRACKED = "is not tracked by git, and no plan names it (`git add` it to have it read)"
 BINARY = "is binary, or text in UTF-16"
 TOO_LARGE = f"is over the limit of {limits.FILE_BYTES // 1_000_000} MB a file"
+_SECRETS = "looks like a file of secrets"
+_EXCLUDED = "is under the policy's `exclude`"
+# For these reasons, a model is not told a file's name either.
+PRIVATE = frozenset({UNTRACKED, _SECRETS, _EXCLUDED})
 _NOT_A_FILE = {
     "missing": MISSING,
     "folder": "is a folder with no file to send",
@@ -99,9 +103,9 @@ class Reader:
         if path in self.hidden:
             return HIDDEN
         if is_secret_path(path):
-            return "looks like a file of secrets"
+            return _SECRETS
         if self._excluded(path):
-            return "is under the policy's `exclude`"
+            return _EXCLUDED
         if path not in self.named:
             if path in self.snapshot.untracked():
                 return UNTRACKED

@@ -471,3 +471,12 @@ def test_callers_that_are_sent_unasked_are_paid_for_once_over_a_turn_of_lookups(
     first, second = (prompt for prompt in outcome.prompts if prompt.kind == "review")
     assert outcome.code == 0 and second.text.count("share_0 =") == 1 and "share_0 =" not in second.task
     assert second.usage.cache_read == first.usage.cache_read + first.usage.cache_write
+
+
+def test_the_review_is_not_told_the_names_of_withheld_files(branch):
+    files = {".antemortem.toml": 'exclude = ["customers/"]\n', "customers/acme-corp.csv": "a,b\n", "prod.pem": "x\n"}
+    outcome = push(branch, {**files, "summary.py": SUMMARY, "poetry.lock": "[[package]]\n"})
+    [review] = [prompt for prompt in outcome.prompts if prompt.kind == "review"]
+    assert "poetry.lock" in review.text
+    assert not any(name in prompt.text for prompt in outcome.prompts for name in ("acme-corp", "prod.pem"))
+    assert {"customers/acme-corp.csv", "prod.pem"} <= outcome.json["data"]["review"]["left_out"].keys()

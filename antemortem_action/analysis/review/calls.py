@@ -13,7 +13,7 @@ from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.evidence.lookups import Lookup, LookupResult
-from antemortem_action.evidence.reader import UNTRACKED
+from antemortem_action.evidence.reader import PRIVATE
 from antemortem_action.risks.finding import Finding, beyond
 from antemortem_action.risks.model import Risk, Ruling
 
@@ -86,7 +86,7 @@ class Review:
         self, parts: Sequence[str], number: int, others: Mapping[str, Risk], shown: list[LookupResult], *, search: bool
     ) -> Task:
         split = len(parts) > 1
-        left_out = [{"path": path, "why": why} for path, why in self._diff.left_out.items() if why != UNTRACKED]
+        left_out = [{"path": path, "why": why} for path, why in self._diff.left_out.items() if why not in PRIVATE]
         text = prompts.fill(
             "review",
             part=f", of which you are shown part {number + 1} of {len(parts)}" if split else "",
