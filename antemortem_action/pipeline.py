@@ -41,8 +41,10 @@ def check(run: Run, plans: Sequence[PlanFile] | Discovery | None = None, *, veri
 
     What could not be done is among the report's blockers.
     """
-    whole = plans is None or isinstance(plans, Discovery)
-    found = plans if isinstance(plans, Discovery) else find_plans(run) if plans is None else _named(run, plans)
+    if plans is None:
+        plans = find_plans(run)
+    whole = isinstance(plans, Discovery)
+    found = plans if isinstance(plans, Discovery) else _named(run, plans)
     report = _verified(run, found) if verify else _examined(run, found, whole=whole and run.branch is not None)
     changes = run.branch.changes if run.branch else ()
     try:
@@ -74,16 +76,15 @@ def _examined(run: Run, found: Discovery, *, whole: bool) -> Report:
     paths = [path for file in found.plans for path in (file.path, file.previous_path) if path]
     subjects = list(map(run.options.subject, paths))
     stored = run.store.find([*subjects, THE_REVIEW] if run.branch else subjects, whole=whole)
-    report = Report(notices=list(stored.notices))
+    report = Report()
     records = current(stored.records)
     if stored.lost and not run.options.fresh:
         report.blocking.append(Blocker(reason="not_evaluated", message=stored.lost, fix=_LOST_FIX))
     elif found.plans or any(record.open_risks for record in records):
         from antemortem_action.analysis.change import examine
 
-        examined = examine(run, found, records)
-        report.documents, report.review = examined.documents, examined.review
-        report.notices += examined.notices
+        report = examine(run, found, records)
+    report.notices = [*stored.notices, *report.notices]
     return report
 
 

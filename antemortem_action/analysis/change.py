@@ -1,7 +1,6 @@
 """Examining a change: each of its plans against the base, then its code against the plans."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from threading import Semaphore
 
@@ -11,7 +10,7 @@ from antemortem_action.analysis.shared import Shared
 from antemortem_action.analysis.succession import Succession
 from antemortem_action.analysis.waivers import waive
 from antemortem_action.gate.decision import decide, with_verdicts
-from antemortem_action.gate.report import DocumentReport, ReviewReport
+from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.plan.discover import Discovery
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.plan.places import PlanFile
@@ -23,15 +22,8 @@ from antemortem_action.threads import together
 _PLANS_AT_ONCE = 12
 
 
-@dataclass
-class Examined:
-    documents: list[DocumentReport] = field(default_factory=list)
-    review: ReviewReport | None = None
-    notices: list[str] = field(default_factory=list)
-
-
-def examine(run: Run, found: Discovery, records: Sequence[Record]) -> Examined:
-    """`records` are the current ones of the pull request or branch."""
+def examine(run: Run, found: Discovery, records: Sequence[Record]) -> Report:
+    """The plans' reports and the review's, with no blockers yet. `records` are the branch's current ones."""
     shared = Shared(run, records)
     succession = Succession(shared, found.plans, records)
     number, shards = run.shard
@@ -42,7 +34,7 @@ def examine(run: Run, found: Discovery, records: Sequence[Record]) -> Examined:
             return analyse(shared, file, succession.records_of(file))
 
     plans = together(partial(in_turn, file) for file in found.plans[number - 1 :: shards])
-    result = Examined(notices=succession.notices)
+    result = Report()
     if run.branch:
         from antemortem_action.analysis.review.code import review_code
 
@@ -51,7 +43,7 @@ def examine(run: Run, found: Discovery, records: Sequence[Record]) -> Examined:
         plans += gone
         result.notices += waive(plans, run.branch.waivers)
     result.documents = [_finished(plan) for plan in plans]
-    result.notices += [*shared.notices, *run.model.notices]
+    result.notices = [*succession.notices, *result.notices, *shared.notices, *run.model.notices]
     return result
 
 

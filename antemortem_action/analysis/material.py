@@ -7,7 +7,7 @@ from typing import Literal
 
 from antemortem_action import limits
 from antemortem_action.analysis.answers import Quote
-from antemortem_action.evidence.citation import Citation, UnverifiedQuote
+from antemortem_action.evidence.citation import Citation, UnverifiedQuote, of_code
 from antemortem_action.evidence.lookups import Lookup, LookupResult, look_up
 from antemortem_action.evidence.quotes import Locator, distinct
 from antemortem_action.evidence.reader import Reader
@@ -51,6 +51,10 @@ class Material:
     @property
     def revision(self) -> Revision:
         return next(iter(self.readers))
+
+    def at(self, revision: Revision) -> "Material":
+        """The same, reading this revision alone."""
+        return replace(self, readers={revision: self.readers[revision]})
 
     def without_files(self) -> "Material":
         """The team's notes and the plan alone, for a call that seldom needs more and can look it up."""
@@ -150,4 +154,4 @@ def within(results: Iterable[LookupResult], room: int) -> list[LookupResult]:
 
 
 def cited_paths(risks: Iterable[Risk]) -> set[str]:
-    return {citation.path for risk in risks for citation in risk.evidence if citation.revision != "plan"}
+    return {citation.path for risk in risks for citation in of_code(risk.evidence)}

@@ -10,6 +10,7 @@ from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.material import Material, cited_paths
 from antemortem_action.analysis.task import Heard, Task
+from antemortem_action.evidence.citation import of_code
 from antemortem_action.evidence.lookups import LookupResult
 from antemortem_action.plan.model import Trap
 from antemortem_action.risks.finding import Finding, all_raised, applied, beyond, raised
@@ -57,8 +58,7 @@ def revise(
         risk = by_id.get(finding.id)
         if risk is None or not risk.grave or finding.label != "GHOST" or amends(finding):
             return ""
-        code = [citation for citation in finding.evidence if citation.revision != "plan"]
-        return "" if beyond(code, risk.evidence) else _NO_PROOF
+        return "" if beyond(of_code(finding.evidence), risk.evidence) else _NO_PROOF
 
     listed = [prompts.described(risk) | {"was": "GHOST" if risk.closed else risk.label} for risk in asked]
     listed += [{"id": trap.id, "statement": trap.hypothesis} for trap in traps]

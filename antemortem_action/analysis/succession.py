@@ -20,14 +20,14 @@ class Succession:
     def __init__(self, shared: Shared, plans: Sequence[PlanFile], records: Sequence[Record]) -> None:
         self.notices: list[str] = []
         self._shared = shared
-        self._by_subject: dict[str, list[Record]] = {}
+        by_subject: dict[str, list[Record]] = {}
         for record in records:
-            self._by_subject.setdefault(record.subject, []).append(record)
-        self.of_review = self._by_subject.pop(THE_REVIEW, [])
+            by_subject.setdefault(record.subject, []).append(record)
+        self.of_review = by_subject.pop(THE_REVIEW, [])
         if shared.run.options.forget and self.of_review:
             self.of_review = [self._forget(THE_REVIEW, self.of_review)]
-        self._of_plan = {file.path: self._by_subject.pop(shared.run.options.subject(file.path), []) for file in plans}
-        self._orphans = {subject: own for subject, own in self._by_subject.items() if self._is_orphan(subject, own)}
+        self._of_plan = {file.path: by_subject.pop(shared.run.options.subject(file.path), []) for file in plans}
+        self._orphans = {subject: own for subject, own in by_subject.items() if self._is_orphan(subject, own)}
         for file in plans:
             if self._orphans and not self._of_plan[file.path]:
                 self._of_plan[file.path] = self._orphans.pop(self._predecessor(file), [])

@@ -1,5 +1,6 @@
 """What a quote becomes once code has looked for it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -33,3 +34,8 @@ class UnverifiedQuote(Data):
     path: str = ""
     quote: str = ""
     reason: str
+
+
+def of_code(citations: Iterable[Citation]) -> list[Citation]:
+    """Those that quote source, not the plan."""
+    return [citation for citation in citations if citation.revision != "plan"]

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from antemortem_action.evidence.citation import Citation, UnverifiedQuote
+from antemortem_action.evidence.citation import Citation, UnverifiedQuote, of_code
 from antemortem_action.evidence.quotes import distinct
-from antemortem_action.risks.match import new_id
+from antemortem_action.risks.match import ids_of, new_id
 from antemortem_action.risks.model import RANK, Closure, FixKind, Label, Level, Origin, Risk
 
 
@@ -62,7 +62,7 @@ def raised(finding: Finding, origin: Origin, raiser: str, taken: Container[str] 
 
 def all_raised(findings: Iterable[Finding], origin: Origin, raiser: str, known: Iterable[Risk]) -> list[Risk]:
     """A risk for each new finding, under an id that no other has."""
-    taken = {key for risk in known for key in (risk.id, *risk.also_ids)}
+    taken = ids_of(known)
     risks = []
     for finding in findings:
         risks.append(raised(finding, origin, raiser, taken))
@@ -112,7 +112,7 @@ def _confirmed(risk: Risk, finding: Finding, raiser: str, may_lower: bool) -> Ri
     if finding.fix and (finding.fix_kind != risk.fix_kind or finding.fix_kind == "amend"):
         now.fix_kind, now.fix = finding.fix_kind, finding.fix
     if now.fix == finding.fix and now.fix_kind == "amend":
-        now.evidence = distinct([*(each for each in now.evidence if each.revision != "plan"), *finding.evidence])
+        now.evidence = distinct([*of_code(now.evidence), *finding.evidence])
     return now
 
 

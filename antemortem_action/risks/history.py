@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from antemortem_action.evidence.citation import Citation
+from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.plan.model import Trap
 from antemortem_action.risks.finding import beyond
-from antemortem_action.risks.match import bare, new_id, twin_of, worded
+from antemortem_action.risks.match import bare, ids_of, new_id, twin_of, worded
 from antemortem_action.risks.merge import joined
 from antemortem_action.risks.model import Closure, Risk
 
@@ -38,7 +38,7 @@ def relocated(risk: Risk, relocate: Relocate, steps: str) -> Risk:
 def code_stands(risks: Iterable[Risk], relocate: Relocate) -> bool:
     """Whether every line of code that these risks cite is still there."""
     cited = (each for risk in risks for each in (*risk.evidence, *(risk.closed.evidence if risk.closed else ())))
-    return all(relocate(citation) for citation in cited if citation.revision != "plan")
+    return all(map(relocate, of_code(cited)))
 
 
 def under_todays_ids(risks: Sequence[Risk], traps: Sequence[Trap]) -> list[Risk]:
@@ -74,7 +74,7 @@ def carried_into(today: Sequence[Risk], earlier: Iterable[Risk]) -> list[Risk]:
         if twin := twin_of(old, risks):
             risks[risks.index(twin)] = _reconciled(twin, old)
         else:
-            taken = {key for risk in risks for key in (risk.id, *risk.also_ids)}
+            taken = ids_of(risks)
             key = new_id("classifier", old.statement, taken) if old.id in taken else old.id
             risks.append(old.model_copy(update={"id": key}))
     return risks
@@ -94,10 +94,6 @@ def _reconciled(now: Risk, old: Risk) -> Risk:
             }
         )
     risk = joined(now, old)
-    if now.label == "GHOST" and not now.unverified and beyond(_code(now.evidence), old.evidence):
+    if now.label == "GHOST" and not now.unverified and beyond(of_code(now.evidence), old.evidence):
         risk.closed = Closure(how="refuted", note=now.note, evidence=now.evidence)
     return risk
-
-
-def _code(citations: Iterable[Citation]) -> list[Citation]:
-    return [citation for citation in citations if citation.revision != "plan"]

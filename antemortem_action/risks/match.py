@@ -41,6 +41,11 @@ def with_id(written: str, risks: Iterable[Risk]) -> Risk | None:
     return next(own, next(merged, None))
 
 
+def ids_of(risks: Iterable[Risk]) -> set[str]:
+    """Every id that names one of these risks, also those of risks that were merged into them."""
+    return {key for risk in risks for key in (risk.id, *risk.also_ids)}
+
+
 def new_id(origin: Origin, statement: str, taken: Container[str] = ()) -> str:
     """An id made from the statement, so that a line written for another analysis cannot land on it by counting."""
     prefix = {"classifier": "t_new_", "guard": "g"}.get(origin, "r")

@@ -241,3 +241,12 @@ def test_a_spelling_fix_goes_without_the_sources_where_they_can_be_looked_up(rep
     repo.plan(spec=a.SPEC.replace("nightly", "nighttime"))
     [revision] = repo.check().prompts
     assert ("import threading" in revision.text) == sent
+
+
+def test_fresh_names_the_blockers_of_a_plan_that_is_gone(stopped):
+    (stopped.root / PLAN).unlink()
+    outcome = stopped.run("check", "--json", "--fresh")
+    assert (outcome.code, outcome.json["data"]["notices"][0]) == (
+        0,
+        "Analysed afresh, without the earlier blockers t1.",
+    )

@@ -10,7 +10,7 @@ from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.task import Heard, Task
 from antemortem_action.digest import digest
-from antemortem_action.evidence.citation import Citation
+from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.evidence.lookups import Lookup, LookupResult
 from antemortem_action.evidence.reader import PRIVATE
@@ -158,7 +158,7 @@ class Review:
 
     def _fault(self, finding: Finding) -> str:
         question = self._questions.get(finding.id)
-        code = [citation for citation in finding.evidence if citation.revision != "plan"]
+        code = of_code(finding.evidence)
         if finding.label == "NOT_YET" and question and not question.may_wait:
             return "NOT_YET is not possible for this risk: say whether the code has it"
         if finding.label in ("REAL", "NEW", "GHOST") and not code:

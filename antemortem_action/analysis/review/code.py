@@ -131,9 +131,10 @@ def _material(shared: Shared, branch: Branch, plans: Sequence[LinkedPlan], found
         for snapshot in (run.snapshot, branch.base)
     )
     merged_lines = (line for plan in plans if plan.merged for line in plan.merged.guards)
-    accepted = prompts.listing({"accepted": line.text} for line in merged_lines if line.waiver)
+    waivers = [{"accepted": line.text} for line in merged_lines if line.waiver]
+    accepted = prompts.listing(waivers)
     shown = "".join(prompts.plan_block(plan.path, plan.text) for plan in texts) or "The change has no plan.\n"
-    if accepted != prompts.listing([]):
+    if waivers:
         shown += f"The team accepted these risks when it merged the plan, so do not raise them:\n{accepted}\n"
     return Material(
         readers={"head": head, "base": base},

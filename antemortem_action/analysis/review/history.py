@@ -1,7 +1,6 @@
 """What earlier reviews of a pull request or branch found, and what this one hands on to the next."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker
@@ -116,8 +115,7 @@ class ReviewHistory:
 
     def _in_base(self, citations: Sequence[Citation]) -> bool:
         """Whether the base has all these lines: then they have been merged, and are no longer this change's."""
-        base = replace(self._material, readers={"base": self._material.readers["base"]})
-        return bool(citations) and all(map(base.relocate, citations))
+        return bool(citations) and all(map(self._material.at("base").relocate, citations))
 
     def _moved(self, ruling: Ruling) -> Ruling | None:
         """The ruling with today's line numbers, if all its lines of code stand."""
@@ -128,9 +126,7 @@ class ReviewHistory:
 
     def _relocated(self, citation: Citation) -> Citation | None:
         """Where the citation stands today in its own revision."""
-        material = self._material
-        if citation.revision != "plan":
-            material = replace(material, readers={citation.revision: material.readers[citation.revision]})
+        material = self._material if citation.revision == "plan" else self._material.at(citation.revision)
         return material.relocate(citation)
 
 
