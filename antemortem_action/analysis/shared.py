@@ -78,7 +78,7 @@ def _team_notes(reader: Reader, paths: Sequence[str]) -> tuple[list[SourceFile],
     notices, room = [], limits.CONTEXT_BYTES
     for path in paths:
         file = reader.file(path)
-        if isinstance(file, str):
+        if not isinstance(file, SourceFile):
             if path not in Policy().context:
                 notices.append(f"`{path}` is not sent as `context`: on the base branch, it {file}.")
             continue

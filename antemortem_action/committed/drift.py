@@ -103,7 +103,7 @@ class Drift:
         if citation.path not in self._shown and not carried:
             return _Lost("never_there", "is in a file that was not sent to the model")
         file = self._reader.file(citation.path)
-        if isinstance(file, str):
+        if not isinstance(file, SourceFile):
             return _Lost("changed", f"is in a file that {file}")
         same = self._unedited.get(citation.path)
         unedited = same is not None and None not in same.lines[citation.start - 1 : citation.end]

@@ -13,7 +13,7 @@ from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View
 from antemortem_action.evidence.kinds import has_binary_name, role
 from antemortem_action.evidence.lookups import Lookup
-from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.reader import Reader, Withheld
 from antemortem_action.evidence.related import related
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.ports import Change, Entry
@@ -52,7 +52,7 @@ class _Side:
             return "a symlink"
         return "executable" if self.entry.executable else "a plain file"
 
-    def content(self) -> SourceFile | str:
+    def content(self) -> SourceFile | Withheld:
         """A symlink's content is its target, as in git."""
         if self.entry.link:
             return SourceFile.of(self.path, self.entry.link.encode(errors="replace"))
@@ -165,11 +165,11 @@ class Diff:
 
     def _compared(self, path: str, old: _Side | None, new: _Side | None) -> FileDiff | None:
         was, now = (side.content() if side else None for side in (old, new))
-        if isinstance(now, str) or (isinstance(was, str) and not now):
+        if isinstance(now, Withheld) or (isinstance(was, Withheld) and not now):
             self.left_out[path] = str(now or was)
             return None
         return FileDiff(
-            path, old.path if old else path, _described(old, new), None if isinstance(was, str) else was, now
+            path, old.path if old else path, _described(old, new), None if isinstance(was, Withheld) else was, now
         )
 
 

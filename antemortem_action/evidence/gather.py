@@ -11,7 +11,7 @@ from antemortem_action import limits
 from antemortem_action.errors import ContentError, named
 from antemortem_action.evidence.kinds import SOURCE, role
 from antemortem_action.evidence.notebook import is_notebook
-from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, UNTRACKED, Reader
+from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, UNTRACKED, Reader, Withheld
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
 from antemortem_action.evidence.source import SourceFile, is_binary
 from antemortem_action.masking import MASK
@@ -93,18 +93,19 @@ class Gatherer:
         """Further files, in order. One that does not fit the budget or the limits is skipped whole."""
         known = {line.path for line in have.receipt}
         room, places = min(budget, limits.EVIDENCE_BYTES - have.size), limits.EVIDENCE_FILES - len(have.files)
-        results: dict[str, SourceFile | str] = {}
+        refusals: dict[str, str] = {}
         for path in dict.fromkeys(map(posixpath.normpath, paths)):
             if path not in known:
                 entry = self._reader.entry(path)
-                results[path] = self._reader.refusal(path, entry)
-                if not results[path] and (entry.size > room or places <= 0):
-                    results[path] = f"does not fit {'context_budget_kb' if origin == 'mentioned' else _THE_LIMIT}"
-                elif not results[path]:
+                refusals[path] = self._reader.refusal(path, entry)
+                if not refusals[path] and (entry.size > room or places <= 0):
+                    refusals[path] = f"does not fit {'context_budget_kb' if origin == 'mentioned' else _THE_LIMIT}"
+                elif not refusals[path]:
                     room, places = room - entry.size, places - 1
-        results.update(self._reader.files([path for path, refusal in results.items() if not refusal]))
+        read = dict(self._reader.files([path for path, why in refusals.items() if not why]))
+        results = {path: read.get(path, Withheld(why)) for path, why in refusals.items()}
         receipt = [
-            ReceiptLine(path, "skipped", origin, file) if isinstance(file, str) else _sent(file, origin, ())
+            ReceiptLine(path, "skipped", origin, file.why) if isinstance(file, Withheld) else _sent(file, origin, ())
             for path, file in results.items()
         ]
         return Sources(tuple(file for file in results.values() if isinstance(file, SourceFile)), tuple(receipt))
@@ -131,7 +132,7 @@ class Gatherer:
         _within_limits(sizes, slack=_READ_AT_MOST)
         if any(self._is_far_too_long(path, entries[path]) for path in sizes if not wanted[path].ranges):
             _within_limits(sizes)
-        results: dict[str, SourceFile | str] = {}
+        results: dict[str, SourceFile | Withheld] = {}
         total = 0
         for path, file in self._reader.files(sorted(wanted)):
             if wanted[path].ranges and isinstance(file, SourceFile):
@@ -143,7 +144,7 @@ class Gatherer:
         _within_limits({file.path: file.size for file in files})
         receipt = tuple(self._account(path, wanted[path], result) for path, result in results.items())
         problems = [self._unread(wanted[line.path].ref, line.note) for line in receipt if line.status == "unread"]
-        if untracked := [path for path, result in results.items() if result == UNTRACKED]:
+        if untracked := [path for path, result in results.items() if result == Withheld(UNTRACKED)]:
             cause = f"Not read, since git does not track them and the plan does not name them: {named(untracked)}."
             problems.append(self._problem("warning", wanted[untracked[0]].ref, cause, _ADD_TO_GIT))
         return Sources(files, receipt, tuple(problems)) + self._emptied(wanted, files)
@@ -157,8 +158,8 @@ class Gatherer:
     def _in_base(self, file: SourceFile, ranges: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
         """A range that only the head has stands for the end of the file as it was."""
         count = len(file.lines)
-        later = self._after.file(file.path) if self._after and max(ranges)[0] > count else ""
-        if isinstance(later, str) or max(ranges)[0] > len(later.lines):
+        later = self._after.file(file.path) if self._after and max(ranges)[0] > count else None
+        if not isinstance(later, SourceFile) or max(ranges)[0] > len(later.lines):
             return list(ranges)
         kept = [(first, last) for first, last in ranges if first <= count]
         return [*kept, (max(count - _END_LINES, 1), count)] if count else []
@@ -192,18 +193,19 @@ class Gatherer:
             problems=tuple(self._unread(ref, why) for ref in empty),
         )
 
-    def _account(self, path: str, wanted: _Wanted, result: SourceFile | str) -> ReceiptLine:
+    def _account(self, path: str, wanted: _Wanted, result: SourceFile | Withheld) -> ReceiptLine:
         if isinstance(result, SourceFile):
             return _sent(result, wanted.origin, wanted.ranges)
-        if result == MISSING and any(map(covered_by(path), self._added)):
+        why = result.why
+        if why == MISSING and any(map(covered_by(path), self._added)):
             return ReceiptLine(path, "skipped", wanted.origin, "is added by this change")
-        if result == MISSING and wanted.ref.new:
+        if why == MISSING and wanted.ref.new:
             return ReceiptLine(path, "skipped", wanted.origin, "is new and not written yet")
-        if result == MISSING and any(map(covered_by(path), self._removed)):
+        if why == MISSING and any(map(covered_by(path), self._removed)):
             return ReceiptLine(path, "skipped", wanted.origin, "is deleted by this change")
-        unsendable = result != MISSING and not result.startswith(_TOO_SHORT)
-        harmless = wanted.origin == "matched" or result == HIDDEN or (unsendable and self._required(path))
-        return ReceiptLine(path, "skipped" if harmless else "unread", wanted.origin, result)
+        unsendable = why != MISSING and not why.startswith(_TOO_SHORT)
+        harmless = wanted.origin == "matched" or why == HIDDEN or (unsendable and self._required(path))
+        return ReceiptLine(path, "skipped" if harmless else "unread", wanted.origin, why)
 
     def _unread(self, ref: FileRef, why: str) -> Problem:
         fix = "Take it off the list, or name a file that shows the same thing."
@@ -238,12 +240,12 @@ class Gatherer:
         return close[0] if close else None
 
 
-def _excerpt(file: SourceFile | str, ranges: Sequence[tuple[int, int]]) -> SourceFile | str:
+def _excerpt(file: SourceFile | Withheld, ranges: Sequence[tuple[int, int]]) -> SourceFile | Withheld:
     """These ranges of the file, or why it is not sent."""
-    if isinstance(file, str):
+    if isinstance(file, Withheld):
         return file
     if any(first > len(file.lines) for first, _ in ranges):
-        return f"{_TOO_SHORT} {len(file.lines)} lines"
+        return Withheld(f"{_TOO_SHORT} {len(file.lines)} lines")
     return file.excerpt(ranges)
 
 

@@ -11,7 +11,7 @@ from antemortem_action.digest import digest
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.kinds import role
 from antemortem_action.evidence.names import defined
-from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.reader import Reader, Withheld
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.evidence.tree import in_folder
 from antemortem_action.policy.patterns import covered_by
@@ -93,8 +93,8 @@ def _run(reader: Reader, lookup: Lookup, room: int) -> _Finds | str:
     elif entry.kind == "folder":
         return _listing(reader, entry.real)
     file = reader.file(path)
-    if isinstance(file, str):
-        return file
+    if isinstance(file, Withheld):
+        return file.why
     return _hits([file], text) if lookup.search else _lines(file, lookup, room)
 
 

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from antemortem_action import limits
@@ -40,6 +40,16 @@ _NEARBY_PATHS = 300
 _NEARBY_BYTES = 9000
 
 
+@dataclass(frozen=True)
+class Withheld:
+    """A file that is not sent. `why` completes a sentence that starts with its path."""
+
+    why: str
+
+    def __str__(self) -> str:
+        return self.why
+
+
 class Reader:
     """Reads one revision's files, masked, or says why not. Safe to call from several threads.
 
@@ -61,14 +71,14 @@ class Reader:
         self.named = dict.fromkeys(map(posixpath.normpath, named)).keys()
         self._excluded = matcher(policy.exclude)
         self._attributes = Attributes(attributes or snapshot)
-        self._files: dict[str, SourceFile | str] = {}
+        self._files: dict[str, SourceFile | Withheld] = {}
         self._searches: dict[tuple[str, str], Matches] = {}
 
-    def file(self, path: str) -> SourceFile | str:
+    def file(self, path: str) -> SourceFile | Withheld:
         """The whole file, or why it is not sent."""
         return next(self.files([path]))[1]
 
-    def files(self, paths: Iterable[str]) -> Iterator[tuple[str, SourceFile | str]]:
+    def files(self, paths: Iterable[str]) -> Iterator[tuple[str, SourceFile | Withheld]]:
         """Each path with its file, or with why it is not sent. They are fetched together, and masked one by one."""
         names = {path: posixpath.normpath(path) for path in paths}
         real = {}
@@ -76,14 +86,14 @@ class Reader:
             if name not in self._files:
                 entry = self.entry(name)
                 if refusal := self.refusal(name, entry):
-                    self._files[name] = refusal
+                    self._files[name] = Withheld(refusal)
                 else:
                     real[name] = entry.real
         content = self.snapshot.read(sorted(set(real.values()))) if real else {}
         for path, name in names.items():
             if name not in self._files:
                 data = content[real[name]]
-                self._files.setdefault(name, BINARY if is_binary(data) else as_source(name, data))
+                self._files.setdefault(name, Withheld(BINARY) if is_binary(data) else as_source(name, data))
             yield path, self._files[name]
 
     def entry(self, path: str) -> Entry:

@@ -77,7 +77,7 @@ class Units:
     def locate_guard(self, path: str, quote: str, line: int) -> Citation | UnverifiedQuote:
         """Where the head has a guard: the quote's only place, or the one that the change adds or alters."""
         file = self.reader.file(path)
-        if isinstance(file, str):
+        if not isinstance(file, SourceFile):
             return UnverifiedQuote(reason=f"the file {file}")
         locator = Locator([file])
         cited, first, last = (locator.locate(file.path, quote, near) for near in (line, 1, len(file.lines)))

@@ -6,7 +6,7 @@ import pytest
 
 from antemortem_action.evidence.lookups import Lookup, look_up
 from antemortem_action.evidence.quotes import Locator
-from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.reader import Reader, Withheld
 from antemortem_action.github.client import Client
 from antemortem_action.github.snapshot import CommitSnapshot
 from antemortem_action.github.trees import Trees
@@ -114,7 +114,9 @@ def test_an_untracked_file_is_read_offered_and_searched_only_if_a_plan_names_it(
     sendable = ["lib/kept.py", "lib/kept_too.py", "lib/named.py", "lib/staged.py"]
     assert list(look(reader, search="share(").paths) == sendable
     assert [path for path in reader.nearby(["app.py"]) if path.startswith("lib/")] == sendable
-    assert "git add" in reader.file("lib/local_settings.py") and "local_settings" not in look(reader, path="lib").text
+    assert (
+        "git add" in reader.file("lib/local_settings.py").why and "local_settings" not in look(reader, path="lib").text
+    )
 
 
 def test_a_folder_is_searched_through_a_symlink_and_from_a_subfolder(repo):
@@ -159,4 +161,6 @@ def test_generated_files_are_those_that_git_says(repo):
     for pattern in ["gen", "gen/", "gen/*", "gen/**", "/*.js", "**/gen/*", "gen/**/a.js", "*.pb.g[o]", '"my gen/*"']:
         reader = Reader(commit(repo, {".gitattributes": f"{pattern} text linguist-generated\r\n"}), Policy())
         said = repo.git("check-attr", "linguist-generated", "--", *paths).splitlines()
-        assert [reader.file(path) == "is generated" for path in paths] == [line.endswith(": set") for line in said]
+        assert [reader.file(path) == Withheld("is generated") for path in paths] == [
+            line.endswith(": set") for line in said
+        ]
