@@ -8,6 +8,7 @@ from typing import NamedTuple
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.align import align
 from antemortem_action.evidence.source import SourceFile
+from antemortem_action.masking import with_numbers
 
 ADDED, DELETED, KEPT = "+", "-", " "
 
@@ -42,8 +43,13 @@ class FileDiff:
 
     @cached_property
     def lines(self) -> list[Line]:
-        """Both versions, merged. Lines that may not be sent are in neither."""
-        old, new = _sent(self.old, DELETED), _sent(self.new, ADDED)
+        """Both versions, merged. Lines that may not be sent are in neither.
+
+        Each distinct secret has a number in its mask, the same on both sides, so one that changes is a changed line.
+        """
+        secrets = (value for file in (self.old, self.new) if file for line in file.secrets.values() for value in line)
+        numbers = {value: number for number, value in enumerate(dict.fromkeys(secrets), 1)}
+        old, new = _sent(self.old, DELETED, numbers), _sent(self.new, ADDED, numbers)
         merged: list[Line] = []
         i = j = 0
         for same_i, same_j in align([line.text for line in old], [line.text for line in new]):
@@ -101,9 +107,14 @@ class FileDiff:
         return shown
 
 
-def _sent(file: SourceFile | None, marker: str) -> list[Line]:
-    lines = enumerate(file.lines if file else (), 1)
-    return [Line(marker, number, text) for number, text in lines if text is not None]
+def _sent(file: SourceFile | None, marker: str, numbers: dict[str, int]) -> list[Line]:
+    if not file:
+        return []
+    lines = list(file.lines)
+    for at, secrets in file.secrets.items():
+        if text := lines[at - 1]:
+            lines[at - 1] = with_numbers(text, [numbers[secret] for secret in secrets])
+    return [Line(marker, number, text) for number, text in enumerate(lines, 1) if text is not None]
 
 
 def _pieces(text: str, most: int) -> Iterator[str]:

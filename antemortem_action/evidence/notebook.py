@@ -23,8 +23,8 @@ def _cells(path: str, data: bytes) -> SourceFile:
         cells = ["".join(cell["source"]) for cell in json.loads(data)["cells"]]
     except (ValueError, LookupError, TypeError, RecursionError):
         return SourceFile.of(path, data)
-    written = [line for cell in cells for line in split_lines(_bytes(cell))]
-    lines = split_lines(data)
+    written = [line for cell in cells for line in split_lines(cell)]
+    lines = split_lines(data.decode(errors="replace"))
     numbers = _source_lines(lines)
     if not written or len(numbers) != len(written):
         return SourceFile.of(path, _bytes("\n".join(written)))

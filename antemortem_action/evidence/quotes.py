@@ -10,6 +10,7 @@ from antemortem_action.evidence.anchors import Anchors, lines_hash
 from antemortem_action.evidence.citation import Citation, Revision, UnverifiedQuote
 from antemortem_action.evidence.index import NOT_SENT, Index, Span, is_distinctive, letters
 from antemortem_action.evidence.source import SourceFile
+from antemortem_action.masking import without_numbers
 
 _LINE_NUMBER = re.compile(r"^[ \t]*L?\d+(?:[ \t]*[|:│→]|[ \t]|$)", re.MULTILINE)
 _DIFF_LINE = re.compile(r"[ \t]*([-+]?)\d+\||([-+])(?=\s|$)|(\+)")
@@ -36,7 +37,7 @@ class Locator:
         return now if now and (any_layout or _indented(now) == _indented(citation)) else None
 
     def locate(self, path: str, quote: str, line: int = 0) -> Citation | UnverifiedQuote:
-        readings = _readings(quote, self._revision)
+        readings = _readings(without_numbers(quote), self._revision)
         if not readings:
             return UnverifiedQuote(path=path, quote=quote, reason="the quote is too slight to identify a place")
         named = self._named(path)

@@ -4,8 +4,9 @@ import re
 
 _CREDENTIALS = re.compile(
     r"""(^|/)(
-        (\.ssh|\.aws|\.azure|\.kube|\.config/gcloud|\.gnupg|\.git)/.*
-      | \.env([._-][^/]*)? | [^/]*\.env | \.envrc
+        \.env([._-][^/]*)? | [^/]*\.env(\.[\w-]+){0,2} | \.(envrc|flaskenv)(\.\w+)? | \.dev\.vars(\.\w+)?
+      | env([._-](local|dev|development|test|stage|staging|prod|production|live|secrets?))+
+      | \.(secrets?|credentials)([._-][\w.-]+)? | [^/]*\.secrets? | credentials | \.(my\.cnf|s3cfg|boto)
       | [^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars(\.json)?|tfstate|kubeconfig)
       | id_(rsa|dsa|ecdsa|ed25519)[^/]*
       | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.vault-token
@@ -16,16 +17,22 @@ _CREDENTIALS = re.compile(
     )(~|\.(bak|backup|old|orig|save|swp))?$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SAMPLE = re.compile(r"(^|/)\.env([._-][^/]*)?[._-](example|sample|template|dist)$", re.IGNORECASE)
+_SAMPLE = re.compile(r"(^|/)[^/]*\.(env|vars|secrets)([._-][^/]*)?[._-](example|sample|template|dist)$", re.IGNORECASE)
 _SECRETS_FOLDER = re.compile(r"(^|/)\.?secrets/", re.IGNORECASE)
-_SOURCE_CODE = re.compile(
-    r"\.(c|cc|cpp|h|hpp|cs|clj|dart|erl|exs?|fs|go|groovy|hs|java|[cm]?[jt]sx?|kts?|lua|m|ml|php|p[lm]|proto|pyi?"
-    r"|rb|rs|scala|svelte|swift|tf|vue|zig)$"
+_TOOL_FOLDER = re.compile(r"(^|/)(\.ssh|\.aws|\.azure|\.kube|\.config/gcloud|\.gnupg|\.git)/", re.IGNORECASE)
+_CODE = re.compile(
+    r"""\.(c|cc|cpp|h|hpp|cs|clj|dart|erl|exs?|fs|go|groovy|hs|java|[cm]?[jt]sx?|kts?|lua|m|ml|php|p[lm]|proto|pyi?
+         |rb|rs|scala|svelte|swift|tf|vue|zig|sh|bash|zsh|fish|psm?1|bat|cmd|sql|r|jl|nix|bicep|rego|gradle|mk)$
+      | (^|/)(Dockerfile|Makefile)$
+      | (^|/)templates/([^/]+/){0,5}[^/.][^/]*\.(ya?ml|tpl)$  # Helm's""",
+    re.VERBOSE | re.IGNORECASE,
 )
 
 
 def is_secret_path(path: str) -> bool:
-    """A folder named `secrets` is withheld but for its source code. A sample such as `.env.example` is no secret."""
-    if _SECRETS_FOLDER.search(path) and not _SOURCE_CODE.search(path):
+    """Code is never such a file, whatever its name or in `secrets/`. Nor is a sample such as `.env.example`."""
+    if _TOOL_FOLDER.search(path):
         return True
-    return bool(_CREDENTIALS.search(_SAMPLE.sub(r"\1sample", path)))
+    if _CODE.search(path):
+        return False
+    return bool(_SECRETS_FOLDER.search(path) or _CREDENTIALS.search(_SAMPLE.sub(r"\1sample", path)))

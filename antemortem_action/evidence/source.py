@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from antemortem_action.digest import digest
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.index import Index
-from antemortem_action.masking import mask
+from antemortem_action.masking import mask_file
 
 
 def is_binary(data: bytes) -> bool:
     return b"\0" in data
 
 
-def split_lines(data: bytes) -> list[str]:
-    """A file's lines with its secrets masked, as git counts them: only LF ends one."""
-    lines = mask(data.decode("utf-8-sig", errors="replace")).replace("\r\n", "\n").split("\n")
+def split_lines(text: str) -> list[str]:
+    """A text's lines as git counts them: only LF ends one."""
+    lines = text.replace("\r\n", "\n").split("\n")
     return lines[:-1] if lines[-1] == "" else lines
 
 
@@ -28,10 +28,13 @@ class SourceFile:
 
     path: str
     lines: Sequence[str | None]
+    # By line number, what the masks stand for. Only a diff looks at it, to tell whether a secret has changed.
+    secrets: Mapping[int, Sequence[str]] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def of(cls, path: str, data: bytes, ranges: Sequence[tuple[int, int]] = ()) -> SourceFile:
-        return cls(path, split_lines(data)).excerpt(ranges)
+        text, secrets = mask_file(path, data.decode("utf-8-sig", errors="replace"))
+        return cls(path, split_lines(text), secrets).excerpt(ranges)
 
     def excerpt(self, ranges: Sequence[tuple[int, int]]) -> SourceFile:
         """Only these ranges of lines. No ranges means the whole file."""
@@ -40,7 +43,7 @@ class SourceFile:
         lines: list[str | None] = [None] * len(self.lines)
         for first, last in ranges:
             lines[max(first - 1, 0) : last] = self.lines[max(first - 1, 0) : last]
-        return SourceFile(self.path, lines)
+        return SourceFile(self.path, lines, self.secrets)
 
     @cached_property
     def size(self) -> int:

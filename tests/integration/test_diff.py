@@ -71,7 +71,7 @@ def test_renames_deletions_modes_and_symlinks_are_changes(repo):
 def test_secrets_are_masked_on_both_sides(repo):
     before, after = ({"a.py": f'URL = "postgres://app:hunter{n}hunter@db/x"\n'} for n in (2, 3))
     diff = diff_of(repo, before, after)
-    assert diff and "hunter" not in text(diff)
+    assert '-1|URL = "postgres://app:[masked 1]@db/x"\n+1|URL = "postgres://app:[masked 2]@db/x"' in text(diff)
 
 
 @pytest.mark.parametrize("room", [150, 1000, 30_000])

@@ -55,7 +55,7 @@ def test_a_planted_secret_is_found_nowhere(repo, place, seed):
             risks=risks(risk(f"The job prints {rest} at night.")),
         )
     written = everything_written(repo)
-    assert "[masked]" in written and "return total / count" in written
+    assert "[masked" in written and "return total / count" in written
     assert place != "diff" or "review" in [prompt.kind for prompt in repo.server.prompts]
     assert [text for text, secret in planted.items() if secret in written] == []
 

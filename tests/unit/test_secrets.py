@@ -8,7 +8,9 @@ from antemortem_action.evidence.secrets import is_secret_path
     [".env", "a/.ENV.production", ".env~", "prod.env.bak", "server.pem.bak", "secrets.production.yml",
      "terraform.tfvars.json", "x/id_ed25519", "secrets/.env.example", ".git/config", "gha-creds-1a2b3c.json",
      "gha-kubeconfig-1a2b3c", ".kube/config", "ci/service-account.json", "serviceAccountKey.json", ".azure/x.json",
-     "secrets/token", "secrets/db.yml", "secrets/export.sh", ".ssh/tool.py"],
+     "secrets/token", "secrets/db.yml",
+     "env.production", "prod.env.local", ".dev.vars", ".dev.vars.staging", ".secrets", "app/.secrets.local",
+     "k8s/secret.yaml", "templates/.secrets.yaml", ".flaskenv", ".ssh/tool.py"],
 )  # fmt: skip
 def test_a_secret_shaped_path_is_withheld(path):
     assert is_secret_path(path)
@@ -24,6 +26,15 @@ def test_a_secret_shaped_path_is_withheld(path):
         "monkey.js",
         "internal/secrets/store.go",
         "kubeconfig.go",
+        "secrets/rotate.sh",
+        "db/secrets/001.sql",
+        "id_rsa_tool.py",
+        "src/.env.ts",
+        "vite.env.d.ts",
+        "chart/templates/secret.yaml",
+        "prod.env.example",
+        ".dev.vars.example",
+        "bin/env",
         "k8s/serviceaccount.yaml",
     ],
 )

@@ -1,0 +1,214 @@
+"""Finds the values that stand under a secret's name, in the layouts of common languages and file formats."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from string import ascii_letters, digits
+
+from antemortem_action.masking.shapes import Span
+from antemortem_action.masking.syntax import Syntax
+from antemortem_action.masking.values import KEYWORDS, Suspicion, is_placeholder, is_secret, looks_random, suspicion
+
+# No more than this is read before a name, or of a value that turns out to be no secret. That keeps the time linear.
+_REACH = 200
+_NAME_CHARACTERS = ascii_letters + digits + "_.-"
+
+_QUOTE = r"""(?:\\?["'])"""
+_STRING_BEGINS = r"""(?:[bru@n]?\\?["'`])"""
+# What can stand between a name and its value. They are matched in small letters, and the first that fits counts.
+_LINKS = {
+    # "DB_PASSWORD", value: "x"    key="ApiKey" value="x"    <name>password</name><value>x
+    "pair": rf"""{_QUOTE}?,?\s{{1,80}}+{_QUOTE}?(?:parameter)?value{_QUOTE}?[ \t]{{0,40}}[:=][ \t]{{0,9}}+"""
+    rf"""|{_QUOTE},{_QUOTE}value{_QUOTE}:""",
+    # <password>x    <string name="api_key">x
+    "element": r"""(?:</(?:key|name)>\s{0,80}+<(?:string|value)|["']|(?: \w{1,20}="[^"\n]{0,40}")?)>"""
+    r"""(?:\s{0,80}+<value>)?\s{0,80}+(?:<!\[cdata\[)?(?=[^<\n]{1,2000}+\s{0,80}+</)""",
+    # variable "db_password" { ... default = "x"    and CloudFormation's parameters
+    "default": r"""(?:" \{[^{}]{0,400}?\sdefault {0,20}= *+"""
+    r"""|:\r?\n(?: ++(?:type|description|noecho|m..length): [^\n]{0,200}+\n){0,5} ++(?:default|value): ++)""",
+    # password = x    "password": x    password: str = x    ${PASSWORD:-x}
+    "assigned": rf"""{_QUOTE}?\]?(?:(?:: ?| )&?[\w\[\]]{{1,12}}+(?= =))?[ \t]{{0,40}}+"""
+    r"""(?::-|[:?]?=(?![=>])|=>|:(?!:))[ \t]{0,40}+""",
+    # define('DB_PASSWORD', 'x')    setPassword("x")    env.PASSWORD || "x"
+    "argument": rf"""(?:["'], ?(?:default=)?|\(|(?:["'][)\]])? (?:\|\||\?\?|\?:|or) )(?={_STRING_BEGINS})""",
+    # requirepass x    --password x    WITH PASSWORD 'x'
+    "spaced": r"[ \t]{1,40}+",
+}
+_STRING = r"""(?:[bruN@]?(?P<quote>\\?["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|''|[^\n]))*+)"""
+_WORD = r"""(?P<value>[^\s"'`\\]++)"""
+_LINE = r"(?P<value>\S++(?:[ \t]++[^\s#]\S*+)*+)"
+_ELEMENT = r"(?P<value>(?:(?!\]\]>)[^<\r\n])++)"
+# A word within a longer text ends where the next parameter, command or sentence begins.
+_WORD_ENDS = r";(?:[A-Za-z ]+=|$)|&\w+=|&&|\|\||[,.]$|(?<!\w\()\)+[,;]?$|</"
+_EXPRESSION = r"[-!*&$@]*[A-Za-z_][\w$]*(?:[(\[<].*|(?:(?:\??\.|->|::)[\w$]+)+(?:\W.*)?|[^\w!#@]*)|[({\[/].*"
+
+_STARTS_A_LINE = r"""[ \t\ufeff]*(?:- +)?["']?"""
+_STARTS_A_DIRECTIVE = r"[ \t]*(?:ENV |SetEnv |set \$?|set -\w+ |option |machine .* |fastcgi_param )?"
+_SETS_OR_READS = r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(["']$"""
+_SQL_PASSWORD = r"identified (?:with \w{1,40} )?by (?=['\"])"
+_BLOCK_BEGINS = r"""(?:[|>][-+\d]{0,2}|\[|(?P<quotes>"{3}|'{3})\\?)?[ \t]*+(?:#[^\n]*+)?\r?\n"""
+
+
+def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
+    """Where a text holds such values. `lower` is the text in small ASCII letters, with the same offsets."""
+    for keyword in KEYWORDS:
+        done = 0
+        for link in _links(keyword, code=syntax is Syntax.CODE).finditer(lower) if keyword in lower else ():
+            if link.start() >= done:
+                for span in _secrets_at(text, link, syntax):
+                    yield span
+                    done = span[1]
+    for link in re.finditer(_SQL_PASSWORD, lower):
+        yield from _value(text, link.end(), _STRING, "password", configuration=True)
+    if syntax is Syntax.SETTINGS and "Secret" in text:
+        yield from _kubernetes_data(text)
+
+
+@cache
+def _links(keyword: str, *, code: bool) -> re.Pattern[str]:
+    """The rest of a name and what links it to a value. In code, most are ruled out here, where that is fast."""
+    links = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LINKS.items())
+    literal = rf"""(?(element)|(?={_STRING_BEGINS}|\(\s{{0,80}}["']|(?(spaced)(?!)|[^\s(,]{{0,60}}[\d!@#$%&])))"""
+    return re.compile(rf"{keyword}[\w.-]{{0,40}}+(?=(?:{links}){literal if code else ''})", re.ASCII)
+
+
+def _secrets_at(text: str, link: re.Match[str], syntax: Syntax) -> Iterator[Span]:
+    """The secret that follows one name, or the lines of it."""
+    kind = link.lastgroup or ""
+    line = text[max(link.start() - _REACH, 0) : link.start()].rpartition("\n")[2]
+    before = line.rstrip(_NAME_CHARACTERS)
+    name = line[len(before) :] + text[link.start() : link.end()]
+    if not suspicion(name):
+        return
+    at, linked_by = link.end(kind), link[kind]
+    configuration = syntax is not Syntax.CODE
+    starts_line = syntax is Syntax.SETTINGS and bool(re.fullmatch(_STARTS_A_LINE, before))
+
+    if kind == "element":
+        if before.endswith(("<", ":", ">", '="', "='")):
+            yield from _value(text, at, _ELEMENT, name, configuration=configuration)
+    elif kind == "spaced":
+        yield from _directive(text, at, before, name, syntax)
+    elif kind == "argument":
+        if _is_argument(before, name, linked_by):
+            yield from _value(text, at, _STRING, name, configuration=False)
+    elif (block := re.compile(_BLOCK_BEGINS).match(text, at)) and (configuration or block["quotes"]):
+        yield from _block(text, block, name, indent=len(before), configuration=configuration)
+    elif string := re.compile(rf"(?:[(\[]\s{{0,80}}|&\w{{1,40}} |\"\"(?=\"))?(?={_STRING_BEGINS})").match(text, at):
+        if not _closes_a_string(text, string.end(), before + linked_by):
+            yield from _strings(text, string, name, configuration=configuration)
+    elif syntax is Syntax.SETTINGS and (kind != "assigned" or (starts_line and not _runs_a_command(text, at, before))):
+        yield from _value(text, at, _LINE, name, configuration=True)
+    else:
+        tight = linked_by in ("=", ":-") or (syntax is Syntax.SHELL and "=" in linked_by and name.isupper())
+        yield from _word(text, at, name, is_literal=tight and syntax in (Syntax.SHELL, Syntax.SETTINGS))
+
+
+def _value(text: str, at: int, pattern: str, name: str, *, configuration: bool) -> Iterator[Span]:
+    """The value that the pattern finds here, if it is a secret."""
+    found = re.compile(pattern).match(text, at, at + _REACH)
+    if found and is_secret(name, found["value"], configuration=configuration):
+        yield (re.compile(pattern).match(text, at) or found).span("value")
+
+
+def _strings(text: str, first: re.Match[str], name: str, *, configuration: bool) -> Iterator[Span]:
+    """A string, or those in brackets."""
+    at = first.end()
+    while spans := list(_value(text, at, _STRING, name, configuration=configuration)):
+        yield from spans
+        between = re.compile(r"""["'],?\s{0,80}(?=["'])""").match(text, spans[0][1])
+        if not between or not first[0].startswith(("(", "[")):
+            return
+        at = between.end()
+
+
+def _word(text: str, at: int, name: str, *, is_literal: bool) -> Iterator[Span]:
+    """A value without quotation marks. Unless the syntax says that it is a literal, it may as well be code."""
+    found = re.compile(_WORD).match(text, at, at + _REACH)
+    if not found:
+        return
+    word = re.split(_WORD_ENDS, found[0])[0]
+    if text[max(at - len(name) - 4, 0) : at].startswith("${", 0 if text[at - 1] == "-" else 1):
+        word = word.partition("}")[0]
+    if is_literal:
+        secret = not word.startswith("$") and is_secret(name, word, configuration=True)
+    else:
+        secret = not _is_code(word) and is_secret(name, word, configuration=False)
+    if secret:
+        yield (re.compile(_WORD).match(text, at) or found).span() if len(word) == _REACH else (at, at + len(word))
+
+
+def _is_code(word: str) -> bool:
+    """Whether it is a name such as `Uint8Array` or an expression, as opposed to `hunter22` or `Winter2027Rocks`."""
+    if re.fullmatch(r"[A-Za-z0-9+/_-]{16,}=*", word) and looks_random(word):
+        return False
+    if len(word) < 8 or not re.search(r"\d", word) or not re.search("[A-Za-z]", word):
+        return True
+    return bool(re.fullmatch(_EXPRESSION, word)) and not re.fullmatch(r"[A-Za-z]+(\d\d+|(19|20)\d\d[A-Za-z]+)", word)
+
+
+def _directive(text: str, at: int, before: str, name: str, syntax: Syntax) -> Iterator[Span]:
+    """A value behind a space. Prose is full of those, so it counts only in SQL, as an option, or alone on its line."""
+    is_option = name.startswith("--") and text[at : at + 1] not in "-<>|&"
+    is_directive = syntax is not Syntax.CODE and re.fullmatch(_STARTS_A_DIRECTIVE, before)
+    if text.startswith(("'", '"'), at):
+        in_sql = name.lower() == "password" and re.search(r"(?i)\b(with|user|role|login|encrypted) |^\s*$", before)
+        if (is_option or is_directive or in_sql) and not _closes_a_string(text, at, before):
+            yield from _value(text, at, _STRING, name, configuration=True)
+    elif is_option or (is_directive and re.compile(r"\S++[ \t]*+(?:#|\r?$)", re.MULTILINE).match(text, at, at + 2000)):
+        yield from _word(text, at, name, is_literal=True)
+
+
+def _is_argument(before: str, name: str, link: str) -> bool:
+    """Whether the string after this link is the name's value, and not the next name in a list or a prompt."""
+    if link == "(":
+        return bool(re.search(r"(?i)(^|\.)(set|with)[^.]*$|\.password$", name))
+    return not link.startswith(("',", '",')) or bool(
+        re.search(r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(["']$""", before)
+    )
+
+
+def _closes_a_string(text: str, at: int, before: str) -> bool:
+    """As in `"password=" + word + "&"`, where what follows the quotation mark is code."""
+    return before.count(text[at]) % 2 == 1 and text[at + 1 : at + 2] in " +.,;%)]}\r\n"
+
+
+def _runs_a_command(text: str, at: int, before: str) -> bool:
+    """As in `PGPASSWORD=x psql`, in a script that is indented within YAML."""
+    return before.isspace() and text[at - 1] == "=" and text[at - 2] != " "
+
+
+def _block(text: str, begins: re.Match[str], name: str, *, indent: int, configuration: bool) -> Iterator[Span]:
+    """Each line of a value that starts below its name: a block or a list of YAML, or a string in three quotes."""
+    is_text = begins[0].startswith(("|", ">", '"', "'"))
+    for line in re.compile(r"([ \t]*+)(- +)?([^\r\n]*+)\r?\n?").finditer(text, begins.end()):
+        value = line[3].partition(begins["quotes"])[0] if begins["quotes"] else line[3]
+        outside = not begins["quotes"] and len(line[1]) + bool(line[2]) <= indent
+        if outside and (value or not is_text):
+            return
+        if not is_text and re.match(r"""[{\[#]|\S+:(\s|$)|"[^"]*":""", value):
+            return
+        start = line.start(3)
+        if not is_text and value.startswith(("'", '"')):
+            spans = list(_value(text, start, _STRING, name, configuration=configuration))
+        else:
+            spans = [(start, start + len(value))] * is_secret(name, value[:_REACH], configuration=configuration)
+        yield from spans
+        if value != line[3] or (
+            value and not spans and (begins["quotes"] or suspicion(name) < Suspicion.IN_CONFIGURATION)
+        ):
+            return
+
+
+def _kubernetes_data(text: str) -> Iterator[Span]:
+    """Each value under `data` or `stringData` in a manifest of the kind `Secret`, in YAML or JSON."""
+    for document in re.finditer(r"(?m)(?:^(?!---).*+\n?)++", text):
+        if not re.search(r"""(?m)\bkind"?: *+["']?Secret["']?,?[ \t]*+(#|\r?$)""", document[0]):
+            continue
+        data = r"""(?m)^( *+)"?(?:data|stringData)"?:[ {]*+(?:#.*+)?\r?\n((?:(?:\1 .*+|[ \t]*+(?:[#{].*+)?\r?)\n?)*+)"""
+        for block in re.compile(data).finditer(text, *document.span()):
+            entry = r"""(?m)^ ++(?:"?[\w.-]++"?: ++)?+(?![#|>]|[\w.-]++:\r?$)(["']?)([^\r\n]*+)"""
+            for found in re.compile(entry).finditer(text, *block.span(2)):
+                value = found[2].rpartition(found[1])[0] if found[1] and found[1] in found[2] else found[2]
+                if not is_placeholder(value[:_REACH]):
+                    yield found.start(2), found.start(2) + len(value)

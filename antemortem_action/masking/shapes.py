@@ -1,0 +1,107 @@
+"""Finds secrets by their own shape: vendors' tokens, private keys, and passwords in URLs, headers and commands.
+
+The token formats are those that gitleaks (https://github.com/gitleaks/gitleaks, MIT) catalogues, and a few newer ones.
+The patterns are looser about length than a scanner's, since a false mask costs little and tokens grow.
+They stay strings until a text needs them, so importing this module compiles nothing.
+"""
+
+import re
+from collections.abc import Iterator
+
+from antemortem_action.masking.values import is_placeholder, looks_random
+
+Span = tuple[int, int]
+
+# Each entry is a token's start, and the least that must follow. The rest of the word is masked with it.
+_TOKENS = (
+    r"(?:gh[pousr]_|github_pat_|[sr]k_(?:live|test|prod)_|whsec_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|lin_api_|glsa_"
+    r"|sntryu_|sm_[aps]at_|shippo_(?:live|test)_|rubygems_|xkeysib-|PMAK-|pplx-|CLOJARS_|AGE-SECRET-KEY-)[^\W_]{12}",
+    r"(?:npm_|hf_|api_org_|ntn_|pnu_|rdme_|gsk_|r8_|sbp_|sgp_(?:\w{5,16}_)?|sk-|xai-|pul-|ico-|p8e-|tvly-|dp\.[a-z]{2}\."
+    r"|AKCp|cmVmd|EZ[AT]K|EAA[MC])[^\W_]{30}",
+    r"(?:sk-(?:ant|proj|svcacct|admin|or)-|gl(?:pat|dt|ft|rt|ptt|cbt|imt|oas|soat|ffct|agent)-|GR1348941|pypi-AgE"
+    r"|xox[abeoprs]-|xapp-\d-|sq0(?:atp|csp)-|pscale_(?:tkn|pw|oauth)_|duffel_(?:live|test)_|FLWSECK[_-]|GOCSPX-"
+    r"|HRKU-|fio-u-|tk-us-|s-s4t2|dckr_pat_|sb_secret_|ya29\.|AQ\.Ab)[\w-]{16}",
+    r"(?:AIza|fo1_|hv[sb]\.|sha256~)(?=[\w-]{0,60}\d|[\w-]{35}(?![\w-]))[\w-]{35}",
+    r"(?:ABSK|bedrock-api-key-|glc_|sntrys_|ops_eyJ|eyJrIjoi|fm[12][ar]?_)[A-Za-z0-9+/]{32}[\w+/]*",
+    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![^\W_])|LTAI[^\W_]{20}|(?:SK|dapi)[0-9a-f]{32}|API-[A-Z0-9]{26}",
+    r"SG\.[\w-]{16,32}\.[\w-]{16}|dt0c01\.\w{24}\.\w{64}|pat\w{14}\.[0-9a-f]{64}|\w{14}\.atlasv1\.[\w-]{60}",
+    r"[\w~.]{3}\dQ~[\w~.-]{31,34}|A3-[A-Z0-9]{6}-[A-Z0-9-]{29}|v1\.0-[0-9a-f]{24}-[0-9a-f]{100}",
+    r"[ps]at\.[\w-]{22}\.\w{24}\.\w{20}|\w{6}_\w{29}_mmk|(?<=/IncomingWebhook/)\w{32}/",
+    # A signed JSON Web Token, a private key in base64 once more, and the secret part of a chat webhook.
+    r"eyJ[\w-]{10,1000}+\.eyJ[\w-]{10,}+\.[\w-]{10}",
+    r"LS0tLS1CRUdJTi[^\W_]{0,20}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]*",
+    r"(?<=hooks\.slack\.com/)(?:services|workflows|triggers)/[\w/]{30,}|(?<=/api/webhooks/)\d{15,20}/[\w-]{40}",
+)
+# A token starts a word, or follows an escape such as \n or %3D.
+_TOKEN = rf"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?:{'|'.join(_TOKENS)})[\w-]*(?:\.[\w-]{{9,}})*=*"
+_WORD_BYTES = bytes(120 if chr(code).isalnum() or chr(code) in "_-+/.~" else 32 for code in range(256))
+_LONG_WORD = b"x" * 20 + b"x*"
+# A name or a path that is made of ordinary words. Most long words are, and no token is.
+_WORDS = r"(?:[_./-]*+(?:[A-Z]?[a-z]{2,11}+(?![a-z])|[A-Z]{2,11}+(?![A-Za-z])))++[_./-]*"
+
+_ARGUMENT = r"""(?:\\?["'])?([^\s"'`\\]++)"""
+# Each pattern starts with plain text, which is found at the speed of a substring search.
+_PASSWORDS = (
+    r"""://[^\s:/?#\["'`\\]{0,200}+:(?!\d+[/?#,])([^\s"'`\\<>]{1,200}?)@(?![^\s/"'`\\,]{0,200}@)[\w\[$%{]""",
+    r"""curl [^\n]{0,200}?(?:-u|--user) (?:\\?["'])?[^\s:]{1,100}+:([^\s"'`\\]++)""",
+)
+_PASSWORDS_IN_CONFIGURATION = (
+    rf"mysql\w{{0,5}} [^\n|;&]{{0,200}}?(?<= )-p{_ARGUMENT}",
+    rf"sshpass -p ?{_ARGUMENT}",
+    rf" login [^\n|;&]{{0,200}}?(?<= )-p {_ARGUMENT}",
+    rf"redis-cli [^\n|;&]{{0,200}}?(?<= )-a {_ARGUMENT}",
+)
+_RANDOM_WORDS = (r"Bearer ([\w+/.~-]{16,}+=*)", r"Basic ([\w+/.~-]{16,}+=*)", r"://(\w{20,100}+)@")
+# The form in which Go's drivers take a database's address.
+_GO_PASSWORD = r"""\w:([^\s:"'`]{1,100})@tcp\("""
+
+_KEY_BEGINS = r"---- ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?"
+_KEY_PIECE = r"\\u[0-9a-fA-F]{4}|\\.|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}|\[masked|([A-Za-z0-9+/=]+)"
+_WORDS_BETWEEN_KEY_LINES = 4
+
+
+def by_shape(text: str, *, configuration: bool) -> Iterator[Span]:
+    """Where an ASCII text holds such secrets."""
+    yield from _tokens(text)
+    yield from _private_keys(text)
+    passwords = [*_PASSWORDS, *(_PASSWORDS_IN_CONFIGURATION if configuration else ())]
+    for pattern in [*passwords, _GO_PASSWORD] if "@tcp(" in text else passwords:
+        yield from (found.span(1) for found in re.finditer(pattern, text) if not is_placeholder(found[1]))
+    for pattern in _RANDOM_WORDS:
+        yield from (found.span(1) for found in re.finditer(pattern, text) if looks_random(found[1]))
+
+
+def _tokens(text: str) -> Iterator[Span]:
+    """Only long words are searched, and those are found at the speed of a substring search."""
+    is_words = re.compile(_WORDS).fullmatch
+    for word in re.finditer(_LONG_WORD, text.encode().translate(_WORD_BYTES)):
+        if not is_words(text, *word.span()):
+            yield from (token.span() for token in re.compile(_TOKEN).finditer(text, word.start(), word.end() + 2))
+
+
+def _private_keys(text: str) -> Iterator[Span]:
+    if "PRIVATE KEY" in text:
+        for marker in re.finditer(_KEY_BEGINS, text):
+            yield from _key_material(text, marker.end())
+
+
+def _key_material(text: str, start: int) -> Iterator[Span]:
+    """The base64 after a key's first marker, however it is quoted. Nothing else is masked: markers cannot hide code."""
+    short: list[re.Match[str]] = []
+    begun = False
+    for piece in re.compile(_KEY_PIECE).finditer(text, start):
+        word = piece[1] or ""
+        if word == "END" and begun:
+            # A key's last line is often short.
+            yield from (last.span() for last in short if len(last[0]) % 4 == 0 and _ends_line(text, last.end()))
+        if word in ("BEGIN", "END") or piece[0] == "[masked" or len(short) > _WORDS_BETWEEN_KEY_LINES:
+            return
+        if len(word) >= 20 or (len(word) % 4 == 0 and word[-1:] == "="):
+            yield piece.span()
+            short, begun = [], True
+        elif word.strip("+/="):
+            short.append(piece)
+
+
+def _ends_line(text: str, offset: int) -> bool:
+    return text[offset] in "\r\n\\\"'-" or text.startswith(" --", offset)
