@@ -24,9 +24,9 @@ def main() -> int:
     job = Job(dict(os.environ), Log(sys.stdout))
     try:
         if job.env.get("GITHUB_EVENT_NAME") == "issue_comment":
-            from antemortem_action.action.obey import obey
+            from antemortem_action.action.command import run_command
 
-            return obey(job, _gate)
+            return run_command(job, _gate)
         return _gate(job)[1]
     except Exception as error:
         failure = _explained(job, error)
@@ -40,7 +40,7 @@ def _gate(job: Job) -> tuple[Report, int]:
     """Evaluates and publishes. Gives the report and the exit code."""
     report, code = _evaluated(job)
     report.advisory = job.inputs.advisory
-    if report.blocking and job.scene:
+    if report.blocking and job.context:
         from antemortem_action.action.grants import apply_override
 
         apply_override(job, report)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from antemortem_action import limits
-from antemortem_action.action.grants import approvals_of, override_of, waivers_of
+from antemortem_action.action.context import ChangeContext, read_contexts
+from antemortem_action.action.grants import approvals_of, is_started_by_peer, override_of, waivers_of
 from antemortem_action.action.job import Job
 from antemortem_action.action.models import model_for, restricted_advice
-from antemortem_action.action.scene import Scene, set_scenes
 from antemortem_action.errors import Failure, SetupError
 from antemortem_action.gate.report import Blocker, DocumentReport, Report, not_evaluated
 from antemortem_action.github import history
@@ -24,15 +24,15 @@ _SHORT_RETENTION = 30
 
 
 def evaluate(job: Job) -> Report:
-    *ahead, own = set_scenes(job)
+    *ahead, own = read_contexts(job)
     if job.faults:
         raise job.faults[0]
     passed: list[Report] = []
-    for scene in ahead:
-        if scene.pull and not override_of(job, scene.pull, scene.policy):
-            report = _checked(job, scene, passed)
+    for context in ahead:
+        if context.pull and not override_of(job, context.pull, context.policy):
+            report = _checked(job, context, passed)
             if report.blocking:
-                report.notices.append(f"This is about pull request {scene.pull.number}, which is ahead in the queue.")
+                report.notices.append(f"This is about pull request {context.pull.number}, which is ahead in the queue.")
                 return report
             passed.append(report)
     report = _checked(job, own, passed)
@@ -40,27 +40,29 @@ def evaluate(job: Job) -> Report:
     return report
 
 
-def _checked(job: Job, scene: Scene, earlier: Sequence[Report]) -> Report:
-    mode, run = job.inputs.mode, _run(job, scene, spent=sum(report.cost or 0 for report in earlier))
-    found = find_plans(run) if run.branch else _asked_for(job, scene)
+def _checked(job: Job, context: ChangeContext, earlier: Sequence[Report]) -> Report:
+    mode, run = job.inputs.mode, _run(job, context, spent=sum(report.cost or 0 for report in earlier))
+    found = find_plans(run) if run.branch else _asked_for(job, context)
     number, shards = run.shard
     job.plans += [file.path for file in found.plans[number - 1 :: shards]]
     # A re-run replays its old event, and could pass a head for a base that the pull request has left.
-    pull = scene.target.pull
-    if pull and (job.plans or job.is_rerun) and (why := pull.superseded_by(job.as_it_is_now(scene.client, pull))):
+    pull = context.target.pull
+    if pull and (job.plans or job.is_rerun) and (why := pull.superseded_by(job.as_it_is_now(context.client, pull))):
         raise why
-    if scene.pull and not found.plans:
-        scene.store.expect_nothing(_last_checked(job, scene.target, scene.pull))
+    if context.pull and not found.plans:
+        context.store.expect_nothing(_last_checked(job, context.target, context.pull))
     if mode == "discover":
         if not found.plans:  # A plan that is gone leaves its blockers to the first shard, so that one has to run.
-            job.plans += [each.subject for each in current(scene.store.find((), whole=True).records) if each.open_risks]
-        return Report(revision=scene.head.commit)
+            job.plans += [
+                each.subject for each in current(context.store.find((), whole=True).records) if each.open_risks
+            ]
+        return Report(revision=context.head.commit)
     report = check(run, found, verify=mode == "verify")
-    report.revision = scene.head.commit
-    report.base_revision = scene.base.commit if run.branch else None
-    report.notices = [*scene.notices, *report.notices, *_advice(job, scene, report)]
-    if scene.pull and mode != "shard" and scene.policy.preflight.require_attestation:
-        _require_attestation(scene.client, scene.pull, report)
+    report.revision = context.head.commit
+    report.base_revision = context.base.commit if run.branch else None
+    report.notices = [*context.notices, *report.notices, *_advice(job, context, report)]
+    if context.pull and mode != "shard" and context.policy.preflight.require_attestation:
+        _require_attestation(context.client, context.pull, report)
     return report
 
 
@@ -73,11 +75,11 @@ def _with_all_spending(report: Report) -> list[DocumentReport]:
     return report.documents
 
 
-def _advice(job: Job, scene: Scene, report: Report) -> Iterator[str]:
+def _advice(job: Job, context: ChangeContext, report: Report) -> Iterator[str]:
     if report.had_outage and job.inputs.mode != "verify" and (advice := restricted_advice(job)):
         yield advice
     days = job.env.get("GITHUB_RETENTION_DAYS", "")
-    if days.isdecimal() and int(days) < _SHORT_RETENTION and scene.store.with_blockers(forget_missing=True):
+    if days.isdecimal() and int(days) < _SHORT_RETENTION and context.store.with_blockers(forget_missing=True):
         yield f"This repository keeps check runs for {days} days. Once this one expires, it takes `fresh` to go on."
 
 
@@ -88,11 +90,13 @@ def _last_checked(job: Job, target: Target, pull: Pull) -> str | None:
     return None if job.payload.get("action") == "opened" else target.before or pull.head
 
 
-def _run(job: Job, scene: Scene, spent: float) -> Run:
+def _run(job: Job, context: ChangeContext, spent: float) -> Run:
     inputs, cap = job.inputs, job.inputs.max_run_cost
+    fresh = inputs.fresh and inputs.mode != "merge"
     options = replace(
-        Options.of(scene.policy),
-        fresh=inputs.fresh and inputs.mode != "merge",
+        Options.of(context.policy),
+        fresh=fresh,
+        fresh_by_peer=fresh and is_started_by_peer(job, context),
         max_cost=inputs.max_cost,
         max_run_cost=(cap or limits.DEFAULT_MAX_RUN_COST) - spent if spent else cap,
         timeout=inputs.timeout,
@@ -102,49 +106,49 @@ def _run(job: Job, scene: Scene, spent: float) -> Run:
         if state != "stored":
             job.log.text(f"{state:<8} {document}: {task}")
 
-    branch = _branch(job, scene, scene.pull) if scene.pull else None
-    connect, shard = partial(model_for, job, scene), inputs.shard or (1, 1)
-    return Run(scene.head, connect, scene.store, scene.policy, options, branch, progress, job.started, shard)
+    branch = _branch(job, context, context.pull) if context.pull else None
+    connect, shard = partial(model_for, job, context), inputs.shard or (1, 1)
+    return Run(context.head, connect, context.store, context.policy, options, branch, progress, job.started, shard)
 
 
-def _branch(job: Job, scene: Scene, pull: Pull) -> Branch:
-    comparison = scene.comparison
+def _branch(job: Job, context: ChangeContext, pull: Pull) -> Branch:
+    comparison = context.comparison
     return Branch(
-        scene.base,
+        context.base,
         comparison.changes,
-        scene.trunk,
+        context.trunk,
         mentions={
             "the description": pull.description,
             "a commit message": "\n".join(comparison.messages),
             "the branch name": pull.branch,
         },
         description=pull.description,
-        history=history.of(scene.client, scene.trees, scene.base.commit),
-        waivers=waivers_of(job, pull, scene.policy),
-        approvals=approvals_of(job, scene),
+        history=history.of(context.client, context.trees, context.base.commit),
+        waivers=waivers_of(job, pull, context.policy),
+        approvals=approvals_of(job, context),
         excerpts=comparison.excerpts,
     )
 
 
-def _asked_for(job: Job, scene: Scene) -> Discovery:
+def _asked_for(job: Job, context: ChangeContext) -> Discovery:
     """Recon on a branch: the plans that `documents` names, or else those that the branch changes."""
     if named := job.inputs.documents:
-        paths = scene.head.paths()
+        paths = context.head.paths()
         if unknown := [name for name in named if not name.startswith("!") and not any(map(matcher([name]), paths))]:
             raise SetupError(
                 f"`{unknown[0]}` matches no file on this branch.", "Correct `documents`, or choose another branch."
             )
-        wanted = list(filter(is_plan_path(scene.policy), paths))
+        wanted = list(filter(is_plan_path(context.policy), paths))
         refuse_too_many(len(wanted))
         plans = list(
-            {file.path: file for path in wanted for file in [plan_at(scene.head, path, scene.policy)]}.values()
+            {file.path: file for path in wanted for file in [plan_at(context.head, path, context.policy)]}.values()
         )
     else:
-        changed = discover(scene.head, scene.base, scene.comparison.changes, scene.policy).plans
+        changed = discover(context.head, context.base, context.comparison.changes, context.policy).plans
         plans = [replace(file, merged=None) for file in changed if not file.guards_only]
     if not plans:
         raise SetupError(
-            f"No plan is named, and this branch changes none against {scene.target.base_branch}.",
+            f"No plan is named, and this branch changes none against {context.target.base_branch}.",
             "Set `documents` or `pull-request`.",
         )
     return Discovery(plans)

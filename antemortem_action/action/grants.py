@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from antemortem_action.action.context import ChangeContext
 from antemortem_action.action.job import Job
-from antemortem_action.action.scene import Scene
 from antemortem_action.errors import Failure
 from antemortem_action.gate.conclusion import unapproved
 from antemortem_action.gate.report import Override, Report
@@ -17,7 +17,7 @@ from antemortem_action.policy.model import Policy
 
 def waivers_of(job: Job, pull: Pull, policy: Policy) -> list[GuardLine]:
     return [
-        GuardLine(command.subject, command.reason, line=0, waiver=True, by=command.by)
+        GuardLine(command.subject, command.reason, line=0, waiver=True, by=command.by, at=command.at)
         for command in _granted(job, pull, policy)
         if command.verb == "waive"
     ]
@@ -28,36 +28,45 @@ def override_of(job: Job, pull: Pull, policy: Policy) -> Override | None:
     return next((Override(by=command.by, reason=command.reason) for command in overrides), None)
 
 
-def approvals_of(job: Job, scene: Scene) -> PullApprovals | None:
+def is_started_by_peer(job: Job, context: ChangeContext) -> bool:
+    """Whether somebody who could waive has asked for this run. A command and a dispatch both take write access."""
+    if context.policy.approval.self_waiver or not context.pull:
+        return True
+    sender = job.payload["sender"]
+    by_hand = job.env["GITHUB_EVENT_NAME"] in ("issue_comment", "workflow_dispatch")
+    return bool(by_hand and sender["type"] == "User" and sender["login"] != context.pull.author)
+
+
+def approvals_of(job: Job, context: ChangeContext) -> PullApprovals | None:
     """None where nothing is approved: on a branch, and in a shard, whose verdict is the merging job's."""
-    if not scene.pull or job.inputs.mode == "shard":
+    if not context.pull or job.inputs.mode == "shard":
         return None
-    return PullApprovals(scene.client, scene.pull, job.run_id, queued=scene.target.kind == "group")
+    return PullApprovals(context.client, context.pull, job.run_id, queued=context.target.kind == "group")
 
 
 def apply_override(job: Job, report: Report) -> None:
     """Lets a blocked report pass if its head has an override. A failed run can too, once it has read the policy."""
-    scene = job.scene
-    if not (scene and scene.pull) or job.cancelled:
+    context = job.context
+    if not (context and context.pull) or job.cancelled:
         return
-    if report.revision != scene.target.head:  # It is about an entry ahead in the queue.
+    if report.revision != context.target.head:  # It is about an entry ahead in the queue.
         return
     with suppress(Failure):
-        job.conversation(scene.client, scene.pull.number).comments(anew=True)  # One may have come during the run.
-        if override := override_of(job, scene.pull, scene.policy):
-            _lift(job, scene, report, override)
+        job.conversation(context.client, context.pull.number).comments(anew=True)  # One may have come during the run.
+        if override := override_of(job, context.pull, context.policy):
+            _lift(job, context, report, override)
         elif report.had_outage:
-            command = f"`/antemortem override {scene.pull.head[:ID_DIGITS]} REASON`"
+            command = f"`/antemortem override {context.pull.head[:ID_DIGITS]} REASON`"
             report.notices.append(f"In an outage, a peer with write access lets this head pass with {command}.")
 
 
-def _lift(job: Job, scene: Scene, report: Report, override: Override) -> None:
+def _lift(job: Job, context: ChangeContext, report: Report, override: Override) -> None:
     """An environment names its own reviewers, and write access does not make somebody one of them.
 
     Their approval is looked up here, since a run that failed may not have come that far.
     """
-    if scene.policy.approval.mode == "environment" and (approvals := approvals_of(job, scene)):
-        needs = unapproved(report.documents, scene.policy, scene.comparison.changes, approvals)
+    if context.policy.approval.mode == "environment" and (approvals := approvals_of(job, context)):
+        needs = unapproved(report.documents, context.policy, context.comparison.changes, approvals)
         if approval := [each for each in needs if not each.item]:
             report.blocking = approval
             report.notices.append(f"`{override.by}` overrides all but the environment's approval: {override.reason}")

@@ -19,14 +19,14 @@ from antemortem_action.github.failures import Denied
 from antemortem_action.github.runner import Log
 
 if TYPE_CHECKING:
-    from antemortem_action.action.scene import Scene
+    from antemortem_action.action.context import ChangeContext
     from antemortem_action.github.answer_store import CheckStore
     from antemortem_action.github.client import Client
     from antemortem_action.github.conversation import Conversation
 
 
 class Job:
-    """The evaluation fills in `client`, `target`, `store`, `scene` and `plans`. A failure is published all the same."""
+    """The evaluation fills in `client`, `target`, `store`, `context` and `plans`, as far as it gets."""
 
     def __init__(self, env: Mapping[str, str], log: Log) -> None:
         self.env = env
@@ -40,7 +40,7 @@ class Job:
         self.target: Target | None = None
         self.store: CheckStore | None = None
         self.stores_ahead: list[CheckStore] = []
-        self.scene: Scene | None = None
+        self.context: ChangeContext | None = None
         self.plans: list[str] = []
         self._now: Pull | None = None
         self._conversations: dict[int, Conversation] = {}

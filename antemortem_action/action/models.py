@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+from antemortem_action.action.context import ChangeContext
 from antemortem_action.action.grants import override_of
 from antemortem_action.action.job import Job
-from antemortem_action.action.scene import Scene
 from antemortem_action.errors import SetupError
 from antemortem_action.github.event import DEPENDABOT
 from antemortem_action.keyless import Keyless
@@ -20,8 +20,8 @@ _NOT_STORED = Keyless(
 )
 
 
-def model_for(job: Job, scene: Scene) -> Model:
-    if excused := _not_worth_asking(job, scene):
+def model_for(job: Job, context: ChangeContext) -> Model:
+    if excused := _not_worth_asking(job, context):
         return excused
     stored_only = job.inputs.mode == "merge"
     if not (advice := restricted_advice(job)):
@@ -45,18 +45,18 @@ def restricted_advice(job: Job) -> str | None:
     )
 
 
-def _not_worth_asking(job: Job, scene: Scene) -> Keyless | None:
+def _not_worth_asking(job: Job, context: ChangeContext) -> Keyless | None:
     """Stored answers are still used in these cases."""
     # Waiting for a provider that is down would hold up the very run that the override is for.
-    if scene.pull and override_of(job, scene.pull, scene.policy):
+    if context.pull and override_of(job, context.pull, context.policy):
         return Keyless("No model is asked about a head with an override.", "Delete that comment to have it evaluated.")
-    if not scene.target.pull:
+    if not context.target.pull:
         return None
-    pull = job.as_it_is_now(scene.client, scene.target.pull)
+    pull = job.as_it_is_now(context.client, context.target.pull)
     if pull.closed:
         return Keyless("The pull request is closed, so no model is asked.", "Reopen it to have it evaluated.")
     asked_for = "pull_request" not in job.payload
-    if pull.draft and not scene.policy.drafts and not asked_for:
+    if pull.draft and not context.policy.drafts and not asked_for:
         return Keyless(
             "The pull request is a draft, and policy has `drafts = false`.",
             "Mark it ready for review (the workflow needs the type `ready_for_review`), or comment `/antemortem run`.",

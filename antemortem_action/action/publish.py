@@ -131,14 +131,16 @@ class Publisher:
 
     def _suggest(self, conversation: Conversation) -> None:
         """A run that did not finish leaves the suggestions as they are. An open thread can block a merge."""
-        scene, report = self._job.scene, self._report
+        context, report = self._job.context, self._report
         blocks = report.conclusion == "failure"
-        if not scene or self._job.cancelled or (blocks and not report.evaluated):
+        if not context or self._job.cancelled or (blocks and not report.evaluated):
             return
         from antemortem_action.action.suggest import suggestions
 
         offer(
-            conversation, scene.head.commit, suggestions(report, scene.head, scene.comparison.patches) if blocks else []
+            conversation,
+            context.head.commit,
+            suggestions(report, context.head, context.comparison.patches) if blocks else [],
         )
 
     def _log_annotations(self, notes: Sequence[Annotation]) -> None:

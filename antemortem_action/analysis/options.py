@@ -13,6 +13,7 @@ class Options:
 
     `analysts_only` is the `premortem` command: no classifier, a full debate, and a result from whoever answered.
     `fresh` asks again whatever is stored. With `forget` it drops earlier blockers instead of asking about them.
+    `fresh_by_peer` says that somebody who could waive a risk has asked for `fresh`. Only the Action sets it.
     """
 
     premortem: bool = True
@@ -21,6 +22,7 @@ class Options:
     gate: bool = True
     analysts_only: bool = False
     fresh: bool = False
+    fresh_by_peer: bool = False
     forget: bool = False
     max_cost: float | None = None
     max_run_cost: float | None = None

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from itertools import count
 from operator import attrgetter
 from time import sleep
 from typing import IO, Any, Self, TypeVar
@@ -68,11 +67,16 @@ class Client:
 
         With `insist`, server errors are waited out for a minute, and not just for two seconds.
         """
-        made = count()
-        return self._retried(
-            lambda: (next(made) and landed()) or self._send(operation, arguments)[0],
-            _INSISTENT_ATTEMPTS if insist else _ATTEMPTS,
-        )
+        is_retry = False
+
+        def attempt() -> Any:
+            nonlocal is_retry
+            if is_retry and (existing := landed()):
+                return existing
+            is_retry = True
+            return self._send(operation, arguments)[0]
+
+        return self._retried(attempt, _INSISTENT_ATTEMPTS if insist else _ATTEMPTS)
 
     def pages(self, operation: str, key: str | None = None, **arguments: Any) -> Iterator[Any]:
         """Every item of a list. `key` names the list where the reply is an object."""

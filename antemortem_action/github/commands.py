@@ -27,6 +27,7 @@ class Command:
 
     verb: str
     by: str
+    at: str
     subject: str = ""
     reason: str = ""
 
@@ -40,9 +41,9 @@ def parse(comment: Comment, pull: Pull) -> Command:
     """The command in the comment's first paragraph. What follows may be a signature, or the mail that it answers."""
     paragraph = re.split(r"\n\s*[\n>]", comment["body"], maxsplit=1)[0]
     _, verb, subject, reason = [*as_plan_line(mask(paragraph)).split(" ", 3), "", "", ""][:4]
-    verb, by = verb.lower().rstrip(".!"), comment["user"]["login"]
+    verb, by, at = verb.lower().rstrip(".!"), comment["user"]["login"], comment["created_at"]
     if verb in ("run", "fresh"):
-        return Command(verb, by)
+        return Command(verb, by, at)
     if verb not in ("waive", "override"):
         raise Refused("That is not a command.", f"Write {_USAGE}.")
     subject, reason = subject.strip("`*:,"), reason.lstrip(":-–— ")[:_REASON_CHARACTERS]
@@ -51,7 +52,7 @@ def parse(comment: Comment, pull: Pull) -> Command:
         raise Refused(f"An override names the present head, with {ID_DIGITS} characters or more.", right)
     if is_placeholder(reason):
         raise Refused("The reason is missing.", right)
-    return Command(verb, by, subject, reason)
+    return Command(verb, by, at, subject, reason)
 
 
 def refuse(conversation: Conversation, comment: Comment, reply: str) -> None:

@@ -60,7 +60,8 @@ class FileRef:
 class GuardLine:
     """An item under Guards, or with `waiver` under Accepted risks. `id` is empty where the line names none.
 
-    `path` is the file that it stands in. One that was given in a comment has its author in `by`.
+    `path` is the file that it stands in. One that was given in a comment has its author in `by`,
+    and the comment's time in `at`, as in 2027-01-31T12:00:00Z.
     """
 
     id: str
@@ -69,6 +70,7 @@ class GuardLine:
     waiver: bool = False
     path: str = field(default="", compare=False)
     by: str = ""
+    at: str = ""
 
 
 @dataclass(frozen=True)

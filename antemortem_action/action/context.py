@@ -22,7 +22,7 @@ from antemortem_action.policy.model import POLICY_FILE, Policy
 
 
 @dataclass(frozen=True)
-class Scene:
+class ChangeContext:
     """One pull request's change, or without `pull` a branch's, from the merge base `base` to `head`.
 
     `trunk` is the tip of the branch whose policy applies.
@@ -48,7 +48,7 @@ class _Step:
     comparison: Comparison
 
 
-def set_scenes(job: Job) -> list[Scene]:
+def read_contexts(job: Job) -> list[ChangeContext]:
     """The last is the target's own. In a merge group, each entry ahead has one before it, as if it merged alone."""
     client, target = job.connect()
     trees = Trees(client)
@@ -73,14 +73,14 @@ def set_scenes(job: Job) -> list[Scene]:
     else:
         edited = snapshot(target.head).file(POLICY_FILE) if POLICY_FILE in touched(whole.changes) else None
         policy, notices = policy_for_change(rules, edited, whole.changes)
-    policy, scenes = job.inputs.over(policy), []
+    policy, contexts = job.inputs.over(policy), []
     for step, store in zip(steps, stores, strict=True):
         head, base = snapshot(step.head), snapshot(step.comparison.merge_base)
-        scenes.append(
-            Scene(client, target, trees, step.pull, step.comparison, head, base, trunk, store, policy, notices)
+        contexts.append(
+            ChangeContext(client, target, trees, step.pull, step.comparison, head, base, trunk, store, policy, notices)
         )
-    job.scene = scenes[-1]
-    return scenes
+    job.context = contexts[-1]
+    return contexts
 
 
 def _steps(client: Client, trees: Trees, target: Target) -> tuple[Comparison, list[_Step]]:

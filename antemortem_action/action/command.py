@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from antemortem_action.action.context import read_contexts
 from antemortem_action.action.job import Job
-from antemortem_action.action.scene import set_scenes
 from antemortem_action.errors import Exit, Failure, SetupError
 from antemortem_action.gate.report import Report
 from antemortem_action.github import commands, workflow_runs
@@ -22,7 +22,7 @@ _LONGEST_PAUSE = 30
 _BY_HAND = "Re-run the pull request's check by hand, or close and reopen the pull request."
 
 
-def obey(job: Job, gate: Callable[[Job], tuple[Report, int]]) -> int:
+def run_command(job: Job, gate: Callable[[Job], tuple[Report, int]]) -> int:
     """The exit code says whether the command could be dealt with. The verdict is for the pull request's own job."""
     comment, on_pull = job.payload["comment"], "pull_request" in job.payload["issue"]
     if not (job.payload["action"] == "created" and on_pull and commands.is_addressed_to_us(comment)):
@@ -59,7 +59,7 @@ def _authorised(job: Job, client: Client, pull: Pull) -> Command:
     command = commands.parse(comment, pull)
     if pull.closed:
         raise Refused("The pull request is closed.", "Reopen it first.")
-    if command.reason and command.by == pull.author and not set_scenes(job)[-1].policy.approval.self_waiver:
+    if command.reason and command.by == pull.author and not read_contexts(job)[-1].policy.approval.self_waiver:
         raise Refused(
             f"The author cannot {command.verb} this.",
             "Ask somebody else with write access. A sole maintainer sets `self_waiver = true` under `[approval]`.",
