@@ -1,6 +1,6 @@
 """What the calls about one plan, or one diff, are shown and may quote."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -88,27 +88,27 @@ class Material:
         if citation.revision == "plan":
             found = self._in_plan(Quote(path=citation.path, quote=citation.quote, line=citation.start))
             return found if isinstance(found, Citation) else None
-        places = (
-            self._locator(revision, [citation.path], listed=False).relocate(citation) for revision in self.readers
-        )
+        places = (locator.relocate(citation) for locator in self._locators([citation.path], listed=False))
         return next(filter(None, places), None)
 
     def _in_code(self, quote: Quote, also_shown: Collection[str]) -> Citation | UnverifiedQuote:
         """A line that both revisions have belongs to the one in which it has the number that the model gave."""
         results = []
-        for revision in self.readers:
-            found = self._locator(revision, also_shown).locate(quote.path, quote.quote, quote.line)
+        for locator in self._locators(also_shown):
+            found = locator.locate(quote.path, quote.quote, quote.line)
             if isinstance(found, Citation) and found.placed == "exact":
                 return found
             results.append(found)
         return next((found for found in results if isinstance(found, Citation)), results[0])
 
-    def _locator(self, revision: Revision, paths: Collection[str], *, listed: bool = True) -> Locator:
-        files = dict(self._listed) if listed and revision == self.revision else {}
-        for path in paths:
-            if isinstance(file := self.readers[revision].file(path), SourceFile):
-                files[path] = file
-        return Locator((files | {file.path: file for file in self.notes}).values(), revision)
+    def _locators(self, paths: Collection[str], *, listed: bool = True) -> Iterator[Locator]:
+        """One for each revision, and one for the team's notes as they were sent: a change may edit those too."""
+        for revision, reader in self.readers.items():
+            files = {file.path: file for file in self.notes}
+            files |= self._listed if listed and revision == self.revision else {}
+            files |= {path: file for path, file in reader.files(paths) if isinstance(file, SourceFile)}
+            yield Locator(files.values(), revision)
+        yield Locator(self.notes, self.revision)
 
     def _in_plan(self, quote: Quote) -> Citation | UnverifiedQuote:
         path = quote.path if quote.path in self.plans else next(iter(self.plans), "")
