@@ -10,11 +10,10 @@ from itertools import islice
 from antemortem_action import limits
 from antemortem_action.evidence.kinds import Attributes, has_binary_name, is_lock
 from antemortem_action.evidence.notebook import as_source, is_notebook
-from antemortem_action.evidence.secrets import is_secret_path
 from antemortem_action.evidence.source import SourceFile, is_binary
 from antemortem_action.evidence.tree import in_folder
 from antemortem_action.policy.model import Policy
-from antemortem_action.policy.patterns import matcher
+from antemortem_action.policy.secrets import EXCLUDED, SECRETS, why_private
 from antemortem_action.ports import Entry, Matches, Snapshot
 
 # Each reason completes a sentence that starts with a path.
@@ -23,10 +22,8 @@ HIDDEN = "is the plan or its report, which are not evidence"
 UNTRACKED = "is not tracked by git, and no plan names it (`git add` it to have it read)"
 BINARY = "is binary, or text in UTF-16"
 TOO_LARGE = f"is over the limit of {limits.FILE_BYTES // 1_000_000} MB a file"
-_SECRETS = "looks like a file of secrets"
-_EXCLUDED = "is under the policy's `exclude`"
 # For these reasons, a model is not told a file's name either.
-PRIVATE = frozenset({UNTRACKED, _SECRETS, _EXCLUDED})
+PRIVATE = frozenset({UNTRACKED, SECRETS, EXCLUDED})
 _NOT_A_FILE = {
     "missing": MISSING,
     "folder": "is a folder with no file to send",
@@ -69,7 +66,7 @@ class Reader:
         self.snapshot = snapshot
         self.hidden = frozenset(hidden)
         self.named = dict.fromkeys(map(posixpath.normpath, named)).keys()
-        self._excluded = matcher(policy.exclude)
+        self._policy = policy
         self._attributes = Attributes(attributes or snapshot)
         self._files: dict[str, SourceFile | Withheld] = {}
         self._searches: dict[tuple[str, str], Matches] = {}
@@ -112,10 +109,8 @@ class Reader:
         """Why a file of this name is not sent, offered or searched."""
         if path in self.hidden:
             return HIDDEN
-        if is_secret_path(path):
-            return _SECRETS
-        if self._excluded(path):
-            return _EXCLUDED
+        if why := why_private(path, self._policy):
+            return why
         if path not in self.named:
             if path in self.snapshot.untracked():
                 return UNTRACKED

@@ -1,6 +1,12 @@
-"""Files that hold credentials and nothing else, by their paths. They never become evidence."""
+"""The paths whose files are never sent, as evidence or as a plan: credentials, and what the policy excludes."""
 
 import re
+
+from antemortem_action.policy.model import Policy
+from antemortem_action.policy.patterns import matcher
+
+SECRETS = "looks like a file of secrets"
+EXCLUDED = "is under the policy's `exclude`"
 
 _CREDENTIALS = re.compile(
     r"""(^|/)(
@@ -29,10 +35,21 @@ _CODE = re.compile(
 )
 
 
+def why_private(path: str, policy: Policy) -> str:
+    """The end of a sentence that starts with the path, or nothing."""
+    if is_secret_path(path):
+        return SECRETS
+    return EXCLUDED if matcher(policy.exclude)(path) else ""
+
+
+def is_code(path: str) -> bool:
+    return bool(_CODE.search(path))
+
+
 def is_secret_path(path: str) -> bool:
     """Code is never such a file, whatever its name or in `secrets/`. Nor is a sample such as `.env.example`."""
     if _TOOL_FOLDER.search(path):
         return True
-    if _CODE.search(path):
+    if is_code(path):
         return False
     return bool(_SECRETS_FOLDER.search(path) or _CREDENTIALS.search(_SAMPLE.sub(r"\1sample", path)))

@@ -1,6 +1,6 @@
 import pytest
 
-from antemortem_action.evidence.secrets import is_secret_path
+from antemortem_action.policy.secrets import is_secret_path
 
 
 @pytest.mark.parametrize(
