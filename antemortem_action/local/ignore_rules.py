@@ -1,20 +1,16 @@
 """The files that git would not ignore, found where there is no git to ask."""
 
-from __future__ import annotations
-
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from antemortem_action.errors import SetupError
 from antemortem_action.local.git import top_level
+from antemortem_action.policy.globs import Rule, parse_rules, verdict
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-    # The folder that the patterns start from, with a slash at its end.
-    _Rules = tuple[str, GitIgnoreSpec]
+# One file's rules, and the folder that they start from, with a slash at its end.
+_Rules = tuple[str, list[Rule]]
 
 
 def unignored(root: Path) -> list[str]:
@@ -25,7 +21,8 @@ def unignored(root: Path) -> list[str]:
 
 
 def is_ignored_folder(root: Path) -> bool:
-    return top_level(root) != root and _ignored(_slashed(root), _outer_rules(root))
+    rules = _outer_rules(root)
+    return any(_ignored(_slashed(folder), rules) for folder in (root, *root.parents))
 
 
 def _slashed(folder: Path) -> str:
@@ -36,13 +33,10 @@ def _rules(folder: Path, name: str = ".gitignore") -> list[_Rules]:
     file = folder / name
     if not file.is_file():
         return []
-    from pathspec import GitIgnoreSpec
-
     try:
         lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        patterns = [line for line in lines if line.strip() and not line.startswith("#")]
-        return [(_slashed(folder), GitIgnoreSpec.from_lines(patterns))] if patterns else []
-    except (OSError, ValueError) as error:
+        return [(_slashed(folder), parse_rules(lines, contents=False))]
+    except (OSError, re.error) as error:
         raise SetupError(f"{file} could not be used: {error}.", "Correct it: it says what must not be sent.") from error
 
 
@@ -55,8 +49,8 @@ def _outer_rules(root: Path) -> list[_Rules]:
 
 def _ignored(path: str, rules: Sequence[_Rules]) -> bool:
     """The innermost file with a matching rule decides. A folder's path ends in a slash."""
-    verdicts = (spec.check_file(path.removeprefix(base)).include for base, spec in rules)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+    verdicts = (verdict(each, path.removeprefix(base)) for base, each in rules if path.startswith(base))
+    return next((each for each in verdicts if each is not None), False)
 
 
 def _walk(folder: Path, outer: Sequence[_Rules]) -> Iterator[str]:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache
 
 from antemortem_action.errors import ContentError
+from antemortem_action.policy.globs import parse_rules, verdict
 
 MARKDOWN = (".md", ".markdown", ".mdx")
 PREMORTEM_FILES = (".claude/pre-mortem.md", ".codex/pre-mortem.md", ".opencode/pre-mortem.md")
@@ -40,8 +40,6 @@ DEFAULT_DOCUMENTS = (
     "!plan[-_]template.*",
 )
 
-_MOST_WILDCARDS = 4
-
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """A test for paths, with the patterns read as a `.gitignore` file's are. `./` stands for the root."""
@@ -50,18 +48,15 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
 
 @cache
 def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    if not patterns:
-        return lambda _: False
-    from pathspec import PathSpec
-
     # Git lets both of these slips match nothing, which here would send an excluded file or pass an unchecked change.
-    if windows := next((pattern for pattern in patterns if re.search(r"\\[\w*]", pattern)), None):
+    if windows := next((pattern for pattern in patterns if re.search(r"\\([\w*]|$)", pattern)), None):
         raise ContentError(f"The path pattern `{windows}` has a backslash.", "Write `/` between folders.")
-    rooted = [re.sub(r"^(!?)\./(.*)", lambda found: f"{found[1]}/{found[2] or '**'}", pattern) for pattern in patterns]
+    rooted = [re.sub(r"^(!?)\.?/(.*)", lambda found: f"{found[1]}/{found[2] or '**'}", each) for each in patterns]
     try:
-        return PathSpec.from_lines("gitignore", rooted).match_file
-    except (ValueError, re.error) as error:
+        rules = parse_rules(rooted, contents=True)
+    except re.error as error:
         raise ContentError(f"A path pattern is not valid: {error}.", "Write it as in a .gitignore file.") from error
+    return lambda path: bool(verdict(rules, path))
 
 
 def report_path(document: str) -> str:
@@ -84,9 +79,8 @@ def covered_by(listed: str) -> Callable[[str], bool]:
     name = listed.rstrip("/")
     if name in ("", "."):
         return lambda _: True
-    globbed = matcher([])
-    # Matching takes exponential time in the number of wildcards, and a plan is anybody's text.
-    if any(mark in listed for mark in "*?[") and len(re.findall(r"\*+", listed)) <= _MOST_WILDCARDS:
-        with suppress(ContentError):
-            globbed = matcher([f"/{listed}"])
+    try:
+        globbed = matcher([f"/{listed}"] if any(mark in listed for mark in "*?[") else [])
+    except ContentError:
+        globbed = matcher([])
     return lambda path: path == name or path.startswith(f"{name}/") or globbed(path)
