@@ -14,6 +14,7 @@ from antemortem_action.errors import Bug, Exit, Failure, SetupError
 from antemortem_action.gate.report import RUN_FAILURES, Report, not_evaluated
 from antemortem_action.github.runner import Log, write_outputs
 from antemortem_action.threads import start
+from antemortem_action.timeouts import killed_after, timed_out
 
 # The pipeline keeps to `timeout` by itself. This is for whatever else may hang.
 _GRACE_SECONDS = 60
@@ -38,7 +39,8 @@ def main() -> int:
 
 def _gate(job: Job) -> tuple[Report, int]:
     """Evaluates and publishes. Gives the report and the exit code."""
-    report, code = _evaluated(job)
+    with killed_after(job.inputs.timeout + 2 * _GRACE_SECONDS):
+        report, code = _evaluated(job)
     report.advisory = job.inputs.advisory
     if report.blocking and job.context:
         from antemortem_action.action.grants import apply_override
@@ -71,7 +73,7 @@ def _evaluated(job: Job) -> tuple[Report, int]:
             if job.cancelled:
                 raise SetupError("The run was cancelled.", f"Re-run the job. {_KEPT}")
             if time.monotonic() - job.started > job.inputs.timeout + _GRACE_SECONDS:
-                raise SetupError("The run reached its `timeout`.", f"Re-run it, or raise `timeout`. {_KEPT}")
+                raise timed_out()
         report = future.result()
     except Exception as error:
         return _failed(job, _explained(job, error))

@@ -8,7 +8,7 @@ from typing import Unpack
 import click
 
 from antemortem_action.cli.gate import gate_reply, run_gate
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag, verbose_flag
+from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, keeps_timeout, repo_flag, verbose_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply, same_command
 from antemortem_action.errors import Exit, SetupError
@@ -29,6 +29,7 @@ from antemortem_action.policy.load import parse_fail_on
 @repo_flag
 @ask_flags
 @json_flag
+@keeps_timeout
 def command(
     documents: Sequence[Path],
     base: str | None,

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 import click
 
 from antemortem_action import limits
+from antemortem_action.timeouts import interrupted_after
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -103,3 +105,14 @@ def ask_flags(command: Command) -> Command:
             help="The folder for stored answers and agent requests. Default: .antemortem in the repository.",
         ),
     )(command)
+
+
+def keeps_timeout(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Ends the whole command at its `--timeout`."""
+
+    @wraps(command)
+    def timed(**flags: Any) -> Any:
+        with interrupted_after(flags["timeout"]):
+            return command(**flags)
+
+    return timed

@@ -8,7 +8,7 @@ from typing import Unpack
 import click
 
 from antemortem_action.cli.asking import awaiting, pending, report_text, running, shortfall
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag, verbose_flag
+from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, keeps_timeout, repo_flag, verbose_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.errors import ContentError
@@ -34,6 +34,7 @@ Name any Markdown plan, or write one in .claude/pre-mortem.md, such as:
 @repo_flag
 @ask_flags
 @json_flag
+@keeps_timeout
 def command(plan_file: Path | None, verbose: bool, repo: Path | None, **flags: Unpack[AskFlags]) -> Reply:
     """Have four analysts assume that a plan failed, and write their risk register and transcript.
 

@@ -8,7 +8,7 @@ from typing import Unpack
 import click
 
 from antemortem_action.cli.asking import awaiting, pending, report_data, report_text, running, shortfall
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, repo_flag, verbose_flag
+from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, keeps_timeout, repo_flag, verbose_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.gate.report import DocumentReport, Report
@@ -28,6 +28,7 @@ from antemortem_action.render.text import printable
 @repo_flag
 @ask_flags
 @json_flag
+@keeps_timeout
 def command(
     document: Path,
     critic: bool,

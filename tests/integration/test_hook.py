@@ -139,6 +139,14 @@ def test_without_anthropic_s_key_claude_code_answers_and_no_other_vendor(repo):
     assert submit(repo, "--provider", "openai", "--model", "some-model").kinds
 
 
+@pytest.mark.parametrize("login", ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_AUTH_TOKEN"])
+def test_a_stray_key_gets_no_code_where_claude_code_has_another_login(repo, login):
+    repo.env[login] = "1"
+    assert "claude-cli would check" in repo.run("hook", "install", "claude").out
+    said = submit(repo)
+    assert "`claude` is not on the PATH" in said.message and not said.kinds
+
+
 def test_another_tool_is_let_alone(repo):
     said = submit(repo, tool_name="Bash")
     assert (said.message, said.denial, said.kinds) == (None, None, [])

@@ -19,18 +19,16 @@ from antemortem_action.cli.models import choose_model
 from antemortem_action.cli.options import AskFlags, ask_flags, repo_flag
 from antemortem_action.cli.project import Project, preferences
 from antemortem_action.cli.reply import as_failure
-from antemortem_action.errors import ContentError, Exhausted, SetupError
+from antemortem_action.errors import ContentError, SetupError
 from antemortem_action.gate.report import Report
 from antemortem_action.local.claude_cli import ClaudeCli
 from antemortem_action.local.git import top_level
 from antemortem_action.plan.places import PlanFile
-from antemortem_action.threads import start
+from antemortem_action.timeouts import interrupted_after
 
 TOOL = "ExitPlanMode"
 SUBMITTED, APPROVED = "PreToolUse", "PostToolUse"
 DEFAULTS = {"timeout": limits.HOOK_TIMEOUT}
-# How long a run may take to report its own timeout, in seconds.
-GRACE = 10
 
 # One name for every plan of a conversation makes each a revision of the one before.
 _PLAN_NAME = "claude-code-plan.md"
@@ -63,7 +61,9 @@ class _HookCommand(click.Command):
 def command(repo: Path | None, **flags: Unpack[AskFlags]) -> None:
     """The hook itself, which Claude Code runs: read its event from stdin, and send a blocked plan back."""
     try:
-        output = _respond(_read_event(), repo, flags)
+        # A hook that Claude Code has to end lets the plan through without a word.
+        with interrupted_after(flags["timeout"]):
+            output = _respond(_read_event(), repo, flags)
     except Exception as error:
         output = _not_checked(error)
     _say(output)
@@ -77,7 +77,10 @@ def with_provider(flags: AskFlags) -> AskFlags:
         return flags
     chosen = flags.copy()
     chosen["provider"] = "anthropic"
-    if not choose_model(chosen, Path()).available:
+    clouds = (value for name, value in os.environ.items() if name.startswith("CLAUDE_CODE_USE_"))
+    # In Claude Code a cloud, such as CLAUDE_CODE_USE_BEDROCK, outranks a key, and so does a token.
+    outranked = any(clouds) or (os.environ.get("ANTHROPIC_AUTH_TOKEN") and os.environ.get("ANTHROPIC_API_KEY"))
+    if outranked or not choose_model(chosen, Path()).available:
         chosen["provider"] = ClaudeCli.provider
     return chosen
 
@@ -125,15 +128,10 @@ def _read_event() -> Event:
 
 
 def _check(project: Project, flags: AskFlags, text: str) -> Report:
-    """Ends in time whatever hangs: a hook that Claude Code ends lets the plan through without a word."""
     from antemortem_action.cli.gate import run_gate
 
     plan = PlanFile(_PLAN_NAME, text.encode(errors="replace"))
-    running = start(lambda: run_gate(project, flags, [plan], progress=lambda document, task, state: None))
-    try:
-        return running.result(flags["timeout"] + GRACE)[0]
-    except TimeoutError as error:
-        raise Exhausted("The run reached its `timeout`.", "Raise it with `hook install claude --timeout`.") from error
+    return run_gate(project, flags, [plan], progress=lambda document, task, state: None)[0]
 
 
 def _not_checked(error: Exception) -> Mapping[str, Any]:

@@ -10,7 +10,7 @@ from typing import Unpack
 
 import click
 
-from antemortem_action.cli.hook.claude import APPROVED, DEFAULTS, GRACE, SUBMITTED, TOOL, with_provider
+from antemortem_action.cli.hook.claude import APPROVED, DEFAULTS, SUBMITTED, TOOL, with_provider
 from antemortem_action.cli.hook.settings import set_hook
 from antemortem_action.cli.models import choose_model, why_unavailable
 from antemortem_action.cli.options import AskFlags, Command, ask_flags, json_flag
@@ -20,6 +20,7 @@ from antemortem_action.errors import SetupError
 from antemortem_action.masking import mask
 from antemortem_action.preflight.install import add_skill, remove_skill
 from antemortem_action.render.text import printable
+from antemortem_action.timeouts import GRACE
 
 _SKILL = "skills/antemortem/SKILL.md"
 

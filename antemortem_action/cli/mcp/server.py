@@ -25,6 +25,8 @@ from antemortem_action.plan.discover import refuse_too_many
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import MARKDOWN
 from antemortem_action.ports import Progress
+from antemortem_action.threads import start
+from antemortem_action.timeouts import GRACE, timed_out
 
 _INSTRUCTIONS = (
     "antemortem finds what a plan would break, with verified quotes of the code. Call `check` with your plan before "
@@ -61,13 +63,19 @@ def server(root: Path, flags: AskFlags) -> MCPServer:
 
         def work(progress: Progress) -> Reply:
             with one_check:
-                project = Project(root)
-                files = [project.plan(path) for path in _inside(root, plans, MARKDOWN)]
-                if text:
-                    words = re.findall(r"\w+", name[:60])
-                    files.append(PlanFile("-".join(["draft", conversation, *words]) + ".md", text.encode()))
-                distinct = list({file.path: file for file in files}.values())
-                return gate_reply(*run_gate(project, flags, distinct, base=base or None, progress=progress), _AGAIN)
+                try:
+                    return start(lambda: gate(progress)).result(flags["timeout"] + GRACE)
+                except TimeoutError:
+                    raise timed_out() from None
+
+        def gate(progress: Progress) -> Reply:
+            project = Project(root)
+            files = [project.plan(path) for path in _inside(root, plans, MARKDOWN)]
+            if text:
+                words = re.findall(r"\w+", name[:60])
+                files.append(PlanFile("-".join(["draft", conversation, *words]) + ".md", text.encode()))
+            distinct = list({file.path: file for file in files}.values())
+            return gate_reply(*run_gate(project, flags, distinct, base=base or None, progress=progress), _AGAIN)
 
         return await respond(context, work)
 
