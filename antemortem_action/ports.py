@@ -108,7 +108,7 @@ class Request:
 class Allowance:
     """The output tokens that one attempt may take, reasoning included.
 
-    The model sets `uncounted` if the attempt fails and may be billed for more than was reported.
+    The model sets `uncounted` if the attempt may be billed for more than was reported.
     """
 
     output: int

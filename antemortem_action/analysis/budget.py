@@ -10,11 +10,12 @@ from functools import partial
 from threading import TIMEOUT_MAX, Condition
 
 from antemortem_action import limits
-from antemortem_action.analysis.caps import KEPT, Cap, most_tokens
+from antemortem_action.analysis.caps import Cap, most_tokens
 from antemortem_action.analysis.warmup import Warmup
-from antemortem_action.errors import Exhausted, Failure, SetupError
+from antemortem_action.errors import Failure, SetupError
 from antemortem_action.ports import Allowance, Call, Model, Request, Usage
 from antemortem_action.threads import Result, together
+from antemortem_action.timeouts import timed_out
 
 TYPICAL_OUTPUT = 2000
 # An answer that is cut off is paid for in vain, so a call waits for others rather than start with little room for
@@ -38,10 +39,12 @@ class RunBudget:
         self.changed = Condition()
         """Guards every cap of the run."""
         self.longest_output = 0
+        self.unreported = False
+        """Whether an answer has come without its tokens."""
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:
-            raise Exhausted("The run reached its `timeout`.", f"Run it again, or raise `timeout`. {KEPT}")
+            raise timed_out()
 
     def worth(self, usage: Usage) -> float:
         """What these tokens take from a cap."""
@@ -142,6 +145,9 @@ class Budget:
         # Any call may miss the cache, and write it anew.
         prompt = max(Usage(input=tokens), Usage(cache_write=tokens if request.cache else 0), key=worth)
         with self._changed:
+            if self._run.unreported:
+                # Such an attempt counts in full, so it starts small. One that is cut off is made again, with more.
+                most = min(most, max(least, _ROOM_IN_PLAN))
             allowance = Allowance(self._output_that_fits(prompt, least, most))
             held = worth(replace(prompt, output=allowance.output))
             for cap in self._caps:
@@ -150,26 +156,18 @@ class Budget:
         earlier = len(reported)
         try:
             yield allowance
-            if len(reported) == earlier:
-                # A server that never reports tokens would use up the default caps on an ordinary plan.
-                given = any(cap.given for cap in self._caps)
-                self._assume(held if given else min(held, worth(replace(prompt, output=TYPICAL_OUTPUT))))
-        except Failure:
-            if allowance.uncounted:
-                self._assume(max(held - sum(map(worth, reported[earlier:])), 0))
-            raise
+            if allowance.uncounted or len(reported) == earlier:
+                allowance.uncounted = self._run.unreported = True
+                self.cost = None
         finally:
+            assumed = max(held - sum(map(worth, reported[earlier:])), 0) if allowance.uncounted else 0
             with self._changed:
                 for cap in self._caps:
+                    cap.spent += assumed
+                    cap.uncounted += assumed
                     cap.held -= held
                     cap.attempts -= 1
                 self._changed.notify_all()
-
-    def _assume(self, amount: float) -> None:
-        with self._changed:
-            for cap in self._caps:
-                cap.spent += amount
-                cap.uncounted += amount
 
     def _output_that_fits(self, prompt: Usage, least: int, most: int) -> int:
         """Waits until the caps have room for an attempt, and gives the output tokens that it may take."""

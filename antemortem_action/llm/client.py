@@ -140,7 +140,7 @@ class Client:
                 # Usage may follow the last of the answer. Once both are in, a lingering connection is not awaited.
                 if reply.ended and reply.usage.output and not rejections.error_in(event):
                     break
-            allowance.uncounted |= not (reply.ended and reply.usage.output)
+            allowance.uncounted |= not (reply.ended and reply.usage.prompt and reply.usage.output)
         except (Rejected, Failure) as failure:
             turned_away = isinstance(failure, Rejected | Unreachable | Fatal) and not reply.prompt_read
             allowance.uncounted |= not turned_away

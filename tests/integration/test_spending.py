@@ -1,5 +1,6 @@
 """No cap is passed, by the server's own bill."""
 
+import json
 import random
 import threading
 
@@ -8,8 +9,9 @@ import pytest
 from antemortem_action import limits
 from antemortem_action.analysis import warmup
 from antemortem_action.llm import prices
+from antemortem_action.ports import Usage
 from tests.support import answers as a
-from tests.support.fake_model.server import Fault
+from tests.support.fake_model.server import Fault, Raw
 
 UNPRICED = ("--model", "house-model")
 LINE = "    total = compute_something(order.items, RATES[0])\n"
@@ -129,3 +131,17 @@ def test_a_cache_that_has_expired_is_written_by_one_call_again(monkeypatch):
             return let_others_go is not None
 
     assert [goes_first_after(seconds) for seconds in (0, 200, 200, 280, 1)] == [True, False, False, True, False]
+
+
+@pytest.mark.parametrize("usage", [{}, {"input_tokens": 3000}, {"output_tokens": 1}])
+def test_the_default_caps_hold_when_the_server_does_not_report_all_tokens(repo, usage):
+    def answer(prompt):
+        content = [{"type": "text", "text": json.dumps(a.script()(prompt))}]
+        return Raw(200, {"type": "message", "content": content, "stop_reason": "end_turn", "usage": usage})
+
+    repo.answer = answer
+    plans = [repo.write(f"antemortem/{n}.md", a.plan() + f"\nStep {n}.\n") for n in range(30)]
+    outcome = repo.run("check", *plans, "--json")
+    allowed = Usage(output=sum(prompt.body["max_tokens"] for prompt in outcome.prompts))
+    assert 10 < prices.cost("anthropic", "claude-opus-5-5", allowed) <= limits.DEFAULT_MAX_RUN_COST
+    assert outcome.reasons == {"not_evaluated"} and "did not report" in said(outcome)
