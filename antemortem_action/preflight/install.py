@@ -77,7 +77,7 @@ _SEAL = "\n<!-- antemortem skill "
 def add_hook(git: Git, command: str) -> Path:
     """Put the check in the pre-push hook, beside whatever is there.
 
-    A shell script gets our block after its first line and keeps its name, which hook managers dispatch on.
+    A shell script gets our block after its `#!` line and keeps its name, which hook managers dispatch on.
     Anything else (a link, another language) moves aside, and is called from a script of ours.
     """
     hook = _hook_file(git)
@@ -87,8 +87,9 @@ def add_hook(git: Git, command: str) -> Path:
         if kept.exists() or kept.is_symlink():
             raise SetupError(f"{hook} cannot move aside, since {kept} exists.", "Remove the one that you do not need.")
         hook.rename(kept)
-    first, _, rest = _OURS.sub("", script or _OWN).partition("\n")
-    rewrite(hook, f"{first}\n{_BLOCK}{rest}", 0o755)
+    rest = _OURS.sub("", _OWN if script is None else script)
+    first = rest.partition("\n")[0] + "\n" if rest.startswith("#!") else ""
+    rewrite(hook, first + _BLOCK + rest[len(first) :], 0o755)
     git.raw("config", "--local", _SWITCH, command)
     return hook
 
@@ -103,7 +104,7 @@ def remove_hook(git: Git) -> str:
     if (git.maybe("config", "--show-scope", "core.hooksPath") or "").startswith(("global", "system")):
         return f"The check is off here. Our block stays in {hook}, which other repositories share."
     rest, kept = _OURS.sub("", script), hook.with_name(_KEPT)
-    if rest != _OWN:
+    if rest not in (_OWN, ""):
         rewrite(hook, rest, 0o755)
     elif kept.exists() or kept.is_symlink():
         kept.replace(hook)
@@ -113,10 +114,18 @@ def remove_hook(git: Git) -> str:
 
 
 def _hook_file(git: Git) -> Path:
-    return git.folder / git.text("rev-parse", "--git-path", "hooks") / "pre-push"
+    folder = git.folder / git.text("rev-parse", "--git-path", "hooks")
+    return (folder.parent if _has_husky(folder.parent) and folder.name == "_" else folder) / "pre-push"
+
+
+def _has_husky(folder: Path) -> bool:
+    """Husky 9 writes its own hooks anew in `_` at each install. They give the files beside `_` to `sh`, as they are."""
+    return (folder / "_" / "h").is_file()
 
 
 def _shell_script(hook: Path) -> str | None:
+    if _has_husky(hook.parent) and not hook.is_symlink():
+        return _text(hook) or ""
     if hook.is_symlink() or not hook.is_file() or not hook.stat().st_mode & 0o100:
         return None
     try:
