@@ -29,10 +29,13 @@ class Failure(Exception):
     exit_code = Exit.ENVIRONMENT
 
     def __init__(self, cause: str, fix: str, *, command: str | None = None) -> None:
-        super().__init__(f"{cause} {fix}")
+        super().__init__(cause, fix)
         self.cause = cause
         self.fix = fix
         self.command = command
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}"
 
 
 class SetupError(Failure):

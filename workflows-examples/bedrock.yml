@@ -1,4 +1,6 @@
 # Claude on Amazon Bedrock. First make a role that trusts this repository and may invoke the model.
+# A new account also has to submit Anthropic's use-case form, once, in Bedrock's console.
+# The subjects to trust are in docs/providers.md, under "Keyless login".
 name: Antemortem
 
 on: pull_request

@@ -1,5 +1,7 @@
 # Claude in Microsoft Foundry. First give an app a federated credential for this repository, and a role on the resource.
 # With a Foundry key as `api-key`, the last step is enough. Set `model` if the deployment has a name of its own.
+# Ask for more quota: pay-as-you-go starts at 40,000 input tokens a minute, less than a plan with 100 KB of code takes.
+# The subjects to trust are in docs/providers.md, under "Keyless login".
 name: Antemortem
 
 on: pull_request

@@ -1,5 +1,6 @@
-# Logs in with the job's OIDC token. First have the provider trust this repository, and store the two ids as variables.
+# Logs in with the job's OIDC token. First have the provider trust this repository, and store the ids as variables.
 # For OpenAI, set OPENAI_IDENTITY_PROVIDER_ID and OPENAI_SERVICE_ACCOUNT_ID instead.
+# The subjects to trust are in docs/providers.md, under "Keyless login".
 name: Antemortem
 
 on: pull_request
@@ -23,3 +24,4 @@ jobs:
         env:
           ANTHROPIC_FEDERATION_RULE_ID: ${{ vars.ANTHROPIC_FEDERATION_RULE_ID }}
           ANTHROPIC_ORGANIZATION_ID: ${{ vars.ANTHROPIC_ORGANIZATION_ID }}
+          ANTHROPIC_SERVICE_ACCOUNT_ID: ${{ vars.ANTHROPIC_SERVICE_ACCOUNT_ID }}

@@ -1,5 +1,7 @@
 # Claude on Google Vertex AI; for Gemini, add `model: gemini-4-neon`. First set up workload identity federation
 # for this repository, through a service account with the role Vertex AI User.
+# Enable the model in Model Garden, and ask for quota: a new project often has none.
+# The subjects to trust are in docs/providers.md, under "Keyless login".
 name: Antemortem
 
 on: pull_request

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -60,11 +61,12 @@ class Project:
         from antemortem_action.local.commit import CommitTree
 
         git = self.tree.git
-        if not self.tree.in_git or git.maybe("rev-parse", "--git-dir") is None:
+        if not self.tree.in_git or not shutil.which("git"):
             raise SetupError(
                 f"Finding the changed plans takes git and a repository, and {self.tree.root} lacks one of them.",
                 "Name the plans: `antemortem check PLAN.md`.",
             )
+        git.raw("rev-parse", "--git-dir")  # If git refuses the repository, it says why and what to do.
         if base is None and git.commit("HEAD") is None:
             return Branch(CommitTree(git, git.empty_tree()), git.changes(None)), ""
         base = base or git.usual_base()

@@ -66,10 +66,11 @@ def no_key(provider: str, given: Credentials) -> NoKey:
         "bedrock": " or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (`aws configure export-credentials` prints them)",
         "vertex": " to an access token (`gcloud auth print-access-token` prints one)",
     }
+    login = "In a workflow, see whether the login step failed. " if PROVIDERS[provider].first_use else ""
     return NoKey(
         f"No API key is set for {provider}.",
         f"Set {set_key(provider)}{others.get(provider, '')}, or choose another provider. "
-        "On the command line, `--provider agent` needs no key.",
+        f"{login}On the command line, `--provider agent` needs no key.",
     )
 
 

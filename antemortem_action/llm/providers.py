@@ -11,6 +11,7 @@ class Provider(NamedTuple):
     """A key travels in `key_header`. One from `token_variables`, or in the form of a token, is sent as Bearer.
 
     A provider that is not `implied` is never chosen just because its key is in the environment.
+    `first_use` is what a cloud demands before it serves a model, as advice for a refusal.
     """
 
     protocol: Protocol
@@ -21,6 +22,7 @@ class Provider(NamedTuple):
     token_variables: tuple[str, ...] = ()
     key_header: str = "authorization"
     implied: bool = True
+    first_use: str = ""
 
     @property
     def secret_variables(self) -> tuple[str, ...]:
@@ -75,6 +77,7 @@ PROVIDERS: Mapping[str, Provider] = {
         ("AWS_BEARER_TOKEN_BEDROCK",),
         key_header="x-api-key",
         implied=False,
+        first_use="A new account first has to submit Anthropic's use-case form, in Bedrock's console.",
     ),
     "vertex": Provider(
         "anthropic",
@@ -84,6 +87,7 @@ PROVIDERS: Mapping[str, Provider] = {
         (),
         ("GOOGLE_OAUTH_ACCESS_TOKEN",),
         implied=False,
+        first_use="A new project first has to enable the model in Model Garden, and to ask for quota.",
     ),
     "foundry": Provider(
         "anthropic",
@@ -94,6 +98,7 @@ PROVIDERS: Mapping[str, Provider] = {
         ("ANTHROPIC_FOUNDRY_AUTH_TOKEN",),
         key_header="x-api-key",
         implied=False,
+        first_use="A new subscription has little quota, and one large plan can exceed it: ask for more.",
     ),
 }
 

@@ -131,12 +131,15 @@ def error_in(value: Any) -> Any:
 
 def explain(rejected: Rejected, endpoint: Endpoint, secrets: Secrets) -> Failure:
     said = rejected.said(secrets)
-    return (
+    failure = (
         _account(rejected, endpoint, said)
         or _content(rejected, endpoint, said)
         or passing(rejected, endpoint.host, said)
         or _request(rejected, endpoint, said)
     )
+    if rejected.status in (403, 404, 429) and (advice := PROVIDERS[endpoint.provider].first_use):
+        failure.fix = f"{advice} Otherwise: {failure.fix}"
+    return failure
 
 
 def overflow(endpoint: Endpoint, said: str) -> ContentError:

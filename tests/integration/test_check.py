@@ -355,3 +355,8 @@ def test_when_the_first_call_fails_one_other_writes_the_cache(repo):
     script = a.script()
     repo.answer = lambda prompt: Fault.OVERFLOW if len(repo.server.prompts) == 1 else script(prompt)
     assert sum(bool(prompt.usage.cache_write) for prompt in repo.check().prompts) == 1
+
+
+def test_a_repository_of_another_owner_gets_git_s_own_advice(repo):
+    outcome = repo.run("check", env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"})
+    assert outcome.code == 2 and "dubious ownership" in outcome.err and "safe.directory" in outcome.err

@@ -14,7 +14,7 @@ from antemortem_action.llm.endpoint import resolve
 from antemortem_action.ports import Usage
 from tests.support.answers import plan
 from tests.support.fake_github import action
-from tests.support.fake_model.calls import ANSWER, AWS, KEY, ask, check_with, model_at
+from tests.support.fake_model.calls import ANSWER, AWS, KEY, ask, check_with, failure_of, model_at
 from tests.support.fake_model.server import ModelServer, Raw
 
 GOOGLE_TOKEN = "ya29.c.made-up-0123456789abcdef"
@@ -177,3 +177,16 @@ def test_expired_aws_credentials_are_named_and_not_shown(repo):
 def test_without_aws_credentials_nothing_is_sent(repo):
     outcome = check_with(repo, "bedrock", env={"AWS_ACCESS_KEY_ID": ""})
     assert outcome.prompts == [] and "AWS_ACCESS_KEY_ID" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("provider", "status", "advice"),
+    [("vertex", 429, "ask for quota"), ("vertex", 404, "enable the model"), ("bedrock", 404, "use-case form")],
+)
+def test_a_cloud_that_refuses_says_what_a_new_account_has_to_do(provider, status, advice):
+    with ModelServer(lambda prompt: Raw(status, {"message": "No such model."}, {"retry-after": "0"})) as server:
+        assert advice in str(failure_of(model_at(server.url, provider)))
+
+
+def test_a_cloud_without_a_key_points_to_the_login_step():
+    assert "login step" in failure_of(connect(ModelChoice("bedrock", base_url="http://127.0.0.1:9"), {})).fix
