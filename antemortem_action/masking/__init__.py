@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from antemortem_action.masking.layouts import by_name
-from antemortem_action.masking.shapes import Span, by_shape
+from antemortem_action.masking.shapes import Span, by_shape, random_words
 from antemortem_action.masking.syntax import Syntax, syntax_of
 
 MASK = "[masked]"
 
 _ANY_MASK = re.compile(r"\[masked(?: \d{1,9})?\]")
+# Code that is sent although its path speaks of secrets. A value there needs no name.
+_KEEPS_SECRETS = r"(?i)(^|/)(\.?secrets?|\.?credentials|\.env)[/.]"
 
 
 class Masked(NamedTuple):
@@ -55,7 +57,11 @@ def _spans(path: str, text: str) -> list[Span]:
     plain = text if text.isascii() else text.encode("ascii", "replace").decode()
     syntax = syntax_of(path, text)
     masks = (found.span() for found in _ANY_MASK.finditer(plain))
-    return [*masks, *by_shape(plain, configuration=syntax is not Syntax.CODE), *by_name(text, plain.lower(), syntax)]
+    named = by_name(text, plain.lower(), syntax)
+    if syntax is Syntax.TRANSLATION:
+        named = (span for span in named if re.search(r"\d", text[slice(*span)]))
+    unnamed = random_words(plain) if re.search(_KEEPS_SECRETS, path) else ()
+    return [*masks, *by_shape(plain, configuration=syntax.is_configuration), *named, *unnamed]
 
 
 def _merged(spans: list[Span]) -> list[Span]:

@@ -7,7 +7,15 @@ from string import ascii_letters, digits
 
 from antemortem_action.masking.shapes import Span
 from antemortem_action.masking.syntax import Syntax
-from antemortem_action.masking.values import KEYWORDS, Suspicion, is_placeholder, is_secret, looks_random, suspicion
+from antemortem_action.masking.values import (
+    KEYWORDS,
+    Suspicion,
+    is_placeholder,
+    is_secret,
+    is_setting,
+    looks_random,
+    suspicion,
+)
 
 # No more than this is read before a name, or of a value that turns out to be no secret. That keeps the time linear.
 _REACH = 200
@@ -30,38 +38,55 @@ _LINKS = {
     "assigned": rf"""{_QUOTE}?\]?(?:(?:: ?| )&?[\w\[\]]{{1,12}}+(?= =))?[ \t]{{0,40}}+"""
     r"""(?::-|[:?]?=(?![=>])|=>|:(?!:))[ \t]{0,40}+""",
     # define('DB_PASSWORD', 'x')    setPassword("x")    env.PASSWORD || "x"
-    "argument": rf"""(?:["'], ?(?:default=)?|\(|(?:["'][)\]])? (?:\|\||\?\?|\?:|or) )(?={_STRING_BEGINS})""",
+    "argument": rf"""(?:["'],\s{{0,80}}+(?:default=)?|\(|(?:["'][)\]])? (?:\|\||\?\?|\?:|or) )(?={_STRING_BEGINS})""",
+    # - --password, and on the next line: - x
+    "listed": r"""["']?\r?\n {0,80}+- (?!["']?-)""",
     # requirepass x    --password x    WITH PASSWORD 'x'
     "spaced": r"[ \t]{1,40}+",
 }
 _STRING = r"""(?:[bruN@]?(?P<quote>\\?["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|''|[^\n]))*+)"""
 _WORD = r"""(?P<value>[^\s"'`\\]++)"""
 _LINE = r"(?P<value>\S++(?:[ \t]++[^\s#]\S*+)*+)"
+_ITEM = r"""(?P<value>[^\s,}\]"'](?:[^\r\n,}\]"']*[^\s,}\]"'])?)"""
 _ELEMENT = r"(?P<value>(?:(?!\]\]>)[^<\r\n])++)"
 # A word within a longer text ends where the next parameter, command or sentence begins.
-_WORD_ENDS = r";(?:[A-Za-z ]+=|$)|&\w+=|&&|\|\||[,.]$|(?<!\w\()\)+[,;]?$|</"
-_EXPRESSION = r"[-!*&$@]*[A-Za-z_][\w$]*(?:[(\[<].*|(?:(?:\??\.|->|::)[\w$]+)+(?:\W.*)?|[^\w!#@]*)|[({\[/].*"
+_WORD_ENDS = r";(?:[A-Za-z ]+=|$)|&\w+=|&&|\|\||[;|][a-z]{2,}$|[,.]$|(?<!\w\()\)+[,;]?$|</"
+_EXPRESSION = r"![01]\W.*|[-!*&$@]*[A-Za-z_][\w$]*(?:[(\[<].*|(?:(?:\??\.|->|::)[\w$]+)+(?:\W.*)?|[^\w!#@]*)|[({\[/].*"
 
-_STARTS_A_LINE = r"""[ \t\ufeff]*(?:- +)?["']?"""
+_STARTS_A_LINE = r"[ \t\ufeff]*(?:- +)?"
+_IN_BRACES = r"""^\s*"$|\{(?:[^{}]*,)? ?(?:name: )?["']?$"""
 _STARTS_A_DIRECTIVE = r"[ \t]*(?:ENV |SetEnv |set \$?|set -\w+ |option |machine .* |fastcgi_param )?"
 _SETS_OR_READS = r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(["']$"""
-_SQL_PASSWORD = r"identified (?:with \w{1,40} )?by (?=['\"])"
+_SQL_PASSWORD = r"""identified (?:with \w{1,40} )?by (?=['"])(?!.\w{1,40}.[.,] ?\D)"""
+_VALUE_FIRST = (
+    r"""value(?:(?<=- value)|(?<=\{"value)"|(?<= value)(?==))[:=] ?+(["']?)([^\r\n]{1,200}?)\1,?\s{1,80}+"""
+    r""""?(?:name|key)"?[:=] ?["']?([\w.:-]{1,100})"""
+)
 _BLOCK_BEGINS = r"""(?:[|>][-+\d]{0,2}|\[|(?P<quotes>"{3}|'{3})\\?)?[ \t]*+(?:#[^\n]*+)?\r?\n"""
+_COLLECTION = (
+    r"""(?m)^( *+)["\[]?(?:\w{1,40}[_.-])?(?i:secrets|passwords|tokens|api[_-]?keys)"""
+    r"""(?:"?: ?\{?\r?\n(?=\1 )|\]\r?\n)"""
+    r"""(?=(?P<indent> *+))(?P<entries>(?:(?P=indent) *+["\w#].*+\n?)++)"""
+)
+_ENTRY = r"""(?m)^( *+)"?([\w.-]{1,100}+)"?(?::| ?=) *+(?=[^\s{\[|>]|$)"""
 
 
 def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
     """Where a text holds such values. `lower` is the text in small ASCII letters, with the same offsets."""
     for keyword in KEYWORDS:
         done = 0
-        for link in _links(keyword, code=syntax is Syntax.CODE).finditer(lower) if keyword in lower else ():
+        for link in _links(keyword, code=not syntax.is_configuration).finditer(lower) if keyword in lower else ():
             if link.start() >= done:
                 for span in _secrets_at(text, link, syntax):
                     yield span
                     done = span[1]
     for link in re.finditer(_SQL_PASSWORD, lower):
         yield from _value(text, link.end(), _STRING, "password", configuration=True)
-    if syntax is Syntax.SETTINGS and "Secret" in text:
-        yield from _kubernetes_data(text)
+    if syntax is Syntax.SETTINGS:
+        pairs = re.finditer(_VALUE_FIRST, text)
+        yield from (pair.span(2) for pair in pairs if is_secret(pair[3], pair[2], configuration=True))
+        yield from _collections(text)
+        yield from _kubernetes_data(text) if "Secret" in text else ()
 
 
 @cache
@@ -81,7 +106,7 @@ def _secrets_at(text: str, link: re.Match[str], syntax: Syntax) -> Iterator[Span
     if not suspicion(name):
         return
     at, linked_by = link.end(kind), link[kind]
-    configuration = syntax is not Syntax.CODE
+    configuration = syntax.is_configuration
     starts_line = syntax is Syntax.SETTINGS and bool(re.fullmatch(_STARTS_A_LINE, before))
 
     if kind == "element":
@@ -91,14 +116,20 @@ def _secrets_at(text: str, link: re.Match[str], syntax: Syntax) -> Iterator[Span
         yield from _directive(text, at, before, name, syntax)
     elif kind == "argument":
         if _is_argument(before, name, linked_by):
-            yield from _value(text, at, _STRING, name, configuration=False)
-    elif (block := re.compile(_BLOCK_BEGINS).match(text, at)) and (configuration or block["quotes"]):
+            yield from _value(text, at, _STRING, name, configuration=configuration)
+    elif kind == "listed":
+        if name.startswith("--"):
+            yield from _value(text, at, _STRING if text.startswith(("'", '"'), at) else _LINE, name, configuration=True)
+    elif (block := re.compile(_BLOCK_BEGINS).match(text, at)) and (syntax is Syntax.SETTINGS or block["quotes"]):
         yield from _block(text, block, name, indent=len(before), configuration=configuration)
     elif string := re.compile(rf"(?:[(\[]\s{{0,80}}|&\w{{1,40}} |\"\"(?=\"))?(?={_STRING_BEGINS})").match(text, at):
         if not _closes_a_string(text, string.end(), before + linked_by):
             yield from _strings(text, string, name, configuration=configuration)
+    elif syntax is Syntax.SETTINGS and ": " in linked_by and re.search(_IN_BRACES, before):
+        yield from _value(text, at, _ITEM, name, configuration=True) if text[at : at + 1] not in "{[$" else ()
     elif syntax is Syntax.SETTINGS and (kind != "assigned" or (starts_line and not _runs_a_command(text, at, before))):
-        yield from _value(text, at, _LINE, name, configuration=True)
+        anchor = re.compile(r"&\w{1,40} +").match(text, at)
+        yield from _value(text, anchor.end() if anchor else at, _LINE, name, configuration=True)
     else:
         tight = linked_by in ("=", ":-") or (syntax is Syntax.SHELL and "=" in linked_by and name.isupper())
         yield from _word(text, at, name, is_literal=tight and syntax in (Syntax.SHELL, Syntax.SETTINGS))
@@ -150,12 +181,14 @@ def _is_code(word: str) -> bool:
 def _directive(text: str, at: int, before: str, name: str, syntax: Syntax) -> Iterator[Span]:
     """A value behind a space. Prose is full of those, so it counts only in SQL, as an option, or alone on its line."""
     is_option = name.startswith("--") and text[at : at + 1] not in "-<>|&"
-    is_directive = syntax is not Syntax.CODE and re.fullmatch(_STARTS_A_DIRECTIVE, before)
+    is_directive = syntax in (Syntax.SHELL, Syntax.SETTINGS) and re.fullmatch(_STARTS_A_DIRECTIVE, before)
     if text.startswith(("'", '"'), at):
         in_sql = name.lower() == "password" and re.search(r"(?i)\b(with|user|role|login|encrypted) |^\s*$", before)
         if (is_option or is_directive or in_sql) and not _closes_a_string(text, at, before):
             yield from _value(text, at, _STRING, name, configuration=True)
-    elif is_option or (is_directive and re.compile(r"\S++[ \t]*+(?:#|\r?$)", re.MULTILINE).match(text, at, at + 2000)):
+    elif is_option or (
+        is_directive and re.compile(r"\S++(?<![a-z]\.)[ \t]*+(?:#|\r?$)", re.MULTILINE).match(text, at, at + 2000)
+    ):
         yield from _word(text, at, name, is_literal=True)
 
 
@@ -163,8 +196,10 @@ def _is_argument(before: str, name: str, link: str) -> bool:
     """Whether the string after this link is the name's value, and not the next name in a list or a prompt."""
     if link == "(":
         return bool(re.search(r"(?i)(^|\.)(set|with)[^.]*$|\.password$", name))
-    return not link.startswith(("',", '",')) or bool(
-        re.search(r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(["']$""", before)
+    return (
+        not link.startswith(("',", '",'))
+        or name.startswith("--")
+        or bool(re.search(r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(["']$""", before))
     )
 
 
@@ -198,6 +233,15 @@ def _block(text: str, begins: re.Match[str], name: str, *, indent: int, configur
             value and not spans and (begins["quotes"] or suspicion(name) < Suspicion.IN_CONFIGURATION)
         ):
             return
+
+
+def _collections(text: str) -> Iterator[Span]:
+    """Each value directly under a name such as `secrets`, in YAML, JSON or a section of TOML or INI."""
+    for block in re.finditer(_COLLECTION, text):
+        for entry in re.compile(_ENTRY).finditer(text, *block.span("entries")):
+            if entry[1] == block["indent"] and not is_setting(entry[2]):
+                pattern = _STRING if text.startswith(("'", '"'), entry.end()) else _LINE
+                yield from _value(text, entry.end(), pattern, "password", configuration=True)
 
 
 def _kubernetes_data(text: str) -> Iterator[Span]:

@@ -44,14 +44,25 @@ _ARGUMENT = r"""(?:\\?["'])?([^\s"'`\\]++)"""
 _PASSWORDS = (
     r"""://[^\s:/?#\["'`\\]{0,200}+:(?!\d+[/?#,])([^\s"'`\\<>]{1,200}?)@(?![^\s/"'`\\,]{0,200}@)[\w\[$%{]""",
     r"""curl [^\n]{0,200}?(?:-u|--user) (?:\\?["'])?[^\s:]{1,100}+:([^\s"'`\\]++)""",
+    r"""jdbc:oracle:\w{1,10}+:\w{1,100}+/([^\s"'`]{1,100})@""",
+    # A user and a password as two arguments.
+    r"""(?:uth=|BasicAuth|Credentials?|\.login)\(["'][^"'\n]{1,100}+["'], ?["']([^"'\n]{1,100}+)["']\)""",
 )
 _PASSWORDS_IN_CONFIGURATION = (
+    r""":(?<=\w:)([^\s"'`:]{1,100}+)["']? ?\| ?(?:sudo )?chpasswd""",
+    r"""htpasswd -\w{0,5}b\w{0,5} (?:\S{1,100}+ ){1,2}["']?([^\s"'`>|&;]++)""",
     rf"mysql\w{{0,5}} [^\n|;&]{{0,200}}?(?<= )-p{_ARGUMENT}",
     rf"sshpass -p ?{_ARGUMENT}",
     rf" login [^\n|;&]{{0,200}}?(?<= )-p {_ARGUMENT}",
+    rf"sqlcmd [^\n|;&]{{0,200}}?(?<= )-P {_ARGUMENT}",
+    rf"mongo\w{{0,7}} [^\n|;&]{{0,200}}?(?<= )-p {_ARGUMENT}",
     rf"redis-cli [^\n|;&]{{0,200}}?(?<= )-a {_ARGUMENT}",
 )
-_RANDOM_WORDS = (r"Bearer ([\w+/.~-]{16,}+=*)", r"Basic ([\w+/.~-]{16,}+=*)", r"://(\w{20,100}+)@")
+_RANDOM_WORDS = (
+    *(rf"{scheme} ([\w+/.~-]{{16,}}+=*)" for scheme in ("Bearer", "Basic", "Token", ": token", "ApiKey")),
+    r"://(\w{20,100}+)@",
+    r"sig(?:nature)?=([\w%+/-]{16,}+=*)",
+)
 # The form in which Go's drivers take a database's address.
 _GO_PASSWORD = r"""\w:([^\s:"'`]{1,100})@tcp\("""
 
@@ -69,6 +80,11 @@ def by_shape(text: str, *, configuration: bool) -> Iterator[Span]:
         yield from (found.span(1) for found in re.finditer(pattern, text) if not is_placeholder(found[1]))
     for pattern in _RANDOM_WORDS:
         yield from (found.span(1) for found in re.finditer(pattern, text) if looks_random(found[1]))
+
+
+def random_words(text: str) -> Iterator[Span]:
+    words = re.finditer(r"[A-Za-z0-9+/_-]{16,}+=*", text)
+    return (word.span() for word in words if re.search(r"\d", word[0]) and looks_random(word[0]))
 
 
 def _tokens(text: str) -> Iterator[Span]:

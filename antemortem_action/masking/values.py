@@ -16,50 +16,70 @@ class Suspicion(IntEnum):
 
 
 # Every name that the patterns below suspect holds one of these.
-KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "salt", "pepper", "psk")
+KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "salt", "pepper", "psk", "cookie")
 
 # They are matched against a name's words, in small letters and joined by `_`.
 _SURE = (
     r"pass_?(word|wd|phrase|code)|secret(_?key(_base)?)?|(api|auth|access|refresh|bot|bearer)_?token"
-    r"|(api|access|account|app|auth|client|encryption|hmac|jwt|licen[cs]e|master|private|shared|signing)_?key"
-    r"|(db|admin|root|user|smtp|mail|ftp|ssh|sql|redis|require|store|key|bind)_?(pass|pwd?)|masterauth"
+    r"|(api|access|account|app|auth|client|encryption|hmac|jwt|licen[cs]e|master|private|session|shared|signing)_?key"
+    r"|(db|pg|ldap|admin|root|user|smtp|mail|ftp|ssh|sql|redis|require|store|key|bind)_?(pass|pwd?)|masterauth"
 )
-_AMBIGUOUS = r"token|(^|_)(pass|pwd?|psk|credentials?|creds|salt|pepper)|(api_?key|password|(api|auth|access)_token)s"
-_QUALIFIERS = r"(_(\d+|v|prod|production|live|staging|dev|test|old|new|value|base|b|plain|hash|hex|data|string))*$"
+_AMBIGUOUS = (
+    r"token|(^|_)(pass|pwd?|psk|credentials?|creds|salt|pepper)|(api_?key|password|(api|auth|access)_token)s"
+    r"|erlang_cookie|basic_auth"
+)
+_QUALIFIERS = (
+    r"(_(\d+|v|prod|production|live|staging|dev|test|old|new|value|base|b|plain|hash|hex|data|string"
+    r"|admin|root|replica|readonly|primary|secondary|backup))*$"
+)
+# These name a script, a page or a reference more often than a secret.
+_ABOUT_A_SECRET = r"^(change|confirm|existing|forgot|generate|get|hide|reset|rotate|show)_|request_token$"
 _SETTING = (
     r"(^|_)(id|name|file|path|dir|url|uri|endpoint|host|type|kind|mode|method|algo|algorithm|hasher|encoder|encoding"
     r"|regexp?|pattern|format|policy|ttl|timeout|expiry|lifetime|length|size|header|field|label|prefix|ref|arn|env"
-    r"|version|class|provider|backend|command|cmd|scheme|cipher|chars|alphabet|fingerprint|digest|sha)s?(_\d+)?$"
+    r"|description|version|class|provider|backend|command|cmd|scheme|cipher|chars|alphabet|fingerprint|digest|sha)s?(_\d+)?$"
     r"|(^|_)(public|pub|cache|primary|foreign|sort|partition|idempotency|gpg|host)_?key(_|$)"
     r"|(^|_)(next|page|input|output|continuation|pagination|bos|eos|pad|unk|sep|cls|mask)_token$|^(proxy|\w+gi)_pass$"
 )
 
 _PLACEHOLDER = r"""(?x)
-      \$([A-Z_][A-Z0-9_]*|[a-z_]+|\d) | \$env:\w+ | %\w+% | @\w+@ | __\w+__ | %(\(\w+\))?[sv] | [*xX.\W]+
-    | [$\#%]?\{.*\} | <.*> | \[masked.* | \$?\(.*\) | `.*` | \$[{(][A-Za-z_{(].*
+      \$([A-Z_][A-Z0-9_]*|[a-z_]+|\d) | \$env:\w+ | %\w+% | @\w+@ | __\w+__ | %(\(\w+\))?[sv] | [*xX.\W]+ | (\\[nrt])+
+    | [$\#%]?\{.*\} | <.*> | \[masked.* | \(\(.*\)\) | \([a-z ]+\) | `.*` | \$[{(][A-Za-z_{(].*
     | .*(\$\{\w.*\} | \{\{.*\}\} | \$\([a-z./-]{2,}(\ .*)?\)).*
     | (?i:(my|your)?[_-]?(pass(word|wd)?|pwd?|secret|token))
 """
 # What tells how a secret is used or where it is kept: switches, small numbers, versions, files and YAML's tags.
 _NO_SECRET = r"""(?x)
-      (?i:true|false|yes|no|on|off|null|none|nil|read|write|required|optional|string|str|include|omit|same-origin)
+      (?i:true|false|yes|no|on|off|null|none|nil|read|write|required|optional|string|str|include|omit|same-origin|inherit)
     | -?\d{1,3} | [~^>=]*\d+\.\d+\.[\dx]+ | (~|\.{1,2})?(/[a-z_.-]+\d?){2,}/? | !(Ref|Sub|GetAtt|secret|vault|ENV)\b.*
 """
+_VARIABLE = r"([A-Z]+_)+(PASSWORD|SECRET|TOKEN|KEY)"
 _WORDS = r"(?:[A-Z]?[a-z]++|[A-Z]++|[\s_./:'-]++)++"
 
 
 @lru_cache(maxsize=4096)
 def suspicion(name: str) -> Suspicion:
-    words = "_".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)).lower()
-    if re.search(_SETTING, words) and name != "PROXY_PASS":
-        return Suspicion.NONE
+    words = _words(name)
+    if is_setting(name):
+        return Suspicion.SLIGHT if words.endswith("secret_id") else Suspicion.NONE
+    if re.search(_ABOUT_A_SECRET, words) and re.search(f"{_SURE}|{_AMBIGUOUS}", words):
+        return Suspicion.FAIR
     if re.search(f"({_SURE}){_QUALIFIERS}", words):
         return Suspicion.SURE
-    if re.search(f"({_AMBIGUOUS}){_QUALIFIERS}", words):
+    if re.search(f"({_AMBIGUOUS}){_QUALIFIERS}", words) or name.endswith("_KEY"):
         return Suspicion.IN_CONFIGURATION
-    if re.search(rf"({_SURE})_|(^|_)(pass_|auth$|authorization$)", words) or name.endswith("_KEY"):
+    if re.search(rf"({_SURE})_|(^|_)(pass_|auth$|authorization$)", words):
         return Suspicion.FAIR
     return Suspicion.SLIGHT if re.search(r"(key|token|secret)s?(_|$)", words) else Suspicion.NONE
+
+
+def is_setting(name: str) -> bool:
+    """Whether the name is of something about a secret, such as its file or its algorithm."""
+    return bool(re.search(_SETTING, _words(name))) and name != "PROXY_PASS"
+
+
+def _words(name: str) -> str:
+    return "_".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)).lower()
 
 
 def is_secret(name: str, value: str, *, configuration: bool) -> bool:
@@ -68,7 +88,7 @@ def is_secret(name: str, value: str, *, configuration: bool) -> bool:
     if not level or is_placeholder(value) or re.fullmatch(_NO_SECRET, value):
         return False
     if configuration and level >= Suspicion.IN_CONFIGURATION:
-        return True
+        return not re.fullmatch(_VARIABLE, value)
     if level is Suspicion.SURE:
         return not _is_label(value)
     if " " in value or "://" in value:
