@@ -27,9 +27,9 @@ class _Repository:
         self.run("git", "init", "-q", "-b", "main")
         self.commit("first.py", "x = 1\n")
 
-    def run(self, *command: str, stdin: str = "") -> str:
+    def run(self, *command: str, stdin: str = "", check: bool = True) -> str:
         options = {"cwd": self.root, "env": self.env, "input": stdin}
-        done = subprocess.run(command, **options, capture_output=True, text=True, check=True)
+        done = subprocess.run(command, **options, capture_output=True, text=True, check=check)
         if done.stderr and command[0].endswith("pre-push"):
             raise RuntimeError(f"The hook did not run its check: {done.stderr}")
         return done.stdout
@@ -52,15 +52,15 @@ class _Repository:
 
 def _attest_ours(repo: _Repository) -> None:
     def do(*arguments: str) -> dict:
-        return json.loads(repo.run(repo.tool, "preflight", *arguments, "--json"))["data"]
+        return json.loads(repo.run(repo.tool, "preflight", *arguments, "--json", check=False))["data"]
 
     repo.commit(".antemortem.toml", '[preflight]\nlint = "true"\ntest = "true"\n')
     repo.run("git", "init", "-q", "--bare", "../remote.git")
     repo.run("git", "remote", "add", "origin", "../remote.git")
     repo.branch()
     do("init")
-    asked = do("run", "--intent", "Measure the hook")
-    Path(asked["submission_file"]).write_text(json.dumps(asked["template"]))
+    [request] = do("run", "--intent", "Measure the hook")["requests"]
+    Path(request["answer"]).write_text('{"lookups": [], "items": []}')
     do("run")
 
 

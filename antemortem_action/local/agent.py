@@ -69,7 +69,7 @@ class AgentModel:
             return _read(self._answered / answer.name)
         shared = "\n".join([request.system, "# Files and plan\n" if request.prefix else "", *request.prefix])
         context = ignored_folder(self._folder) / f"context-{digest(shared)[:8]}.md"
-        write_atomic(context, shared)
+        write_atomic(context, _encodable(shared))
         write_atomic(
             question,
             _REQUEST.format(
@@ -77,7 +77,7 @@ class AgentModel:
                 context=context.name,
                 answer=answer.name,
                 schema=json.dumps(request.schema, separators=(",", ":")),
-                task=request.task,
+                task=_encodable(request.task),
             ),
         )
         self._pending.append(Pending(question, answer, context))
@@ -97,6 +97,11 @@ class AgentModel:
                 for context in self._folder.glob("context-*.md"):
                     context.unlink(missing_ok=True)
         return sorted(self._pending, key=lambda pending: (pending.context, pending.request))
+
+
+def _encodable(text: str) -> str:
+    """A file's name may hold bytes that are no UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 def _read(path: Path) -> str:

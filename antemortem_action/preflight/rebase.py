@@ -59,10 +59,10 @@ def move_branch(git: Git, branch: str, *, old: str, new: str) -> None:
     """Move the branch that is checked out, and its files. git refuses if that would overwrite anything uncommitted."""
     if git.commit("HEAD") != old or git.maybe("symbolic-ref", "--quiet", "HEAD") != f"refs/heads/{branch}":
         raise NotRebased(f"`{branch}` moved while preflight worked. Nothing was changed.", "Run the command again.")
-    to_the_end(git, "switch", "--quiet", "--no-overwrite-ignore", "--force-create", branch, new)
+    run_uninterrupted(git, "switch", "--quiet", "--no-overwrite-ignore", "--force-create", branch, new)
 
 
-def to_the_end(git: Git, *arguments: str) -> None:
+def run_uninterrupted(git: Git, *arguments: str) -> None:
     """Run a git command in a session of its own, so that killing us cannot leave a checkout half written."""
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(

@@ -10,27 +10,25 @@ from pathlib import Path
 
 from antemortem_action.digest import digest
 from antemortem_action.errors import OutOfOrder, SetupError
-from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.git import Git
+from antemortem_action.masking import mask
 from antemortem_action.policy.model import POLICY_FILE, Policy
 from antemortem_action.ports import Change
 from antemortem_action.preflight.rebase import move_branch, remove_throwaway, replay
-from antemortem_action.preflight.state import TRANSITIONS, Event, Run, State
+from antemortem_action.preflight.state import SavedRun
 from antemortem_action.preflight.worktree import Worktree, uncommitted
 from antemortem_action.render.text import count
 
+_INTENT_LENGTH = 2000
+
 
 class NotStarted(OutOfOrder):
-    pass
-
-
-class NotYet(OutOfOrder):
-    """The command is not the one that the run waits for."""
+    """The branch has no run to go on with."""
 
 
 @contextmanager
-def opened(git: Git, read_policy: Callable[[], Policy]) -> Iterator["Session"]:
+def locked(git: Git, read_policy: Callable[[], Policy]) -> Iterator["Session"]:
     """A session, under a lock that goes with the process, so that a kill leaves none behind."""
     folder = Path(git.text("rev-parse", "--absolute-git-dir"), "antemortem-preflight")
     try:
@@ -49,7 +47,7 @@ def opened(git: Git, read_policy: Callable[[], Policy]) -> Iterator["Session"]:
 class Session:
     """The branch that is checked out, and its run. `dirty` names what has to be committed before a step can run."""
 
-    run: Run
+    run: SavedRun
 
     def __init__(self, git: Git, read_policy: Callable[[], Policy], folder: Path) -> None:
         self.git, self._read_policy, self.folder = git, read_policy, folder
@@ -74,6 +72,10 @@ class Session:
 
     def start(self, intent: str, base: str | None) -> None:
         """Fetch, and begin a run. Whatever an earlier run on this branch established, and still holds, is kept."""
+        if not 0 < len(intent.strip()) <= _INTENT_LENGTH or intent.startswith("<"):
+            fix = f"Say what the change is for, in at most {_INTENT_LENGTH:,} characters."
+            raise SetupError("The intent is empty, a placeholder or too long.", fix)
+        intent = mask(intent.strip())
         self.require_clean()
         self.merge_back()
         base = base or self.policy.preflight.base
@@ -81,8 +83,10 @@ class Session:
         base = self._base(base)
         try:
             self.run = self.saved().model_copy(update={"intent": intent, "base": base})
-        except NotStarted:
-            self.run = Run(intent=intent, base=base)
+        except NotStarted as failure:
+            if self._file.exists():
+                self.notices.append(failure.cause)
+            self.run = SavedRun(intent=intent, base=base)
         if base and self.run.fork and self.git.maybe("merge-base", "--is-ancestor", self.run.fork, base) is None:
             # The base was rewound, so what it lost is part of this change now.
             self.run.head = ""
@@ -137,36 +141,27 @@ class Session:
                 "Commit them, stash them, or add them to .gitignore.",
             )
 
-    def require(self, *states: State) -> None:
-        self.require_clean()
-        if self.run.state not in states:
-            raise NotYet(f"That command is out of order: the run is at {self.run.state}.", "Run the next command.")
-
-    def fire(self, event: Event) -> None:
-        self.run.state = TRANSITIONS[self.run.state][event]
+    def start_over(self) -> None:
+        """Take back every stage."""
+        self.run.stages, self.run.offer = {}, None
         self.save()
 
-    def finish(self, event: Event, **result: object) -> None:
-        """Record the stage at hand, and leave it."""
-        self.run.stages[self.stage] = {"status": event, **result}
-        self.fire(event)
+    def finish(self, status: str, **result: object) -> None:
+        """Record the stage that is due, as `green` or `skipped`."""
+        self.run.stages[self.stage] = {"status": status, **result}
+        self.save()
 
-    def saved(self) -> Run:
+    def saved(self) -> SavedRun:
         try:
-            return Run.model_validate(json.loads(self._file.read_bytes()))
-        except (OSError, ValueError) as error:
+            return SavedRun.model_validate(json.loads(self._file.read_bytes()))
+        except OSError as error:
             raise NotStarted(f"No run is recorded for the branch `{self.branch}`.", "Start one.") from error
+        except ValueError as error:
+            cause = f"The run on `{self.branch}` is from another version or damaged, so none of its results is kept."
+            raise NotStarted(cause, "Start a new one.") from error
 
     def save(self) -> None:
         write_atomic(self._file, json.dumps(self.run.model_dump(), indent=1))
-
-    def since(self) -> str:
-        """What the change is compared with: the merge base, or for a new trunk the empty tree."""
-        return self.run.fork or self.git.empty_tree()
-
-    def snapshots(self) -> tuple[CommitTree, CommitTree]:
-        """The code before and after the change."""
-        return CommitTree(self.git, self.since()), CommitTree(self.git, self.head)
 
     def changes(self) -> list[Change]:
         return self.git.changes(self.run.fork, self.head)
@@ -174,11 +169,6 @@ class Session:
     def behind(self) -> int:
         base = self.run.base and self.git.commit(self.run.base)
         return int(self.git.text("rev-list", "--count", f"{self.head}..{base}")) if base else 0
-
-    def unreviewed(self) -> int:
-        """How many commits lie below the change, and would still go out with its push."""
-        fork, remote = self.run.fork, self.policy.preflight.remote
-        return int(self.git.text("rev-list", "--count", fork, "--not", f"--remotes={remote}")) if fork else 0
 
     def _read_head(self) -> None:
         """Read the commit and its policy, which a rebase or a merge-back may have changed."""
@@ -211,19 +201,18 @@ class Session:
         return None if found in (self.branch, "HEAD") else found
 
     def _follow_head(self) -> None:
+        """Take back what no longer holds: the offer for another commit, and the stages too for other content."""
         run = self.run
-        policy = digest(asdict(self.policy))
-        if (run.head, run.settings) == (self.head, settings := digest(policy, run.base)):
-            self.save()
-            return
-        fork = run.base and self.git.fork_point(run.base)
-        snapshot = digest(self.tree, policy, fork and self.git.text("rev-parse", f"{fork}^{{tree}}"))
-        event: Event = "rewritten" if snapshot == run.snapshot else "changed"
-        if event == "changed":
-            if run.stages:
+        terms = digest(asdict(self.policy), run.intent)
+        settings = digest(terms, run.base)
+        if (run.head, run.settings) != (self.head, settings):
+            fork = run.base and self.git.fork_point(run.base)
+            snapshot = digest(self.tree, terms, fork and self.git.text("rev-parse", f"{fork}^{{tree}}"))
+            if fork == run.head and run.state == "PUSHED":
+                # What was accepted is in the base now.
+                run.waivers = {}
+            if snapshot != run.snapshot and run.stages:
                 self.notices.append("The content has changed, so the run starts over with what still holds.")
-            run.stages = {}
-        if fork == run.head and run.state == "PUSHED":
-            run.raised = []
-        run.head, run.fork, run.settings, run.snapshot, run.offer = self.head, fork, settings, snapshot, None
-        self.fire(event)
+                run.stages = {}
+            run.head, run.fork, run.settings, run.snapshot, run.offer = self.head, fork, settings, snapshot, None
+        self.save()

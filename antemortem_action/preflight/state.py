@@ -1,53 +1,14 @@
-"""The state of a run: the order of its stages, as one table, and what is saved between commands."""
+"""What is saved of a branch's run between commands."""
 
-from typing import Any, Literal
+from typing import Any
 
+from pydantic import ConfigDict
+
+from antemortem_action.committed.attestation import STAGES
 from antemortem_action.data import Data
-from antemortem_action.risks.model import Level
-
-# A state is named after the work that it waits for.
-State = Literal["RECON", "REVIEW", "DOCS", "LINT", "TEST", "GATE", "CONFIRM", "PUSHED"]
-# `changed`: the tree, the base's tree or the policy is another. `rewritten`: only the commit is.
-Event = Literal["green", "skipped", "changed", "rewritten"]
-
-START: State = "RECON"
-
-TRANSITIONS: dict[State, dict[Event, State]] = {
-    "RECON": {"green": "REVIEW", "skipped": "REVIEW", "changed": START, "rewritten": "RECON"},
-    "REVIEW": {"green": "DOCS", "changed": START, "rewritten": "REVIEW"},
-    "DOCS": {"green": "LINT", "changed": START, "rewritten": "DOCS"},
-    "LINT": {"green": "TEST", "skipped": "TEST", "changed": START, "rewritten": "LINT"},
-    "TEST": {"green": "GATE", "skipped": "GATE", "changed": START, "rewritten": "TEST"},
-    "GATE": {"green": "CONFIRM", "changed": START, "rewritten": "GATE"},
-    "CONFIRM": {"green": "PUSHED", "changed": START, "rewritten": "GATE"},
-    "PUSHED": {"changed": START, "rewritten": "GATE"},
-}
 
 
-class Promise(Data):
-    """A guard that a plan adopts. `recon` is None if the change leaves the plan's files alone, so that it may wait."""
-
-    id: str
-    plan: str
-    risk: str
-    guard: str
-    recon: str | None = None
-
-
-class Raised(Data):
-    """A high-severity finding. It outlives commits and restarts, until it is fixed or accepted."""
-
-    id: str
-    stage: str
-    place: str
-    message: str
-    manifest: str
-    status: Literal["open", "fixed", "accepted"] = "open"
-    reason: str = ""
-    by_gate: bool = False
-
-
-class Offer(Data):
+class PushOffer(Data):
     """The push that the user is asked to confirm. With `by_hand` there is no token: a person runs that command."""
 
     remote: str
@@ -60,33 +21,48 @@ class Offer(Data):
     compare_url: str | None = None
     opens_pull_request: bool = False
     pull_request: str | None = None
+    pushed: bool = False
 
 
-class Run(Data):
-    """What is saved of one branch's run.
+class Waiver(Data):
+    """The user's reason to accept a risk, and the files in which they saw it."""
 
-    `stages` hold for this `snapshot` alone. `receipts` are the last green reviews, which hold for their manifest.
-    `skips` say why a stage has no command. `command` is the `preflight run` that drives the run, with its flags.
+    reason: str
+    files: list[str]
+
+
+class SavedRun(Data):
+    """One branch's run.
+
+    `stages` are the finished ones, and hold for this `snapshot` alone. `open_findings` and `answer_files` are as the
+    gate last gave them. `waivers` are by the risk's id, and `skips` say why a stage has no command.
+    `command` is the `preflight run` that continues it, with its flags.
     """
+
+    model_config = ConfigDict(extra="forbid")
 
     intent: str
     base: str | None
-    state: State = START
+    command: str = "antemortem preflight run"
     head: str = ""
     fork: str | None = None
     settings: str = ""
     snapshot: str = ""
     stages: dict[str, dict[str, Any]] = {}
-    receipts: dict[str, dict[str, Any]] = {}
-    seen: list[str] = []
-    guards: list[Promise] = []
-    raised: list[Raised] = []
-    risk: Level = "low"
-    offer: Offer | None = None
+    open_findings: list[dict[str, Any]] = []
+    answer_files: list[str] = []
+    waivers: dict[str, Waiver] = {}
+    risk: str = "low"
+    offer: PushOffer | None = None
     skips: dict[str, str] = {}
-    command: str | None = None
     pull_request: bool = False
 
-    def unresolved(self, *stages: str) -> list[Raised]:
-        """The findings that these stages raised, and that are still open."""
-        return [each for each in self.raised if each.status == "open" and each.stage in stages]
+    @property
+    def state(self) -> str:
+        """The work that the run waits for: its first unfinished stage, then GATE and CONFIRM. At last, PUSHED."""
+        for stage in STAGES:
+            if stage not in self.stages:
+                return stage.upper()
+        if self.offer is None:
+            return "GATE"
+        return "PUSHED" if self.offer.pushed else "CONFIRM"

@@ -13,7 +13,7 @@ from antemortem_action.digest import digest
 from antemortem_action.errors import OutOfOrder, SetupError, named
 from antemortem_action.local.files import write_atomic
 from antemortem_action.local.git import Git
-from antemortem_action.preflight.rebase import move_branch, replay, to_the_end
+from antemortem_action.preflight.rebase import move_branch, replay, run_uninterrupted
 
 
 def uncommitted(git: Git, *paths: str) -> str:
@@ -76,9 +76,11 @@ class Worktree:
         # Both are recorded, since a kill may leave the worktree at either.
         self._write(branch, commit, *filter(None, [tip]))
         if tip is None or not self._exists():
-            to_the_end(self._owner, "worktree", "add", "--force", "--quiet", "--detach", str(self.folder), commit)
+            run_uninterrupted(
+                self._owner, "worktree", "add", "--force", "--quiet", "--detach", str(self.folder), commit
+            )
         elif tip != commit:
-            to_the_end(self.git, "switch", "--quiet", "--detach", commit)
+            run_uninterrupted(self.git, "switch", "--quiet", "--detach", commit)
 
     def remove(self) -> bool:
         """Delete the worktree, and say whether there was one. `merge_back` comes first."""
@@ -86,7 +88,7 @@ class Worktree:
             raise OutOfOrder(f"These are not committed: {edits}.", "Commit them there, or discard them.")
         found = self._tip() is not None
         if found:
-            to_the_end(self._owner, "worktree", "remove", "--force", str(self.folder))
+            run_uninterrupted(self._owner, "worktree", "remove", "--force", str(self.folder))
         self._record.unlink(missing_ok=True)
         return found
 

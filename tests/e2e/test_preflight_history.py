@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.preflight import CONFIG, Clone
+from tests.support.preflight import CONFIG, Clone, shown
 
 REUSABLE = CONFIG + 'worktree = "reusable"\n'
 GIT = shutil.which("git")
@@ -101,7 +101,7 @@ def test_a_rebase_that_would_lose_something_changes_nothing_and_the_run_can_go_o
     assert refused.code and said in refused.json["error"]["message"]
     assert (clone.git("rev-parse", "HEAD"), mine.read_text()) == (head, "mine")
     assert not clone.git("status", "--porcelain") and "\n" not in clone.git("worktree", "list")
-    assert clone.follow(refused).json["state"] == "REVIEW"
+    assert clone.follow(refused).json["state"] == "AWAITING_ANSWERS"
 
 
 def test_a_commit_that_the_user_makes_during_the_rebase_stays(clone):
@@ -120,7 +120,7 @@ def test_a_kill_around_a_rebase_leaves_the_old_branch_or_the_new(clone, words, w
     kill_at(clone, words, when)
     killed(clone, "--intent", "Add a feature", "--rebase")
     assert subjects(clone) == ["Change feature.py"] and not clone.git("status", "--porcelain")
-    assert again(clone, "--rebase").json["state"] == "REVIEW"
+    assert again(clone, "--rebase").json["state"] == "AWAITING_ANSWERS"
     assert clone.git("rev-parse", "HEAD~") == main and "\n" not in clone.git("worktree", "list")
 
 
@@ -157,7 +157,7 @@ def test_a_fix_in_the_worktree_is_merged_back_and_reviewed_even_from_inside_it(r
     fix = commit_in_worktree(clone)
     clone.root = clone.side
     assert clone.do("push", "--confirm", token).code == 3
-    assert [unit["path"] for unit in again(clone).json["data"]["units"]] == ["feature.py", "fix.py"]
+    assert "FIX = 1" in shown(again(clone))
     assert clone.git("rev-parse", "work") == fix and (owner / "fix.py").exists()
 
 
@@ -178,7 +178,7 @@ def test_a_fix_that_conflicts_stays_in_the_worktree_until_it_is_rebased_there(re
         assert refused.code == 4 and str(clone.side) in refused.json["error"]["fix"]
     assert [clone.git("-C", str(each), "rev-parse", "HEAD") for each in (clone.root, clone.side)] == [head, fix]
     clone.git("-C", str(clone.side), "rebase", "-q", "-Xtheirs", head)
-    assert again(clone).code == 0 and subjects(clone)[0] == "Fix feature.py"
+    assert shown(again(clone)) and subjects(clone)[0] == "Fix feature.py"
 
 
 def test_a_merge_back_does_not_overwrite_an_uncommitted_edit(reusing):

@@ -7,10 +7,8 @@ import pytest
 
 from antemortem_action.committed import attestation
 from tests.support import answers
-from tests.support.preflight import CONFIG, Clone
+from tests.support.preflight import CONFIG, FINDS, FIX, FIXED, QUOTE, Clone, shown
 
-HIGH = {"severity": "high", "path": "feature.py", "quote": "return 'the first feature'", "message": "It is wrong."}
-FIXED = [{"id": "f1", "status": "fixed", "reason": "the value is right now"}]
 TOKEN = "ghp_" + "a1B2" * 9
 RELEASED = Path(__file__).parents[1] / "fixtures/preflight-v1"
 
@@ -28,7 +26,7 @@ def test_a_clean_branch_takes_three_commands_and_stops_before_the_push(clone):
     assert [stage["status"] for stage in stages.values()] == ["skipped", "green", "green", "green", "green"]
 
 
-def test_a_clean_branch_with_a_plan_takes_at_most_four(clone):
+def test_a_clean_branch_with_a_plan_takes_at_most_five(clone):
     worries = [
         answers.risk(),
         answers.risk("Writers wait.", remediation="Copy the totals.", evidence=[answers.LOCKING]),
@@ -37,7 +35,7 @@ def test_a_clean_branch_with_a_plan_takes_at_most_four(clone):
     clone.plan()
     clone.commit()
     assert clone.walk(outcome=clone.begin()).json["state"] == "PUSHED"
-    assert clone.commands <= 4 and {"classification", "merge"} <= set(clone.asked) and "review" not in clone.asked
+    assert clone.commands <= 5 and {"classification", "merge", "review"} <= set(clone.asked)
 
 
 def test_a_plans_risk_that_the_code_handles_needs_no_guard_line(clone):
@@ -56,15 +54,16 @@ def test_a_plans_risk_that_the_code_handles_needs_no_guard_line(clone):
 def test_without_a_key_the_agent_judges_unless_a_provider_is_named(clone):
     del clone.env["ANTHROPIC_API_KEY"], clone.env["ANTHROPIC_BASE_URL"]
     assert clone.do("run", "--intent", "Add a feature", "--provider", "anthropic").reasons == {"not_evaluated"}
-    assert "docs" in clone.do("run").json["data"]["template"]
+    assert QUOTE["quote"] in shown(clone.do("run"))
 
 
-@pytest.mark.parametrize("part", ["findings", "docs"])
-def test_a_fix_takes_two_more(clone, part):
-    blocked = clone.follow(clone.begin(), **{part: [HIGH]})
-    assert (blocked.code, blocked.reasons) == (4, {"high_finding"})
-    clone.change("feature.py", "def feature():\n    return 2\n")
-    waiting = clone.follow(clone.follow(blocked), resolutions=FIXED)
+def test_a_fix_takes_two_more(clone):
+    clone.answers(review=FINDS)
+    blocked = clone.follow(clone.begin())
+    assert (blocked.code, blocked.reasons) == (4, {"code_has_risk"})
+    clone.change("feature.py", FIX)
+    clone.answers(review=FIXED)
+    waiting = clone.follow(clone.follow(blocked))
     assert clone.follow(waiting).json["state"] == "PUSHED" and clone.commands == 5
 
 
@@ -78,43 +77,30 @@ def test_a_failed_test_and_its_fix_take_two_more(tmp_path):
 
 def test_missing_commands_are_skipped_only_with_a_reason_which_is_asked_for_once(tmp_path):
     clone = Clone.first(tmp_path, "")
-    stopped = clone.follow(clone.begin(), skips={"lint": "has no linter", "test": ""})
-    assert stopped.json["state"] == "TEST" and "stage skip test" in stopped.json["next"]["command"]
-    clone.follow(clone.do("stage", "skip", "test", "--reason", "has no tests"))
+    stopped = clone.follow(clone.begin())
+    assert stopped.json["state"] == "LINT" and "stage skip lint" in stopped.json["next"]["command"]
+    assert "stage skip test" in clone.do("stage", "skip", "lint", "--reason", "has no linter").json["next"]["command"]
+    assert clone.follow(clone.do("stage", "skip", "test", "--reason", "has no tests")).json["state"] == "CONFIRM"
     clone.change("more.py", "x = 1\n")
     again = clone.do("run", "--provider", "agent")
-    assert "skips" not in again.json["data"]["template"]
     assert {"Skipped lint: has no linter", "Skipped test: has no tests"} <= set(
         clone.follow(again).json["data"]["gaps"]
     )
 
 
-def test_a_reason_does_not_skip_a_command_that_is_set(tmp_path):
-    clone = Clone.first(tmp_path, '[preflight]\nlint = "false"\n')
-    assert clone.follow(clone.begin(), skips={"lint": "it is slow"}).reasons == {"lint_failed"}
+def test_a_reason_does_not_skip_a_command_that_is_set_later(tmp_path):
+    clone = Clone.first(tmp_path, "")
+    clone.reviewed()
+    clone.do("stage", "skip", "lint", "--reason", "has no linter")
+    clone.change(".antemortem.toml", '[preflight]\nlint = "false"\n')
+    assert clone.walk().reasons == {"lint_failed"}
 
 
-def test_run_alone_passes_no_review_and_a_submission_for_an_earlier_commit_is_not_used(clone):
+def test_run_alone_passes_no_review_and_an_answer_for_an_earlier_commit_is_not_used(clone):
     first = clone.begin()
-    assert clone.begin().json["state"] == "REVIEW"
+    assert clone.begin().json["state"] == "AWAITING_ANSWERS"
     clone.change("feature.py", "other = 1\n")
-    again = clone.follow(first).json
-    assert again["state"] == "REVIEW" and "was not used" in " ".join(again["data"]["notices"])
-
-
-def test_an_unsound_docs_finding_records_nothing_and_the_file_stays_to_be_corrected(clone):
-    first = clone.begin()
-    refused = clone.follow(first, findings=[HIGH], docs=[HIGH | {"quote": "an invented line"}])
-    assert (refused.code, refused.json["next"]["command"]) == (1, first.json["next"]["command"])
-    assert Path(first.json["data"]["submission_file"]).exists()
-    assert clone.do("status").json["data"]["open_findings"] == []
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_submission_is_read_as_editors_save_it(clone, encoding):
-    data = clone.begin().json["data"]
-    Path(data["submission_file"]).write_text(json.dumps(data["template"], indent=1), encoding, newline="\r\n")
-    assert clone.do("run", "--provider", "agent").json["state"] == "CONFIRM"
+    assert "other = 1" in shown(clone.follow(first))
 
 
 def test_the_shared_flags_are_carried_to_the_next_command_and_to_status(clone):
@@ -133,7 +119,8 @@ def test_secrets_in_output_intent_and_findings_reach_no_reply_state_or_note(tmp_
     key = ["-----BEGIN PRIVATE KEY-----", *["MIIEv" + "a1B2" * 15] * 200, "-----END PRIVATE KEY-----"]
     clone.write("../output", "\n".join([*key, f"\x1b[31m{TOKEN}\x1b[0m", "the end"]))
     first = clone.do("run", "--intent", f"Use {TOKEN}", "--provider", "agent")
-    failed = clone.follow(first, findings=[HIGH | {"severity": "low", "message": f"It sends {TOKEN}."}])
+    clone.answers(review=answers.risks(answers.risk(f"It sends {TOKEN}.", "low", evidence=[QUOTE])))
+    failed = clone.follow(first)
     clone.write("../fine", "")
     clone.follow(failed)
     [state] = clone.root.glob(".git/antemortem-preflight/*.json")
@@ -148,13 +135,14 @@ def test_a_version_1_attestation_still_verifies():
     assert checked.fault is None and checked.gaps[0] == "Self-reported by the author or their agent: review, docs."
 
 
-def test_a_version_1_run_goes_on_with_its_open_finding(clone):
+def test_a_version_1_run_has_to_be_started_again_and_says_so(clone):
     clone.start()
     [state] = clone.root.glob(".git/antemortem-preflight/*.json")
     state.write_bytes((RELEASED / "run.json").read_bytes())
     resumed = clone.do("run", "--provider", "agent")
-    assert [each["id"] for each in resumed.json["data"]["open_findings"]] == ["f1"]
-    assert clone.follow(resumed, resolutions=FIXED).code == 1
+    assert resumed.code == 3 and "another version" in resumed.json["error"]["message"]
+    assert "run --intent" in resumed.json["next"]["command"]
+    assert "another version" in clone.begin().json["data"]["notices"][0]
 
 
 class TestPullRequest:

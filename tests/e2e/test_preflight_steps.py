@@ -4,16 +4,12 @@ import os
 import pytest
 
 from tests.support import answers
-from tests.support.preflight import CONFIG, NOTES, Clone
+from tests.support.preflight import CONFIG, NOTES, Clone, gaps, shown
 
 
 @pytest.fixture
 def clone(tmp_path):
     return Clone.first(tmp_path)
-
-
-def gaps(outcome):
-    return " ".join(outcome.json["data"]["gaps"])
 
 
 def test_following_next_gets_a_blocked_plan_and_its_code_pushed_and_a_fresh_clone_verifies_it(clone):
@@ -36,11 +32,20 @@ def test_following_next_gets_a_blocked_plan_and_its_code_pushed_and_a_fresh_clon
 
 @pytest.mark.parametrize("command", ["gate", "push --confirm x", "stage run lint", "stage run test"])
 def test_a_command_out_of_order_names_the_legal_one(clone, command):
-    assert " start " in clone.do(*command.split()).json["next"]["command"]
-    due = clone.start().json["next"]
+    assert " run --intent " in clone.do(*command.split()).json["next"]["command"]
+    due = clone.start().json["next"]["command"]
     refused = clone.do(*command.split())
-    assert (refused.code, refused.json["next"]) == (3, due)
-    assert "antemortem preflight context" in clone.run("preflight", *command.split()).err
+    assert (refused.code, refused.json["next"]["command"]) == (3, due)
+    assert "antemortem preflight run --provider agent" in clone.run("preflight", *command.split()).err
+
+
+def test_the_single_steps_reach_the_push(clone):
+    assert clone.start().code == clone.do("context").code == 3
+    assert clone.reviewed().json["state"] == "LINT"
+    steps = ("context", "submit", "stage run lint", "stage run test")
+    assert [clone.do(*step.split()).json["state"] for step in steps] == ["LINT", "LINT", "TEST", "GATE"]
+    token = clone.do("gate").json["data"]["push"]["token"]
+    assert clone.do("push", "--confirm", token).json["state"] == "PUSHED" and clone.on_remote("work")
 
 
 def test_a_blocked_recon_does_not_advance(clone):
@@ -57,7 +62,7 @@ def test_a_required_plan_that_is_absent_is_no_skip(tmp_path):
 
 
 def test_a_dirty_tree_stops_the_run_and_loses_nothing(clone):
-    clone.walk("GATE")
+    clone.walk("CONFIRM")
     stray = clone.write("stray.txt", "x")
     assert clone.do("gate").code == 3
     stray.unlink()
@@ -69,7 +74,7 @@ def test_a_new_commit_takes_back_the_stages_and_the_token(clone):
     clone.change("feature.py", "other = 1\n")
     assert clone.do("push", "--confirm", token).code == 3
     assert set(clone.do("status").json["data"]["stages"].values()) == {"pending"}
-    assert clone.do("context").json["state"] == "REVIEW"
+    assert clone.do("context").json["state"] == "AWAITING_ANSWERS"
 
 
 def test_a_rewrite_with_the_same_tree_needs_only_the_gate(clone):
@@ -83,7 +88,7 @@ def test_a_rewrite_with_the_same_tree_needs_only_the_gate(clone):
 def test_a_rebase_over_unrelated_work_keeps_recon_and_review_and_runs_the_commands_again(clone):
     clone.plan()
     clone.commit()
-    clone.walk("GATE")
+    clone.walk("CONFIRM")
     other = clone.teammate()
     other.change("unrelated.py", "x = 1\n")
     other.git_push("main")
@@ -95,7 +100,7 @@ def test_a_rebase_over_unrelated_work_keeps_recon_and_review_and_runs_the_comman
 
 
 @pytest.mark.parametrize(
-    ("command", "shown"),
+    ("command", "printed"),
     [
         ("seq 100000; exit 3", "100000"),
         ("no-such-linter", "no-such-linter"),
@@ -104,16 +109,16 @@ def test_a_rebase_over_unrelated_work_keeps_recon_and_review_and_runs_the_comman
         ("echo begun; sleep 30", "begun"),
     ],
 )
-def test_a_command_that_fails_hangs_or_changes_the_tree_is_not_green(tmp_path, command, shown):
+def test_a_command_that_fails_hangs_or_changes_the_tree_is_not_green(tmp_path, command, printed):
     clone = Clone.first(tmp_path, f'[preflight]\nlint = "{command}"\ntimeout = {1 if "sleep" in command else 60}\n')
     outcome = clone.walk()
     assert (outcome.code, outcome.json["state"], outcome.reasons) == (4, "LINT", {"lint_failed"})
-    assert shown in outcome.json["data"]["output"] and len(outcome.json["data"]["output"]) < 9000
+    assert printed in outcome.json["data"]["output"] and len(outcome.json["data"]["output"]) < 9000
 
 
 def test_a_missing_command_is_an_error_or_a_visible_skip_and_a_set_one_cannot_be_skipped(tmp_path):
     clone = Clone.first(tmp_path, '[preflight]\ntest = "true"\n')
-    clone.walk("LINT")
+    clone.reviewed()
     assert clone.do("stage", "run", "lint").code == 2
     assert clone.do("stage", "skip", "lint", "--reason", "<why there is none>").code == 2
     assert clone.do("stage", "skip", "lint", "--reason", "has no linter").code == 0
@@ -129,7 +134,7 @@ def test_a_missing_command_is_an_error_or_a_visible_skip_and_a_set_one_cannot_be
 def test_tests_are_skipped_only_for_docs_and_ci(clone, path, tests):
     clone.git("switch", "-qc", "small", "main")
     clone.change(path, "text\n")
-    assert clone.walk("GATE").json["data"]["stages"]["test"] == tests
+    assert clone.walk("CONFIRM").json["data"]["stages"]["test"] == tests
 
 
 def test_a_throwaway_worktree_holds_only_the_commit_and_is_removed(tmp_path):
@@ -141,7 +146,7 @@ def test_a_throwaway_worktree_holds_only_the_commit_and_is_removed(tmp_path):
 
 def test_status_resumes_after_a_kill(tmp_path):
     clone = Clone.first(tmp_path, '[preflight]\nlint = "kill -9 $PPID"\n')
-    due = clone.walk("LINT").json["next"]
+    due = clone.reviewed().json["next"]
     assert clone.spawn("preflight", "stage", "run", "lint").code == -9
     assert clone.do("status").json["next"] == due
 
@@ -153,7 +158,7 @@ def test_a_second_command_in_the_same_worktree_is_refused(tmp_path):
 
 def test_linked_worktrees_have_their_own_runs_and_share_the_hook(clone):
     clone.do("init")
-    clone.walk("LINT")
+    clone.reviewed()
     first, second = clone.root, clone.root.with_name("linked")
     clone.git("worktree", "add", "-qb", "second", str(second), "main")
     clone.root = second
@@ -168,8 +173,7 @@ def test_the_first_push_of_a_trunk_reviews_all_of_it(tmp_path):
     clone = Clone(tmp_path / "clone", tmp_path / "remote.git")
     clone.git("init", "-q", "--bare", str(clone.remote))
     clone.change(".antemortem.toml", CONFIG)
-    clone.start()
-    assert [unit["change"] for unit in clone.do("context").json["data"]["units"]] == ["added"]
+    assert 'lint = "true"' in shown(clone.start())
     assert clone.walk().json["state"] == "PUSHED"
 
 
@@ -228,10 +232,10 @@ def test_a_file_name_that_is_not_unicode_is_reviewed(clone):
 
 
 def test_commits_below_a_base_that_the_remote_lacks_are_a_gap(clone):
-    assert "Not reviewed" not in gaps(clone.walk("GATE"))
+    assert "Not reviewed" not in gaps(clone.walk("CONFIRM"))
     clone.git("switch", "-qc", "stacked")
     clone.change("more.py", "MORE = 1\n")
-    stacked = clone.walk("GATE", clone.do("start", "--intent", "Add more", "--base", "work"))
+    stacked = clone.walk("CONFIRM", clone.do("start", "--intent", "Add more", "--base", "work"))
     assert "Not reviewed: 1 " in gaps(stacked)
 
 
@@ -245,18 +249,19 @@ def test_a_relative_base_means_the_commit_that_it_named_at_the_start(clone, remo
         clone.git("remote", "set-head", "origin", "main")
     clone.do("start", "--intent", "Add a feature", "--base", "HEAD~1")
     clone.change("more.py", "MORE = 1\n")
-    assert [unit["path"] for unit in clone.do("context").json["data"]["units"]] == ["feature.py", "more.py"]
+    diff = shown(clone.do("context"))
+    assert "the first feature" in diff and "MORE = 1" in diff and "SECOND" not in diff
 
 
 def test_start_reviews_what_a_rewound_base_has_lost(clone):
     clone.git("push", "-q", "origin", "work:main")
     clone.change("more.py", "MORE = 1\n")
-    clone.walk("GATE")
+    clone.walk("CONFIRM")
     clone.git("push", "-qf", "origin", "main")
-    assert clone.start().json["state"] == "REVIEW"
+    assert "the first feature" in shown(clone.start())
 
 
-@pytest.mark.parametrize(("setting", "state"), [("block", "RECON"), ("inform", "REVIEW")])
+@pytest.mark.parametrize(("setting", "state"), [("block", "RECON"), ("inform", "LINT")])
 def test_a_ghost_that_comes_back_holds_recon_up_as_it_does_the_gate(tmp_path, setting, state):
     with Clone.first(tmp_path, f'returned_ghosts = "{setting}"\n{CONFIG}') as clone:
         clone.answers(classification=answers.classification(answers.ghost("t1"), answers.ghost("t2")))
@@ -264,13 +269,13 @@ def test_a_ghost_that_comes_back_holds_recon_up_as_it_does_the_gate(tmp_path, se
     clone.commit()
     clone.git("push", "-q", "origin", "work:main")
     clone.change("app.py", answers.SOURCE.replace("with LOCK:", "if amount:"))
-    started = clone.start()
+    started = clone.reviewed()
     assert started.json["state"] == state and "app.py" in started.out
 
 
 def test_a_command_ends_with_a_preflight_that_is_terminated(tmp_path):
     clone = Clone.first(tmp_path, '[preflight]\nlint = "echo $$ > ../pid; sleep 0.2; kill $PPID; exec sleep 5"\n')
-    clone.walk("LINT")
+    clone.reviewed()
     assert clone.spawn("preflight", "stage", "run", "lint").code
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)

@@ -12,6 +12,10 @@ from tests.support.project import Repo
 
 CONFIG = '[preflight]\nlint = "true"\ntest = "true"\n'
 NOTES = "refs/notes/antemortem"
+QUOTE = {"path": "feature.py", "quote": "return 'the first feature'", "line": 2}
+FINDS = answers.risks(answers.risk("The feature returns the wrong value.", "high", evidence=[QUOTE]))
+FIX = "def feature():\n    return 'the right value'\n"
+FIXED = answers.for_each(lambda id: answers.ghost(id, [QUOTE | {"quote": "return 'the right value'"}]))
 
 
 class Clone(Repo):
@@ -67,13 +71,11 @@ class Clone(Repo):
         """`preflight run`, with the agent as the judge."""
         return self.do("run", "--intent", "Add a feature", "--provider", "agent", *flags)
 
-    def follow(self, outcome, **parts):
-        """Do as the reply says, with these parts in the review, and run its next command."""
+    def follow(self, outcome):
+        """Answer the reply's requests, and run its next command."""
         reply = outcome.json
         for request in reply["data"].get("requests", []):
-            self._answer(request)
-        if "template" in reply["data"]:
-            Path(reply["data"]["submission_file"]).write_text(json.dumps(reply["data"]["template"] | parts))
+            Path(request["answer"]).write_text(json.dumps(self.answer_to(request)))
         return self.run(*shlex.split(reply["next"]["command"])[1:])
 
     def advance_main(self, path="unrelated.py", content="x = 1\n"):
@@ -88,13 +90,17 @@ class Clone(Repo):
         self.write(f"../bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
         self.env["PATH"] = f"{self.root.with_name('bin')}:{self.env['PATH']}"
 
-    def submit(self, **parts):
-        data = self.do("context").json["data"]
-        Path(data["submission_file"]).write_text(json.dumps(data["template"] | parts))
-        return self.do("submit")
+    def reviewed(self):
+        """The single steps up to LINT."""
+        outcome = self.start()
+        while requests := outcome.json["data"].get("requests"):
+            for request in requests:
+                Path(request["answer"]).write_text(json.dumps(self.answer_to(request)))
+            outcome = self.do("submit")
+        return outcome
 
     def walk(self, until="PUSHED", outcome=None):
-        """Follow `next` with clean reviews, up to this state or to the first blocker or error."""
+        """Follow `next` up to this state or to the first blocker or error."""
         outcome = outcome or self.start()
         for _ in range(30):
             reply = outcome.json
@@ -103,8 +109,18 @@ class Clone(Repo):
             outcome = self.follow(outcome)
         raise AssertionError(f"The run does not reach {until}: {outcome.out}")
 
-    def _answer(self, request):
+    def answer_to(self, request):
         task = Path(request["request"]).read_text()
         prompt = SimpleNamespace(kind=task.split()[-1], task=task, text=Path(request["context"]).read_text() + task)
         self.asked.append(prompt.kind)
-        Path(request["answer"]).write_text(json.dumps(self.answer(prompt)))
+        return self.answer(prompt)
+
+
+def shown(outcome):
+    """All that the reply's requests give the agent to read."""
+    requests = outcome.json["data"]["requests"]
+    return "".join(Path(each[part]).read_text() for each in requests for part in ("context", "request"))
+
+
+def gaps(outcome):
+    return " ".join(outcome.json["data"]["gaps"])

@@ -11,9 +11,9 @@ from antemortem_action.errors import Failure, SetupError
 
 _MODULES = {
     **dict.fromkeys(("init", "uninstall", "skill"), "setup"),
-    "run": "running",
+    "run": "run",
     **dict.fromkeys(("start", "context", "submit", "stage", "gate", "push", "status", "clean"), "steps"),
-    **dict.fromkeys(("verify", "hook"), "verifying"),
+    **dict.fromkeys(("verify", "hook"), "verify"),
 }
 
 

@@ -16,7 +16,6 @@ PREFLIGHT = "antemortem preflight"
 STATUS = f"{PREFLIGHT} status"
 RUN = f"{PREFLIGHT} run"
 BEGIN = f'{RUN} --intent "<what the change is for>"'
-START = f'{PREFLIGHT} start --intent "<what the change is for>"'
 
 
 def repository() -> Git:

@@ -1,1 +1,1 @@
-"""The stages of a run, in their order: plans, review, commands, push."""
+"""The stages of a run, in their order: review, commands, push."""

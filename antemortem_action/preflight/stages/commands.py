@@ -30,6 +30,7 @@ DOCS = (
 )
 _CI = ("/.github/workflows/*.yml", "/.github/workflows/*.yaml", "/.gitlab-ci.yml", "/.circleci/config.yml")
 _COLOR = re.compile(r"\x1b\[[;?0-9]*[a-zA-Z]")
+_REASON_LENGTH = 2000
 _SHOWN_BYTES = 8000
 # More is kept than shown, since a secret that is cut in two could not be masked.
 _KEPT_BYTES = 100_000
@@ -45,24 +46,16 @@ class Failed:
 
 
 def configured(session: Session, stage: str) -> str | None:
+    """The stage's command, if it has one."""
     settings = session.policy.preflight
-    return ((settings.lint if stage == "lint" else settings.test) or "").strip() or None
-
-
-def undecided(session: Session) -> list[str]:
-    """The stages that are needed, and have neither a command nor a reason to be skipped."""
-    needed = ["lint"] if _only_docs(session) else ["lint", "test"]
-    return [stage for stage in needed if not configured(session, stage) and stage not in session.run.skips]
+    return ({"lint": settings.lint, "test": settings.test}.get(stage) or "").strip() or None
 
 
 def run_all(session: Session) -> Failed | None:
-    """Run or skip the stages that are due, up to one that fails or is undecided."""
-    while session.run.state in ("LINT", "TEST") and session.stage not in undecided(session):
-        if session.stage == "test" and _only_docs(session):
-            skip_needless_tests(session)
-        elif not configured(session, session.stage):
-            skip_stage(session, session.run.skips[session.stage])
-        elif failed := run_stage(session):
+    """Run or skip the stages that are due, up to one that fails, or has neither a command nor a reason."""
+    skip_due(session)
+    while configured(session, session.stage):
+        if failed := run_stage(session):
             return failed
     return None
 
@@ -88,21 +81,28 @@ def run_stage(session: Session) -> Failed | None:
         fix = "Commit what it rewrites, and add what it generates to .gitignore."
         return Failed(f"`{command}` changed {left}, so it did not check this commit.", fix, output.tail)
     session.finish("green", command=command, exit_code=0, output_sha256=output.hash.hexdigest())
+    skip_due(session)
     return None
 
 
-def skip_stage(session: Session, reason: str) -> None:
-    if command := configured(session, session.stage):
-        raise SetupError(f"This stage has a command, `{mask(command)}`, and so cannot be skipped.", "Run it.")
+def skip(session: Session, stage: str, reason: str) -> None:
+    """Keep the reason why a stage has no command, for all of this branch's commits."""
+    if command := configured(session, stage):
+        raise SetupError(f"The {stage} stage has a command, `{mask(command)}`, and so cannot be skipped.", "Run it.")
     if is_placeholder(reason):
         raise SetupError("A skip takes a reason.", "Say why this repository has no such command.")
-    session.run.skips[session.stage] = mask(reason)
-    session.finish("skipped", reason=mask(reason))
+    session.run.skips[stage] = mask(reason)[:_REASON_LENGTH]
+    session.save()
+    skip_due(session)
 
 
-def skip_needless_tests(session: Session) -> None:
-    if session.run.state == "TEST" and _only_docs(session):
+def skip_due(session: Session) -> None:
+    """Pass over the stages that are due and have nothing to run."""
+    if session.stage == "test" and _only_docs(session):
         session.finish("skipped", reason="Only docs or CI files changed.")
+    elif session.stage in session.run.skips and not configured(session, session.stage):
+        session.finish("skipped", reason=session.run.skips[session.stage])
+        skip_due(session)
 
 
 def _only_docs(session: Session) -> bool:

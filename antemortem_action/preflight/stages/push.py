@@ -11,7 +11,7 @@ from antemortem_action.local.git import GitError
 from antemortem_action.masking import mask
 from antemortem_action.preflight import notes, pull_request
 from antemortem_action.preflight.session import Session
-from antemortem_action.preflight.state import Offer
+from antemortem_action.preflight.state import PushOffer
 from antemortem_action.render.text import one_line
 
 _COMMITS_SHOWN = 100
@@ -28,19 +28,19 @@ def note(session: Session) -> bytes:
     return attestation.compose(session.head, session.tree, run.stages, **facts)
 
 
-def gate(session: Session) -> Offer:
+def gate(session: Session) -> None:
     """Write the attestation, and offer the push. One that would replace commits is always for a person."""
     git, settings, ref = session.git, session.policy.preflight, f"refs/heads/{session.branch}"
     notes.write(git, session.head, note(session))
     url = _url(session)
-    tip = _meet_remote(session, url).get(ref)
+    tip = _sync_notes(session, url).get(ref)
     replaces = tip if tip and git.maybe("merge-base", "--is-ancestor", tip, session.head) is None else None
     since = [f"^{tip}"] if tip and not replaces else ["--not", f"--remotes={settings.remote}"]
     log = git.text("rev-list", "--oneline", session.head, *since, "--").splitlines()
     if len(log) > _COMMITS_SHOWN:
         log[_COMMITS_SHOWN:] = [f"and {len(log) - _COMMITS_SHOWN:,} more"]
     target = _target(session)
-    offer = Offer(
+    offer = PushOffer(
         remote=settings.remote,
         url=re.sub(r"(?<=://)[^/]*@", "", url),
         branch=session.branch,
@@ -55,10 +55,7 @@ def gate(session: Session) -> Offer:
     else:
         offer.token = _token(session, url)
     session.run.offer = offer
-    if session.run.state == "GATE":
-        session.fire("green")
     session.save()
-    return offer
 
 
 def push(session: Session, token: str | None) -> None:
@@ -67,41 +64,38 @@ def push(session: Session, token: str | None) -> None:
     if offer and offer.by_hand:
         raise Unconfirmed("Only a person may make this push.", f"Ask the user to run: {offer.by_hand}")
     if not offer or not token == offer.token == _token(session, url):
-        raise Unconfirmed("The token is not the one for this commit and remote.", "Run the gate for its summary.")
+        raise Unconfirmed("The token is not the one for this commit and remote.", "Ask for the push summary again.")
     notes.write(session.git, session.head, note(session))
-    theirs = _meet_remote(session, url).get(NOTES_REF)
+    theirs = _sync_notes(session, url).get(NOTES_REF)
     for attempt in range(1, _ATTEMPTS + 1):
         try:
             session.git.raw(*_push(session))
             break
         except GitError:
             # Only a teammate's notes, pushed a moment before ours, are a reason to try again.
-            before, theirs = theirs, _meet_remote(session, url).get(NOTES_REF)
+            before, theirs = theirs, _sync_notes(session, url).get(NOTES_REF)
             if theirs == before or attempt == _ATTEMPTS:
                 raise
     if session.git.maybe("config", f"branch.{session.branch}.remote") is None:
         session.git.maybe("branch", f"--set-upstream-to={session.policy.preflight.remote}/{session.branch}")
-    session.fire("green")
+    offer.pushed = True
+    session.save()
 
 
-def notice_arrival(session: Session) -> None:
+def detect_push(session: Session) -> None:
     """Record a push that a person made, or that we made just before a kill."""
-    git, remote = session.git, session.policy.preflight.remote
-    tracked = git.commit(f"refs/remotes/{remote}/{session.branch}")
-    if session.run.state == "CONFIRM" and tracked == session.head:
-        refs = _meet_remote(session, _url(session))
-        if (
-            refs.get(f"refs/heads/{session.branch}") == tracked
-            and NOTES_REF in refs
-            and notes.is_on_remote(git, session.head)
-        ):
-            session.fire("green")
+    git, offer, head = session.git, session.run.offer, session.head
+    if offer and not offer.pushed and git.commit(f"refs/remotes/{offer.remote}/{offer.branch}") == head:
+        refs = _sync_notes(session, _url(session))
+        if refs.get(f"refs/heads/{offer.branch}") == head and NOTES_REF in refs and notes.is_on_remote(git, head):
+            offer.pushed = True
+            session.save()
 
 
 def open_pull_request(session: Session) -> None:
     """Open the pull request of a pushed branch, if one is wanted. If that fails, a notice says why."""
     run, offer = session.run, session.run.offer
-    if run.state != "PUSHED" or not offer or offer.pull_request or not _wants_pull_request(session):
+    if not offer or not offer.pushed or offer.pull_request or not _wants_pull_request(session):
         return
     target = _target(session)
     if target is None:
@@ -139,7 +133,7 @@ def _url(session: Session) -> str:
     return url
 
 
-def _meet_remote(session: Session, url: str) -> dict[str, str]:
+def _sync_notes(session: Session, url: str) -> dict[str, str]:
     """The remote's tips of the branch and the notes. Its notes are merged into ours, so that ours can be pushed."""
     refs = notes.remote_refs(session.git, url, f"refs/heads/{session.branch}")
     if NOTES_REF in refs:

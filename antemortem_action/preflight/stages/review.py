@@ -1,264 +1,197 @@
-"""The review and docs stages. The agent reports; code verifies the quotes and derives what was covered."""
+"""The recon, review and docs stages. One run of the gate decides all three, whether a model or the agent answers."""
 
-import json
-import posixpath
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError
-
-from antemortem_action.data import Data
-from antemortem_action.digest import digest
-from antemortem_action.errors import ContentError, SetupError, named
-from antemortem_action.evidence.citation import Citation, UnverifiedQuote
+from antemortem_action import pipeline
+from antemortem_action.errors import SetupError, named
+from antemortem_action.gate.report import Blocker, Report, RunMetadata
+from antemortem_action.local.commit import CommitTree
 from antemortem_action.masking import mask
-from antemortem_action.plan.places import is_plan_path
-from antemortem_action.policy.patterns import report_path
+from antemortem_action.plan.model import GuardLine
+from antemortem_action.plan.places import PlanFile
+from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.session import Session
-from antemortem_action.preflight.state import Promise, Raised
-from antemortem_action.preflight.units import Units
+from antemortem_action.preflight.stages.commands import DOCS
+from antemortem_action.preflight.state import Waiver
 from antemortem_action.risks.guards import is_placeholder
-from antemortem_action.risks.model import Level
+from antemortem_action.risks.model import Risk
 
-_AGAIN = "Correct the submission, and submit it again."
-
-
-# The agent's words end in the attestation, which is pushed.
-_Words = Annotated[str, Field(max_length=1000), AfterValidator(mask)]
-
-
-class StaleSubmission(ContentError):
-    """The submission cannot be corrected without a look at the change as it is now."""
+_INTENT = "the intent"
+_AGENT = "agent"
+_USER = "the user"
+_DOCS_STAY_TRUE = (
+    "The documentation has to stay true: look up what the README and the docs say of whatever this change alters, "
+    "and raise each passage that is now wrong or incomplete, with a quote of it."
+)
 
 
-class OtherChange(StaleSubmission):
-    """The submission was written for another diff or stage."""
-
-
-class _Strict(Data):
-    model_config = ConfigDict(extra="forbid")
-
-
-class _Quoted(_Strict):
-    path: Annotated[str, AfterValidator(posixpath.normpath)] = ""
-    quote: str = ""
-    line: int = 0
-
-
-class _Finding(_Quoted):
-    severity: Level
-    message: _Words = Field(min_length=3)
-    unit: str = ""
-
-
-class _GuardAnswer(_Quoted):
-    id: str
-    status: Literal["present", "missing", "deferred"]
-    reason: _Words = ""
-
-
-class _Resolution(_Strict):
-    id: str
-    status: Literal["fixed", "accepted"]
-    reason: _Words
-
-
-class _Submission(_Strict):
-    """With `docs`, a submission for the review stage also answers the docs stage."""
-
-    manifest: str
-    examined: Literal["all"]
-    findings: list[_Finding] = Field(max_length=100)
-    docs: list[_Finding] | None = Field(default=None, max_length=100)
-    skips: dict[Literal["lint", "test"], _Words] = {}
-    guards: list[_GuardAnswer] = []
-    resolutions: list[_Resolution] = []
+def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
+    """Run the gate on the session's commit, record the stages that it passes, and return what blocks."""
+    run = _on_commit(session, run)
+    found = pipeline.find_plans(run)
+    if found.code:
+        found = replace(found, plans=[*found.plans, _intent_as_plan(session.run.intent)])
+    report = pipeline.check(run, found)
+    if _drop_outgrown_waivers(session, report):
+        return run_gate(session, run)
+    session.notices += report.notices
+    session.run.risk = report.risk
+    in_code = [report.risk_of(blocker) for blocker in report.blocking if blocker.reason == "code_has_risk"]
+    if report.evaluated or in_code:
+        session.run.open_findings = [
+            {"id": risk.id, "files": _files(risk), **_finding(risk)} for risk in in_code if risk
+        ]
+    session.start_over()
+    if all(_is_about_code(blocker, report) for blocker in report.blocking):
+        _pass_recon(session, report)
+    if report.passed:
+        _pass_review_and_docs(session, report)
+    return [_explained(blocker, report, session.run.command) for blocker in report.blocking]
 
 
 def accept(session: Session, name: str, reason: str) -> None:
-    """Close an open finding, on the user's word that its risk is acceptable."""
-    raised = next((each for each in session.run.raised if each.id == name and each.status != "fixed"), None)
-    if raised is None:
-        known = named(each.id for each in session.run.unresolved("review", "docs")) or "none"
-        cause = f"`{name}` is no open finding of a review. Those are: {known}."
+    """Keep the user's waiver of a risk in the code, for the gate's next runs. `name` is an id, or `PLAN:ID`."""
+    known = {each["id"]: each["files"] for each in session.run.open_findings}
+    known |= {key: waiver.files for key, waiver in session.run.waivers.items() if key not in known}
+    files = known.get(name, known.get(name.rpartition(":")[2]))
+    if files is None:
+        cause = f"`{name}` is no open finding of the review. Those are: {named(known) or 'none'}."
         raise SetupError(cause, "Name one of them. A plan's risk is accepted in the plan, under Accepted risks.")
     if is_placeholder(reason):
         raise SetupError(f"Accepting {name} takes a reason.", "Say why the user finds the risk acceptable.")
-    raised.status, raised.reason = "accepted", mask(reason)[:1000]
-    session.save()
+    session.run.waivers[name] = Waiver(reason=mask(reason)[:1000], files=files)
+    session.start_over()
 
 
-class Review:
-    """The agent's review of the change. A `manifest` is a digest of all that a stage has to examine."""
+def _drop_outgrown_waivers(session: Session, report: Report) -> bool:
+    """Forget each waiver whose risk is now found in a file that the user did not see it in. True if there was one."""
+    found = {risk.id: _files(risk) for plan in report.documents for risk in plan.risks if risk.in_code}
+    before = session.run.waivers
+    session.run.waivers = {
+        name: each for name, each in before.items() if set(found.get(name.rpartition(":")[2], ())) <= set(each.files)
+    }
+    return session.run.waivers != before
 
-    def __init__(self, session: Session) -> None:
-        run = session.run
-        self._session, self._run = session, run
-        self.units = Units(session)
-        self._digests = [unit.digest for unit in self.units.by_id.values()]
-        for raised in run.raised:
-            # A reset or a revert has taken the fix away.
-            if raised.status == "fixed" and raised.manifest == self.manifest(raised.stage):
-                raised.status = "open"
 
-    def promises(self, stage: str) -> list[Promise]:
-        return self._run.guards if stage == "review" else []
+def _on_commit(session: Session, run: pipeline.Run) -> pipeline.Run:
+    """The run, with the commit in place of the working tree, the user's waivers, and the review on."""
+    git = session.git
+    base, head = CommitTree(git, session.run.fork or git.empty_tree()), CommitTree(git, session.head)
+    branch = run.branch or pipeline.Branch(base, ())
+    branch = replace(
+        branch,
+        base=base,
+        changes=session.changes(),
+        mentions={**branch.mentions, _INTENT: session.run.intent},
+        waivers=[GuardLine(name, each.reason, 0, waiver=True, by=_USER) for name, each in session.run.waivers.items()],
+    )
+    return replace(run, snapshot=head, policy=replace(session.policy, review=True), branch=branch)
 
-    def manifest(self, stage: str) -> str:
-        return digest(stage, self._digests, [(each.plan, each.guard, each.recon) for each in self.promises(stage)])[:16]
 
-    def is_due(self, stage: str = "review") -> bool:
-        """Whether a stage has an open finding, or no receipt for these very units and guards."""
-        receipt = self._run.receipts.get(stage, {})
-        return receipt.get("manifest") != self.manifest(stage) or bool(self._run.unresolved(stage))
+def _intent_as_plan(intent: str) -> PlanFile:
+    """What the review is told beside any plans. Like a merged plan, it is not analysed."""
+    text = f"{intent}\n\n{_DOCS_STAY_TRUE}\n"
+    plan = PlanFile(_INTENT, text.encode(errors="replace"), is_description=True, guards_only=True)
+    return replace(plan, merged=plan)
 
-    def carry(self) -> list[str]:
-        """Pass the stages whose receipts still hold, and name them."""
-        passed = []
-        while (stage := self._session.stage) in ("review", "docs") and not self.is_due(stage):
-            receipt = self._run.receipts[stage]
-            self._session.finish("green", **receipt, judge="agent", gaps=list(self.gaps(stage, receipt["guards"])))
-            passed.append(stage)
-        return passed
 
-    def submit(self, data: bytes) -> list[dict[str, str]]:
-        """Record a submission, and return what blocks. Nothing is recorded unless all of it is sound."""
-        given, due = _parse(data), self._session.stage
-        if given.manifest != self.manifest(due):
-            raise OtherChange(
-                f"The submission was written for another diff or stage: the {due} stage of this change has the "
-                f"manifest {self.manifest(due)}, and the submission has {given.manifest[:16]!r}.",
-                "Read the change as it is now, and fill in its template.",
+def _is_about_code(blocker: Blocker, report: Report) -> bool:
+    """Whether it holds up the review stage, and not recon."""
+    unfinished = [gap.cause for plan in report.documents for gap in plan.gaps if gap.task == "review"]
+    return blocker.reason in ("code_has_risk", "guard_not_kept") or blocker.message in unfinished
+
+
+def _explained(blocker: Blocker, report: Report, command: str) -> Blocker:
+    """The blocker with its risk spelt out, since a preflight reply does not hold the report."""
+    update: dict[str, str | None] = {"document": None, "path": None} if blocker.document == _INTENT else {}
+    if risk := report.risk_of(blocker):
+        said = [blocker.message, risk.statement, risk.deciding[0]]
+        if risk.in_code:
+            said += [f"It is at {_place(risk)}.", risk.fix]
+        update["message"] = " ".join(filter(None, said))
+        if blocker.document == _INTENT and blocker.reason == "code_has_risk":
+            update["fix"] = (
+                f'Fix the code, and commit. If the user accepts the risk: {command} --accept {risk.id} "<why>"'
             )
-        findings = {due: given.findings}
-        if given.docs is not None:
-            findings["docs"] = findings.get("docs", []) + given.docs
-        receipts = {stage: self._receipt(stage, found, given) for stage, found in findings.items()}
-        for resolution in given.resolutions:
-            self._resolve(resolution, list(findings))
-        blocking = []
-        for stage, receipt in receipts.items():
-            for finding in receipt["findings"]:
-                self._raise(stage, finding)
-            if blockers := list(self._blocking(stage, receipt["guards"])):
-                self._run.receipts.pop(stage, None)
-                blocking += blockers
-            else:
-                self._run.receipts[stage] = receipt
-        self._run.seen = self._digests
-        self._run.skips |= {stage: reason for stage, reason in given.skips.items() if not is_placeholder(reason)}
-        self._session.save()
-        self.carry()
-        return blocking
-
-    def _receipt(self, stage: str, findings: list[_Finding], given: _Submission) -> dict[str, Any]:
-        """What the attestation says of a stage, once its quotes are verified."""
-        placed = [self._place(finding) for finding in findings]
-        cited = {unit for _, units in placed for unit in units}
-        return {
-            "manifest": self.manifest(stage),
-            "units": {"cited": len(cited), "clean": len(self._digests) - len(cited)},
-            "findings": [
-                {"severity": each.severity, "place": place, "message": each.message}
-                for each, (place, _) in zip(findings, placed, strict=True)
-            ],
-            "guards": [self._guard(promise, given) for promise in self.promises(stage)],
-        }
-
-    def _place(self, finding: _Finding) -> tuple[str, list[str]]:
-        """Where a finding is, and the units that it cites. Only a unit without text can be cited without a quote."""
-        bare = self.units.by_id.get(finding.unit)
-        if bare and not bare.text:
-            return bare.path, [finding.unit]
-        cited = _verified(finding, self.units.locate(finding.path, finding.quote, finding.line))
-        units = [name for name, unit in self.units.by_id.items() if unit.holds(cited)]
-        return f"{cited} (deleted)" if cited.revision == "base" else str(cited), units
-
-    def _guard(self, promise: Promise, given: _Submission) -> dict[str, str]:
-        answers = [answer for answer in given.guards if answer.id == promise.id]
-        if len(answers) != 1:
-            raise ContentError(f"The guard {promise.id} needs exactly one answer under `guards`.", _AGAIN)
-        answer = answers[0]
-        result = {"plan": promise.plan, "guard": promise.guard, "status": answer.status}
-        if answer.status == "present":
-            path = self.units.reader.entry(answer.path).real or answer.path
-            reports = [report_path(each.plan) for each in self._run.guards]
-            if is_plan_path(self._session.policy)(path) or path in reports:
-                cause = f"A plan or its report is no evidence that the code has the guard {promise.id}."
-                raise ContentError(cause, _AGAIN)
-            result["place"] = str(_verified(answer, self.units.locate_guard(answer.path, answer.quote, answer.line)))
-        elif answer.status == "deferred":
-            if promise.recon is not None or is_placeholder(answer.reason):
-                raise ContentError(
-                    f"Deferring {promise.id} takes a reason, and a change that leaves the plan's files alone.", _AGAIN
-                )
-            result["reason"] = answer.reason
-        return result
-
-    def _resolve(self, resolution: _Resolution, stages: list[str]) -> None:
-        raised = next((each for each in self._run.raised if each.id == resolution.id), None)
-        if raised is None or raised.stage not in stages or is_placeholder(resolution.reason):
-            cause = f"Resolving {resolution.id} takes a finding with that id from this stage, and a reason."
-            raise ContentError(cause, _AGAIN)
-        if resolution.status == "fixed" and raised.manifest == self.manifest(raised.stage):
-            raise StaleSubmission(
-                f"{raised.id} cannot be fixed: the change is the same as when it was found.", "Commit the fix first."
-            )
-        raised.status, raised.reason = resolution.status, resolution.reason
-
-    def _raise(self, stage: str, finding: dict[str, str]) -> None:
-        raised, place, message = self._run.raised, finding["place"], finding["message"]
-        known = any(each.message == message and each.status != "fixed" for each in raised)
-        if finding["severity"] == "high" and not known:
-            name = f"f{sum(not each.by_gate for each in raised) + 1}"
-            raised.append(Raised(id=name, stage=stage, place=place, message=message, manifest=self.manifest(stage)))
-
-    def _blocking(self, stage: str, guards: list[dict[str, str]]) -> Iterator[dict[str, str]]:
-        for raised in self._run.unresolved(stage):
-            yield {
-                "reason": "high_finding",
-                "item": raised.id,
-                "message": f"{raised.id} at {raised.place}: {raised.message}",
-                "fix": f'Fix it and commit. In the next submission, add to `resolutions` {{"id": "{raised.id}", '
-                '"status": "fixed", "reason": "..."}, or "accepted" if the user accepts the risk.',
-            }
-        for promise, guard in zip(self.promises(stage), guards, strict=True):
-            if guard["status"] == "missing":
-                yield {
-                    "reason": "guard_not_kept",
-                    "item": promise.id,
-                    "message": f"The code lacks a guard that {promise.plan} adopts: {promise.guard}",
-                    "fix": "Implement it, or with the user's consent move it to Accepted risks in the plan. Commit.",
-                }
-
-    def gaps(self, stage: str, guards: list[dict[str, str]]) -> Iterator[str]:
-        """What a green stage does not show."""
-        for raised in self._run.raised:
-            if raised.status == "accepted" and raised.stage == stage:
-                yield f"Accepted a high-severity finding at {raised.place}: {raised.message} Reason: {raised.reason}"
-        for guard in guards:
-            if guard["status"] == "deferred":
-                yield f"Deferred a guard of {guard['plan']}: {guard['guard']} Reason: {guard['reason']}"
-        if stage == "review":
-            units = self.units.by_id.values()
-            if unseen := [unit.path for unit in units if unit.withheld]:
-                yield f"Content not reviewed: {named(unseen)}."
-            if below := self._session.unreviewed():
-                yield f"Not reviewed: {below:,} of the commits of the base, {self._run.base}, which the remote lacks."
-            if not units:
-                yield "The commit does not differ from its base, so there was nothing to review."
+    return blocker.model_copy(update=update)
 
 
-def _verified(claim: _Quoted, found: Citation | UnverifiedQuote) -> Citation:
-    if isinstance(found, UnverifiedQuote):
-        quote = mask(claim.quote)[:80]
-        raise ContentError(f"The quote {quote!r} in `{claim.path}` is not verified: {found.reason}.", _AGAIN)
-    return found
+def _pass_recon(session: Session, report: Report) -> None:
+    session.notices += [
+        f"`{ghost.was}` changed, and {ghost.finding} of {ghost.document} was a GHOST because of it: {ghost.hypothesis}"
+        for ghost in report.returned_ghosts
+    ]
+    plans = [plan for plan in report.documents if plan.path != _INTENT and (plan.risks or plan.state != "gone")]
+    if not plans:
+        session.finish("skipped", reason="No plan changed.")
+        return
+    doubts = ("NEEDS_MORE_EVIDENCE", "DO_NOT_PROCEED")
+    gaps = [f"{plan.path} is {plan.decision}." for plan in plans if plan.decision in doubts]
+    gaps += [
+        f"{plan.path} accepts the risk {risk.id}: {risk.guard.text}"
+        for plan in plans
+        for risk in plan.risks
+        if risk.guard and risk.waived and risk.guard.by != _USER
+    ]
+    decisions = {plan.path: plan.decision for plan in plans}
+    session.finish("green", plans=decisions, judge=_judge([plan.run_metadata for plan in plans]), gaps=gaps)
 
 
-def _parse(data: bytes) -> _Submission:
-    try:
-        return _Submission.model_validate_json(data.decode(json.detect_encoding(data), errors="replace"))
-    except ValidationError as error:
-        faults = [f"`{'.'.join(map(str, each['loc'])) or 'JSON'}`: {each['msg']}" for each in error.errors()[:5]]
-        raise ContentError(f"The submission is not valid. {'; '.join(faults)}.", _AGAIN) from error
+def _pass_review_and_docs(session: Session, report: Report) -> None:
+    """Record both stages from the one review. A finding that quotes documentation belongs to the docs stage."""
+    review, is_doc = report.review, matcher(DOCS)
+    standing = [risk for plan in report.documents for risk in plan.risks if risk.stands]
+    of_docs = [
+        risk
+        for risk in standing
+        if risk.in_code and any(is_doc(each.path) and each.revision != "plan" for each in risk.deciding[1])
+    ]
+    of_code = [risk for risk in standing if risk not in of_docs]
+    common = {"judge": _judge([review.run_metadata] if review else []), "files": len(review.files) if review else 0}
+    for risks, unread in ((of_code, list(_unread(session, report))), (of_docs, [])):
+        findings = [_finding(risk) for risk in risks if risk.in_code]
+        session.finish("green", **common, findings=findings, gaps=[*_left_open(risks), *unread])
+
+
+def _left_open(risks: Sequence[Risk]) -> Iterator[str]:
+    """A gap for each risk that stands and does not block."""
+    for risk in risks:
+        found = f"a {risk.severity}-severity finding at {_place(risk)}: {risk.statement}"
+        if risk.guard and risk.guard.by == _USER:
+            yield f"Accepted {found} Reason: {risk.guard.text}"
+        elif risk.guard and not risk.waived:
+            yield f"The review found no code for a guard: {risk.guard.text}"
+        elif risk.in_code and not risk.waived:
+            yield f"Left open {found}"
+
+
+def _unread(session: Session, report: Report) -> Iterator[str]:
+    """A gap for each part of the push that the review did not read."""
+    if report.review is None:
+        yield "No code differs from the base, so there was nothing to review."
+    elif report.review.left_out:
+        yield f"Content not reviewed: {named(report.review.left_out)}."
+    fork, remote = session.run.fork, session.policy.preflight.remote
+    if fork and (below := int(session.git.text("rev-list", "--count", fork, "--not", f"--remotes={remote}"))):
+        yield f"Not reviewed: {below:,} of the commits of the base, {session.run.base}, which the remote lacks."
+
+
+def _judge(answered: list[RunMetadata]) -> str:
+    """Whose answers these are. If any is the agent's own, the whole stage is."""
+    known = [each for each in answered if each.provider]
+    if not known or any(each.provider == _AGENT for each in known):
+        return _AGENT
+    return named(f"{each.model} ({each.provider})" for each in known)
+
+
+def _finding(risk: Risk) -> dict[str, str]:
+    return {"severity": risk.severity, "place": _place(risk), "message": risk.statement}
+
+
+def _files(risk: Risk) -> list[str]:
+    return sorted({each.path for each in risk.deciding[1]})
+
+
+def _place(risk: Risk) -> str:
+    return named(map(str, risk.deciding[1])) or "no quoted line"
