@@ -1,4 +1,4 @@
-"""`antemortem preflight`. A verb's module is imported when it is used, so the hook never pays for the pipeline."""
+"""`antemortem preflight`. A verb's module is imported when it is used, so `verify` never pays for the pipeline."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ _MODULES = {
     **dict.fromkeys(("init", "uninstall", "skill"), "setup"),
     "run": "run",
     **dict.fromkeys(("start", "context", "submit", "stage", "gate", "push", "status", "clean"), "steps"),
-    **dict.fromkeys(("verify", "hook"), "verify"),
+    "verify": "verify",
 }
 
 

@@ -1,4 +1,4 @@
-"""`verify` and the hook. They run on every push, so they import next to nothing."""
+"""`preflight verify`. It imports next to nothing, so that it starts quickly."""
 
 import os
 import shlex
@@ -12,7 +12,6 @@ from antemortem_action.cli.reply import Reply
 from antemortem_action.committed.attestation import NOTES_REF
 from antemortem_action.local.git import Git
 from antemortem_action.preflight import notes
-from antemortem_action.preflight.hook import check_push
 
 
 @click.command()
@@ -36,10 +35,3 @@ def verify(name: str, fetch: bool, remote: str) -> Reply:
         following = step(f"{PREFLIGHT} {again}", "Look among the remote's attestations.")
     blocker = {"reason": "attestation_required", "message": checked.fault, "fix": following.instruction}
     return reply("UNVERIFIED", [f"{commit[:12]} is not verified."], following, data, [blocker])
-
-
-@click.command(hidden=True)
-def hook() -> Reply:
-    """What the pre-push hook runs, with git's list of refs on stdin."""
-    code = check_push()
-    return Reply("BLOCKED" if code else "VERIFIED", exit_code=code)

@@ -37,11 +37,10 @@ def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
         return run_gate(session, run)
     session.notices += report.notices
     session.run.risk = report.risk
-    in_code = [report.risk_of(blocker) for blocker in report.blocking if blocker.reason == "code_has_risk"]
-    if report.evaluated or in_code:
-        session.run.open_findings = [
-            {"id": risk.id, "files": _files(risk), **_finding(risk)} for risk in in_code if risk
-        ]
+    blocking = [report.risk_of(blocker) for blocker in report.blocking if blocker.reason == "code_has_risk"]
+    findings = [{"id": risk.id, "files": _files(risk), **_finding(risk)} for risk in blocking if risk and risk.in_code]
+    if report.evaluated or findings:
+        session.run.open_findings = findings
     session.start_over()
     if all(_is_about_code(blocker, report) for blocker in report.blocking):
         _pass_recon(session, report)
@@ -145,12 +144,12 @@ def _pass_review_and_docs(session: Session, report: Report) -> None:
     of_docs = [
         risk
         for risk in standing
-        if risk.in_code and any(is_doc(each.path) and each.revision != "plan" for each in risk.deciding[1])
+        if _is_finding(risk) and any(is_doc(each.path) and each.revision != "plan" for each in risk.deciding[1])
     ]
     of_code = [risk for risk in standing if risk not in of_docs]
     common = {"judge": _judge([review.run_metadata] if review else []), "files": len(review.files) if review else 0}
     for risks, unread in ((of_code, list(_unread(session, report))), (of_docs, [])):
-        findings = [_finding(risk) for risk in risks if risk.in_code]
+        findings = [_finding(risk) for risk in risks if _is_finding(risk)]
         session.finish("green", **common, findings=findings, gaps=[*_left_open(risks), *unread])
 
 
@@ -162,7 +161,7 @@ def _left_open(risks: Sequence[Risk]) -> Iterator[str]:
             yield f"Accepted {found} Reason: {risk.guard.text}"
         elif risk.guard and not risk.waived:
             yield f"The review found no code for a guard: {risk.guard.text}"
-        elif risk.in_code and not risk.waived:
+        elif _is_finding(risk) and not risk.waived:
             yield f"Left open {found}"
 
 
@@ -183,6 +182,11 @@ def _judge(answered: list[RunMetadata]) -> str:
     if not known or any(each.provider == _AGENT for each in known):
         return _AGENT
     return named(f"{each.model} ({each.provider})" for each in known)
+
+
+def _is_finding(risk: Risk) -> bool:
+    """Whether this review or an earlier one found it in the code."""
+    return risk.in_code or risk.origin == "review"
 
 
 def _finding(risk: Risk) -> dict[str, str]:
