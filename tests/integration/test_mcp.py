@@ -92,8 +92,12 @@ def test_lint_and_report_say_what_the_commands_say(repo):
         return linted, await fields(client, "report", file=report)
 
     linted, shown = talk(repo, conversation)
-    assert (linted["state"], linted["text"]) == ("INVALID", repo.run("lint", PLAN, "antemortem/bad.md").out.rstrip())
-    assert shown["text"].rstrip() == repo.run("report", report).out.rstrip()
+    where = f"Checkout: {repo.root}\n\n"
+    assert (linted["state"], linted["text"]) == (
+        "INVALID",
+        where + repo.run("lint", PLAN, "antemortem/bad.md").out.rstrip(),
+    )
+    assert shown["text"].rstrip() == where + repo.run("report", report).out.rstrip()
 
 
 def test_bad_calls_get_errors_send_nothing_and_leave_the_server_working(repo):
@@ -184,3 +188,44 @@ def test_the_server_ends_with_its_client_in_the_middle_of_a_check(repo, how):
             assert server.wait(30) == {"closed": 0, "terminated": 130}[how]
         finally:
             server.kill()
+
+
+@pytest.mark.parametrize("path", ["notes/diary.md", "customers/acme.md", "secrets/keys.md", "link.md"])
+def test_a_named_plan_is_held_to_the_rules_of_any_file(repo, path):
+    repo.write(".gitignore", "notes/\n")
+    repo.write(".antemortem.toml", 'exclude = ["customers/"]\n')
+    repo.write(path.replace("link", "notes/diary"), hook.PLAN)
+    (repo.root / "link.md").symlink_to("notes/diary.md")
+    result = talk(repo, lambda client: fields(client, "check", plans=[path]))
+    assert "so it is not sent" in result["text"] and not repo.server.prompts
+
+
+@pytest.mark.parametrize("dotfiles", [False, True])
+def test_a_server_that_starts_in_the_home_folder_refuses(repo, dotfiles):
+    if dotfiles:
+        repo.git("init", "-q", repo.env["HOME"])
+
+    async def connected():
+        arguments = ["-m", "antemortem_action", "mcp"]
+        program = StdioServerParameters(command=sys.executable, args=arguments, env=repo.env, cwd=repo.env["HOME"])
+        async with Client(program, read_timeout_seconds=60) as client:
+            return await client.call_tool("check", {"text": hook.PLAN})
+
+    result = asyncio.run(connected())
+    assert result.is_error and "--repo" in result.content[0].text and not repo.server.prompts
+
+
+def test_a_reply_names_its_checkout_and_an_argument_chooses_a_worktree(repo):
+    repo.answers(classification=answers.NEEDS_GUARD)
+    other = repo.root.parent / "other"
+
+    async def conversation(client):
+        repo.git("worktree", "add", "-q", "-b", "work", str(other))
+        (repo.root / "antemortem").rename(other / "antemortem")
+        calls = [{}, {"checkout": str(other)}, {"checkout": str(other), "plans": [PLAN]}, {"checkout": ".."}]
+        return [await fields(client, "check", **arguments) for arguments in calls]
+
+    first, chosen, named, foreign = talk(repo, conversation)
+    assert first["state"] == "PASSED" and first["text"].startswith(f"Checkout: {repo.root}\n")
+    assert {(each["state"], each["checkout"]) for each in (chosen, named)} == {("BLOCKED", str(other))}
+    assert "is no checkout of this repository" in foreign["text"]

@@ -32,4 +32,4 @@ def command(repo: Path | None, **flags: Unpack[AskFlags]) -> None:
     # The tools' paths start at the repository, and so do those in their results.
     os.chdir(Project(repo).tree.root)
     # On the main thread, the SDK would answer a signal only after the next line of stdin.
-    start(server(Path.cwd(), flags).run).result()
+    start(server(Path.cwd(), flags, chosen=repo is not None).run).result()

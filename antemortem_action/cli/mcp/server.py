@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Annotated
@@ -20,7 +21,8 @@ from antemortem_action.cli.options import AskFlags
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.cli.report import show
-from antemortem_action.errors import SetupError
+from antemortem_action.errors import SetupError, named
+from antemortem_action.evidence.reader import Reader
 from antemortem_action.plan.discover import refuse_too_many
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import MARKDOWN
@@ -31,22 +33,31 @@ from antemortem_action.timeouts import GRACE, timed_out
 _INSTRUCTIONS = (
     "antemortem finds what a plan would break, with verified quotes of the code. Call `check` with your plan before "
     "you write code. Afterwards, `git add` your new files, and call it with no arguments. If it is BLOCKED, do what "
-    "each blocker's fix says, and call it again. Ask the user before you accept a risk."
+    "each blocker's fix says, and call it again. Ask the user before you accept a risk. "
+    "If you work in a git worktree, give its folder as `checkout`."
 )
 _AGAIN = "Call this tool again, with the same arguments."
 _OFFLINE = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _SPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)
 
 Plans = Annotated[Sequence[str], Field(description="Markdown plans or their folders, from the repository's root.")]
+Checkout = Annotated[str, Field(description="The git worktree that you work in, if the server started in another.")]
 
 
-def server(root: Path, flags: AskFlags) -> MCPServer:
-    """Each call reads the repository anew."""
+def server(root: Path, flags: AskFlags, *, chosen: bool) -> MCPServer:
+    """Each call reads the repository anew. `chosen` says that the user named `root`."""
     made = MCPServer("antemortem", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
     # Two checks at once would pay for the same answers.
     one_check = Lock()
     # So that a draft does not inherit the blockers of another conversation's.
     conversation = os.urandom(3).hex()
+
+    def opened(checkout: str) -> Project:
+        project = Project(root)
+        # Clients start a server in whatever folder they have, and a home folder may be a repository of dotfiles.
+        if not chosen and (not project.tree.in_git or Path.home().resolve().is_relative_to(root)):
+            raise SetupError(f"The server was started in {root}, which is no project.", "Start it with --repo FOLDER.")
+        return _worktree(project, checkout) if checkout else project
 
     @made.tool(annotations=_SPENDS)
     async def check(
@@ -55,53 +66,88 @@ def server(root: Path, flags: AskFlags) -> MCPServer:
         text: Annotated[str, Field(description="A plan that is in no file yet, as Markdown.")] = "",
         name: Annotated[str, Field(description="Keep it for a revision of `text`. Change it for another plan.")] = "",
         base: Annotated[str, Field(description="The branch that this work left, to review the code since.")] = "",
+        checkout: Checkout = "",
     ) -> CallToolResult:
         """Check plans against the code. With no plan, check this branch's plans, and review its code against them.
 
         It asks a model, and takes minutes. An unchanged plan costs nothing, and a small edit one call.
         """
 
-        def work(progress: Progress) -> Reply:
+        def work(project: Project, progress: Progress) -> Reply:
             with one_check:
                 try:
-                    return start(lambda: gate(progress)).result(flags["timeout"] + GRACE)
+                    return start(lambda: gate(project, progress)).result(flags["timeout"] + GRACE)
                 except TimeoutError:
                     raise timed_out() from None
 
-        def gate(progress: Progress) -> Reply:
-            project = Project(root)
-            files = [project.plan(path) for path in _inside(root, plans, MARKDOWN)]
+        def gate(project: Project, progress: Progress) -> Reply:
+            files = [_sendable(project, path) for path in _inside(project, plans, MARKDOWN)]
             if text:
                 words = re.findall(r"\w+", name[:60])
                 files.append(PlanFile("-".join(["draft", conversation, *words]) + ".md", text.encode()))
             distinct = list({file.path: file for file in files}.values())
             return gate_reply(*run_gate(project, flags, distinct, base=base or None, progress=progress), _AGAIN)
 
-        return await respond(context, work)
+        return await respond(context, partial(opened, checkout), work)
 
     @made.tool(annotations=_OFFLINE)
-    async def lint(context: Context, plans: Annotated[Plans, Field(min_length=1)]) -> CallToolResult:
+    async def lint(
+        context: Context, plans: Annotated[Plans, Field(min_length=1)], checkout: Checkout = ""
+    ) -> CallToolResult:
         """Check that plans can be read, and that their saved reports still hold. It asks no model."""
-        return await respond(context, lambda _: lint_plans(Project(root), _inside(root, plans, MARKDOWN), _AGAIN))
+        return await respond(
+            context,
+            partial(opened, checkout),
+            lambda project, _: lint_plans(project, _inside(project, plans, MARKDOWN), _AGAIN),
+        )
 
     @made.tool(annotations=_OFFLINE)
     async def report(
         context: Context,
         file: Annotated[str, Field(description="A saved report, such as antemortem/NAME.json.")],
+        checkout: Checkout = "",
     ) -> CallToolResult:
         """Show a saved report as Markdown, after verifying its quotes again. It asks no model."""
-        return await respond(context, lambda _: show(Project(root), _inside(root, [file], (".json",))[0], "markdown"))
+        return await respond(
+            context,
+            partial(opened, checkout),
+            lambda project, _: show(project, _inside(project, [file], (".json",))[0], "markdown"),
+        )
 
     return made
 
 
-def _inside(root: Path, names: Sequence[str], endings: tuple[str, ...]) -> list[Path]:
+def _worktree(project: Project, folder: str) -> Project:
+    """Another checkout of the same repository."""
+    listed = (project.tree.git.maybe("worktree", "list", "--porcelain") or "").splitlines()
+    known = [Path(line.removeprefix("worktree ")).resolve() for line in listed if line.startswith("worktree ")]
+    wanted = Path(os.path.realpath(folder.replace("\0", "")))
+    if wanted != project.tree.root and wanted not in known:
+        raise SetupError(
+            f"{folder} is no checkout of this repository.",
+            f"Name one of {named(map(str, known or [project.tree.root]))}.",
+        )
+    return Project(wanted)
+
+
+def _sendable(project: Project, path: Path) -> PlanFile:
+    """A plan that an agent names is held to the rules of any file."""
+    plan = project.plan(path)
+    reader = Reader(project.tree, project.policy, named=plan.files)
+    for part in () if plan.unreadable else plan.files:
+        if why := reader.refusal(part):
+            raise SetupError(f"{part} {why}, so it is not sent.", "Name another file, or pass your plan as `text`.")
+    return plan
+
+
+def _inside(project: Project, names: Sequence[str], endings: tuple[str, ...]) -> list[Path]:
     """These paths, which must not let an agent read what its own permissions keep from it."""
     refuse_too_many(len(names))
+    root = project.tree.root
     for name in names:
-        real = Path(os.path.realpath(name)) if "\0" not in name else None
+        real = Path(os.path.realpath(root / name)) if "\0" not in name else None
         if real is None or not real.is_relative_to(root):
             raise SetupError(f"{name} is outside {root}.", "Name a file in the repository, or pass a plan as `text`.")
         if not real.is_dir() and not real.name.lower().endswith(endings):
             raise SetupError(f"{name} is not a file that this tool reads.", f"Name one that ends in {endings[0]}.")
-    return [Path(name) for name in names]
+    return [Path(name) if root == Path.cwd() else root / name for name in names]
