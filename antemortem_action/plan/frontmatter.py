@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import fields as dataclass_fields
 from difflib import get_close_matches
@@ -20,6 +20,10 @@ _DEPTH = 3  # The deepest values that mean anything are a judge's fields.
 _ITEMS = 50
 _KEY = re.compile(r"\s*[\w-]+:(?:\s|$)")
 _KEYS = [*(field.name for field in dataclass_fields(PremortemOverrides)), "template"]
+# The lines that say nothing about the change: our settings, and what templates note about the file.
+_NO_PROSE = re.compile(
+    rf"({'|'.join(_KEYS)}|name|status|date|(last_)?updated|created|owner|author):.*|(scope|reversibility): *[\w-]+ *"
+)
 _SHORT_FORMS = {"threshold": "verdict_threshold", "debate_rounds": "rounds", "personas": "judges"}
 _JUDGE_FIX = "Write each judge as `- name: ...` with `perspective: ...` below it."
 _FIX = "Write `key: value` lines between two `---` lines, and put quotes around a value that has `: ` in it."
@@ -45,12 +49,23 @@ def read_frontmatter(lines: Sequence[str], problems: Problems) -> tuple[dict[str
         if any(_KEY.match(line) for line in lines[start + 1 : start + 2]):
             problems.slip(start + 1, "The frontmatter is never closed.", "Add a `---` line after its last key.")
         return {}, 0
+    if not any(map(_KEY.match, lines[start + 1 : end])):
+        return {}, 0
     text = "\n".join(lines[start + 1 : end]).replace("\xa0", " ")
     if len(text) > FRONTMATTER_CHARACTERS:
         cause = f"The frontmatter is longer than the limit of {FRONTMATTER_CHARACTERS:,} characters."
         problems.slip(start + 1, cause, "Close it with a `---` line, and keep prose in the body.")
         return {}, end + 1
     return _fields(text, start + 2, problems), end + 1
+
+
+def without_settings(frontmatter: Sequence[str]) -> Iterator[str]:
+    """Its lines, with the rules around it, our settings and the file's bookkeeping blanked."""
+    blank = False
+    for line in frontmatter:
+        if line[:1].strip() and not line.startswith("- "):
+            blank = bool(_NO_PROSE.fullmatch(line))
+        yield "" if blank or line.strip() in ("---", "...") else line
 
 
 def _fields(text: str, first: int, problems: Problems) -> dict[str, Value]:

@@ -25,7 +25,19 @@ _TEXT_COLUMN = re.compile(r"guards?|mitigation|remediation|reason|why\b.*|ration
 @dataclass(frozen=True)
 class GuardSection:
     waiver: bool
+    opening: Block
     blocks: Sequence[Block]
+
+    def unnamed(self, guards: Sequence[GuardLine]) -> set[int]:
+        """The lines of its entries that name no risk, and with those its title. `guards` are those of its file."""
+        named = {guard.line: bool(guard.id) for guard in guards}
+        lines: set[int] = set()
+        hidden = False
+        for line in (line for block in self.blocks for line in block.lines if not self.waiver):
+            hidden = named.get(line, hidden)
+            if not hidden:
+                lines.add(line)
+        return lines | set(self.opening.lines) if any(named.get(line) is False for line in lines) else set()
 
 
 def take_guards(blocks: Sequence[Block]) -> tuple[list[GuardSection], list[Block], set[int]]:
@@ -45,7 +57,7 @@ def take_guards(blocks: Sequence[Block]) -> tuple[list[GuardSection], list[Block
         while end < len(blocks) and _belongs(blocks, end, opening):
             end += 1
         first = [opening._replace(kind="text", text=rest)] if rest else []
-        sections.append(GuardSection(role == "waivers", [*first, *blocks[index + 1 : end]]))
+        sections.append(GuardSection(role == "waivers", opening, [*first, *blocks[index + 1 : end]]))
         hidden.update(line for block in blocks[index:end] if not _is_loose_fence(block) for line in block.lines)
         index = end
     return sections, others, hidden

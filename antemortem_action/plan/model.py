@@ -86,14 +86,14 @@ class Plan:
     # Its files, the most important first, and the one in which guards belong.
     parts: tuple[str, ...] = ()
     guards_path: str = ""
-    # Each file with its lines in place, but frontmatter, comments, Guards and Accepted risks blanked.
+    # Each file with its lines in place, but settings, comments, guards and waivers blanked.
     texts: Mapping[str, str] = field(default_factory=dict)
-    # What prompts show: as many whole files as `limits.PLAN_TEXT` allows. `steps` lacks the traps' own words.
+    # What prompts show: all of its files. `steps` lacks the traps' own words.
     text: str = ""
     steps: str = ""
     # The words of `text`, which ticks, a status line, formatting and moves leave as they are.
     words: tuple[str, ...] = ()
-    # What reports of format version 1 know the plan by. Any edit of `text` but whitespace changes it.
+    # What reports of format version 1 know the plan by. Any edit of its body but whitespace changes it.
     digest: str = ""
     # The section that describes the change, or else the first paragraph.
     spec: str = ""

@@ -29,7 +29,9 @@ from antemortem_action.policy.patterns import OTHER_TOOLS, OUR_PLACES, PREMORTEM
 def parse_plan(file: PlanFile) -> Plan:
     """Never raises: what is wrong is in the plan's `problems`."""
     if file.unreadable:
-        problem = Problem("error", file.path, None, file.unreadable, "Make it Markdown within the limit, or split it.")
+        problem = Problem(
+            "error", file.path, None, file.unreadable, "Make it a plain Markdown file, move it or split it."
+        )
         return Plan(file.path, parts=(file.path,), guards_path=file.path, problems=(problem,))
     problems = [Problems(path) for path in in_order(file.files, file.path)]
     typed = [read_text(file.files[each.path], each) for each in problems]
@@ -54,19 +56,20 @@ def _masked(text: str, problems: Problems) -> str:
 
 def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
     main, ours = parts[0], _is_ours(file, parts[0])
-    texts = _texts(parts)
-    shown = [part for part in parts if part.path in texts]
     passed_over: list[Problem] = []
-    written = _traps(file, shown, passed_over, ours=ours)
+    written = _traps(file, parts, passed_over, ours=ours)
     traps = with_ids(written, main.problems if ours else Problems(main.path))
-    instead = {part.path: _without_traps(part, written) for part in shown}
+    guards = _guards(file, parts, traps)
+    body = squeeze("".join(part.join(part.shown) for part in parts))
+    for part in parts:
+        part.show_prose(() if ours else guards)
     has_list = ours or file.path in PREMORTEM_FILES
     lists = [section for section in main.sections if section.role == "files" and has_list]
     files = read_files(lists, main.problems)
     in_lists = read_named([block for section in lists for block in section.blocks if block.kind != "code"])
     left_out = {ref.path for ref in in_lists}.difference(ref.path for ref in files)
-    mentions = _distinct((part, read_mentions(part.blocks)) for part in shown)
-    named = _distinct((part, read_named(part.blocks)) for part in shown)
+    mentions = _distinct((part, read_mentions(part.blocks)) for part in parts)
+    named = _distinct((part, read_named(part.blocks)) for part in parts)
     name = main.fields["name"].data if "name" in main.fields else None
     tasks = [task for part in parts if not file.parts or part.path.endswith("/tasks.md") for task in part.tasks()]
     plan = Plan(
@@ -79,15 +82,15 @@ def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
         parts=tuple(part.path for part in parts),
         guards_path=next((part.path for part in parts if part.guard_sections), main.path),
         texts={part.path: part.in_place for part in parts},
-        text=_together(file, texts),
-        steps=_together(file, {part.path: part.join(part.shown, instead[part.path]) for part in shown}),
-        words=tuple(chain.from_iterable(part.words() for part in shown)),
-        digest=digest(squeeze("".join(texts.values())), enhanced, file.path in PREMORTEM_FILES),
+        text=_together(file, {part.path: part.join(part.shown) for part in parts}),
+        steps=_together(file, {part.path: part.join(part.shown, _without_traps(part, written)) for part in parts}),
+        words=tuple(chain.from_iterable(part.words() for part in parts)),
+        digest=digest(body, enhanced, file.path in PREMORTEM_FILES),
         spec=main.spec() or next((block.text for block in main.blocks if says_something(block)), ""),
         tasks=len(tasks),
         ticked=sum(tasks),
         traps=traps,
-        guards=_guards(file, parts, traps),
+        guards=guards,
         files=files,
         # Elsewhere, `@scope/name` is a package.
         mentions=tuple(ref for ref in mentions if has_list or re.search(r"\.|/$", ref.path)),
@@ -117,21 +120,6 @@ def _is_ours(file: PlanFile, part: Part) -> bool:
         titles = [words(section.title) for section in part.sections]
         return len(roles) == 3 and "the change" in titles and any(title.startswith("traps") for title in titles)
     return len(roles) == 3
-
-
-def _texts(parts: Sequence[Part]) -> dict[str, str]:
-    """The text of each file that fits. The first always does."""
-    texts: dict[str, str] = {}
-    room = limits.PLAN_TEXT
-    for part in parts:
-        text = part.join(part.shown)
-        if texts and len(text) > room:
-            cause = f"This file is not analysed: with it, the plan is over {limits.PLAN_TEXT:,} characters."
-            part.problems.warn(None, cause, "Shorten the plan, or split it.")
-        else:
-            texts[part.path] = text
-            room -= len(text)
-    return texts
 
 
 def _together(file: PlanFile, texts: dict[str, str]) -> str:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from antemortem_action.plan.frontmatter import read_frontmatter
+from antemortem_action.plan.frontmatter import read_frontmatter, without_settings
 from antemortem_action.plan.guard_lines import check_guard_slips, take_guards
 from antemortem_action.plan.inline import is_unfilled, split_label
 from antemortem_action.plan.markdown import LIST_ITEMS, Block, TooManyBlocks, dedent, read_blocks, without_comments
+from antemortem_action.plan.model import GuardLine
 from antemortem_action.plan.problems import Problems, check_conflicts
 from antemortem_action.plan.sections import check_unclosed, read_sections
 
@@ -44,7 +45,23 @@ class Part:
         self.guard_sections, self.blocks, self.hidden = take_guards(blocks)
         self.sections, self.unread = read_sections(self.blocks)
         self._code = _code_lines(self.blocks)
-        self.shown = [number for number in range(1, len(self.lines) + 1) if number not in self.hidden]
+        self._frontmatter = source[:skipped] if self.lines else []
+
+    def show_prose(self, guards: Sequence[GuardLine]) -> None:
+        """Shows what may describe the change though it stands in the frontmatter, or among these guards with no id.
+
+        In another tool's plan, `## Guards` can be about route guards.
+        """
+        self.lines[: len(self._frontmatter)] = without_settings(self._frontmatter)
+        own = [guard for guard in guards if guard.path == self.path]
+        for section in self.guard_sections:
+            lines = section.unnamed(own)
+            self.hidden -= lines
+            self.blocks += [block for block in section.blocks if block.line in lines]
+
+    @property
+    def shown(self) -> list[int]:
+        return [number for number in range(1, len(self.lines) + 1) if number not in self.hidden]
 
     @property
     def in_place(self) -> str:

@@ -2,7 +2,6 @@
 
 import pytest
 
-from antemortem_action import limits
 from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
@@ -94,19 +93,14 @@ def test_a_folder_is_one_plan_with_its_important_files_first():
     assert (plan.name, plan.spec, plan.finished) == ("cache", "Baskets are slow.", True)
     assert [(trap.path, trap.line) for trap in plan.traps] == [(f"{FOLDER}/design.md", 5)]
     assert [(guard.id, guard.path) for guard in plan.guards] == [("t1", plan.guards_path)] == [("t1", plan.parts[2])]
-    assert plan.texts[plan.parts[1]].split("\n")[:5] == ["", "", "", "## Risks", "- It goes stale"]
+    assert plan.texts[plan.parts[1]].split("\n")[:5] == ["", "a: b", "", "## Risks", "- It goes stale"]
     assert not any(hidden in "".join(plan.texts.values()) + plan.text for hidden in ("expire it", "whom"))
-
-
-def test_a_file_that_does_not_fit_is_left_out_whole_and_named():
-    plan = folder(plan="Add a cache.", research="word " * (limits.PLAN_TEXT // 5), zoo="Last.")
-    assert ("word" in plan.text, "Last." in plan.text, plan.valid) == (False, True, True)
-    assert [problem.path for problem in plan.problems] == [f"{FOLDER}/research.md"]
 
 
 def test_cursors_todos_are_tasks():
     text = "---\ntodos:\n  - id: a\n    status: completed\n  - id: b\n    status: pending\n---\nAdd a cache.\n"
     assert (parse(text).finished, parse(text.replace("pending", "completed")).finished) == (False, True)
+    assert parse(text).words == parse(text.replace("pending", "completed")).words
     assert not parse("Add a cache.\n```\n- [x] an example\n```\n").finished
 
 

@@ -158,7 +158,7 @@ def test_conflict_markers_in_a_fence_are_an_example():
         ('name: "open\ndate: 2027', 2),
         ("a: 1\nname: \x07", 3),
         ('name: "\\UFFFFFFFF"', 2),
-        ("- a list", 2),
+        ("- a list\n- of:\n    two: keys", 2),
         ("name: a\nname: b", 3),
         ("a: " + "[" * 5000, 2),
         ("a: " + "x" * 40_000, 1),
