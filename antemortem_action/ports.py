@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 if TYPE_CHECKING:
     from antemortem_action.store.record import Record
 
-EntryKind = Literal["file", "folder", "missing", "ignored", "outside", "submodule", "unreadable"]
+EntryKind = Literal["file", "folder", "missing", "ignored", "encrypted", "outside", "submodule", "unreadable"]
 
 
 @dataclass(frozen=True)

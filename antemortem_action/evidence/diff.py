@@ -13,7 +13,7 @@ from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View
 from antemortem_action.evidence.kinds import has_binary_name, role
 from antemortem_action.evidence.lookups import Lookup
-from antemortem_action.evidence.reader import Reader, Withheld
+from antemortem_action.evidence.reader import TOO_LARGE, Reader, Withheld
 from antemortem_action.evidence.related import related
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.ports import Change, Entry
@@ -42,9 +42,13 @@ class _Side:
     @property
     def refusal(self) -> str:
         """A file that is too large is not left out, since that would pass it unread: it is past the limit."""
-        if why := self.reader.withheld(self.path) or self.reader.machine_made(self.path):
-            return why
-        return "" if self.entry.link or self.entry.kind == "file" else self.reader.refusal(self.path, self.entry)
+        why = self.reader.withheld(self.path) if self.entry.link else self.reader.refusal(self.path)
+        return ("" if why == TOO_LARGE else why) or self.reader.machine_made(self.path)
+
+    @property
+    def is_text(self) -> bool:
+        """One that is too large to open counts as text."""
+        return not 0 < self.size <= limits.FILE_BYTES or self.reader.is_text(self.path)
 
     @property
     def kind(self) -> str:
@@ -65,13 +69,16 @@ _Sides = tuple[_Side | None, _Side | None]
 class Diff:
     """`paths` are the changed files that are shown, source first. `left_out` says of each other one why it is not.
 
-    It is true if any change is shown. Past the limits, making one raises a `ContentError`.
+    It is true if any change is shown. Its readers learn of the change, so lookups withhold what it does.
+    Past the limits, making one raises a `ContentError`.
     """
 
     def __init__(self, before: Reader, after: Reader, changes: Sequence[Change]) -> None:
         self.left_out: dict[str, str] = {}
         self.files: dict[str, FileDiff] = {}
         self._after = after
+        before.learn(changes)
+        after.learn(changes)
         pairs = self._readable(before, after, changes)
         _refuse_by_size(pairs)
         for reader, at in ((before, 0), (after, 1)):
@@ -152,13 +159,15 @@ class Diff:
             _ends(changes, hidden).items(), key=lambda item: (role(item[0]), item[0])
         ):
             old, new = _side(before, old_path), _side(after, new_path)
-            if old and new and (has_binary_name(old.path) or before.machine_made(old.path)):
-                # Otherwise code could go unread by being renamed from such a file.
-                old = None
-            if why := next((why for side in (new, old) if side and (why := side.refusal)), ""):
+            if why := (last := new or old) and last.refusal:
                 self.left_out[path] = why
-            elif old or new:
-                pairs[path] = (old, new)
+                if old and old.path != path and not old.refusal:
+                    # Code that moves out of sight is gone from where it was.
+                    pairs.setdefault(old.path, (old, None))
+            elif last:
+                # Code that comes into sight is all new.
+                unseen = old and (old.refusal or (old.path != path and has_binary_name(old.path)))
+                pairs[path] = (None if unseen else old, new)
             if len(pairs) > limits.DIFF_FILES:
                 raise ContentError(f"The change is over the limit of {limits.DIFF_FILES:,} files a review.", _FIX)
         return pairs
@@ -203,9 +212,19 @@ def _described(old: _Side | None, new: _Side | None) -> str:
 
 
 def _refuse_by_size(pairs: Mapping[str, _Sides]) -> None:
-    sizes = {path: max(side.size for side in pair if side) for path, pair in pairs.items()}
-    if sum(sizes.values()) > limits.DIFF_FILE_BYTES:
-        raise _too_large(sizes, limits.DIFF_FILE_BYTES, "changed files")
+    """Binaries do not count. Only opening a file tells whether it is one, so the largest are, as far as need be."""
+    largest = {path: max(filter(None, pair), key=lambda side: side.size) for path, pair in pairs.items()}
+    total = sum(side.size for side in largest.values())
+    texts: dict[str, int] = {}
+    for path, side in sorted(largest.items(), key=lambda item: -item[1].size):
+        if total <= limits.DIFF_FILE_BYTES:
+            return
+        if side.is_text:
+            texts[path] = side.size
+        else:
+            total -= side.size
+        if sum(texts.values()) > limits.DIFF_FILE_BYTES:
+            raise _too_large(texts, limits.DIFF_FILE_BYTES, "changed files")
 
 
 def _too_large(sizes: Mapping[str, int], limit: int, what: str) -> ContentError:

@@ -78,7 +78,7 @@ class FileDiff:
     @property
     def _described(self) -> str:
         if self.change == "modified" and not self.changed:
-            return "modified, only in line endings or in text that is withheld"
+            return "modified, only in line endings, in encoding or in text that is withheld"
         return self.change
 
     def _rows(self, view: View, space: int) -> Iterator[str]:

@@ -13,7 +13,7 @@ from antemortem_action.evidence.kinds import SOURCE, role
 from antemortem_action.evidence.notebook import is_notebook
 from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, UNTRACKED, Reader, Withheld
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
-from antemortem_action.evidence.source import SourceFile, is_binary
+from antemortem_action.evidence.source import SourceFile
 from antemortem_action.masking import MASK
 from antemortem_action.plan.model import FileRef, Plan, Problem
 from antemortem_action.plan.places import is_plan_path
@@ -97,7 +97,7 @@ class Gatherer:
         for path in dict.fromkeys(map(posixpath.normpath, paths)):
             if path not in known:
                 entry = self._reader.entry(path)
-                refusals[path] = self._reader.refusal(path, entry)
+                refusals[path] = self._reader.refusal(path)
                 if not refusals[path] and (entry.size > room or places <= 0):
                     refusals[path] = f"does not fit {'context_budget_kb' if origin == 'mentioned' else _THE_LIMIT}"
                 elif not refusals[path]:
@@ -127,7 +127,7 @@ class Gatherer:
     def _listed(self) -> Sources:
         wanted = self._expand()
         entries = {path: self._reader.entry(path) for path in wanted}
-        refusals = {path: self._reader.refusal(path, entry) for path, entry in entries.items()}
+        refusals = {path: self._reader.refusal(path) for path in wanted}
         sizes = {path: entry.size for path, entry in entries.items() if refusals[path] in ("", TOO_LARGE)}
         _within_limits(sizes, slack=_READ_AT_MOST)
         if any(self._is_far_too_long(path, entries[path]) for path in sizes if not wanted[path].ranges):
@@ -153,7 +153,7 @@ class Gatherer:
         """Whether a file is past the limit by itself. Splitting it into lines would take many times its size."""
         if entry.size <= 2 * limits.EVIDENCE_BYTES or is_notebook(path):
             return False
-        return not is_binary(self._reader.snapshot.read([entry.real])[entry.real])
+        return self._reader.is_text(path)
 
     def _in_base(self, file: SourceFile, ranges: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
         """A range that only the head has stands for the end of the file as it was."""

@@ -18,16 +18,21 @@ _LOCK = re.compile(
 )
 _BINARY = re.compile(
     r"""\.(png|jpe?g|gif|webp|avif|ico|icns|bmp|tiff?|psd|pdf|docx|xlsx|pptx|woff2?|ttf|otf|eot|mp[34]|mov|webm|wav|ogg
-         |zip|gz|tgz|bz2|xz|zst|7z|jar|whl|exe|dll|so|dylib|wasm|class|pyc|sqlite3?|parquet|npy|npz|onnx|safetensors)$""",
+         |zip|gz|tgz|bz2|xz|zst|7z|jar|whl|exe|dll|so|dylib|wasm|class|pyc|sqlite3?|parquet|npy|npz|onnx|safetensors
+         |bin|pt|ckpt|gguf|h5|tar)$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _TEST = re.compile(r"(^|/)(tests?|specs?|__tests__|testdata|fixtures|e2e)/|(^|/)test_|[._-](test|spec)\.|Tests?\.\w+$")
 _PROSE = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|(^|/)docs?/", re.IGNORECASE)
 _ATTRIBUTES = ".gitattributes"
 _RULE = re.compile(r'\s*(?:"([^"]+)"|([^\s#]\S*))\s+(.*)')
-_GENERATED = re.compile(r"([-!]?)linguist-generated(?:=(.*))?")
+_SETTING = re.compile(r"([-!]?)([^=]+)(?:=(.*))?")
+_ENCRYPTING = re.compile("crypt|sops|secret|vault")
 
 SOURCE, TEST, PROSE = range(3)
+
+# A pattern, an attribute and its value.
+_Rule = tuple[str, str, str]
 
 
 def is_lock(path: str) -> bool:
@@ -50,22 +55,30 @@ class Attributes:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._rules: dict[str, list[tuple[str, bool]]] = {}
+        self._rules: dict[str, list[_Rule]] = {}
 
     def is_generated(self, path: str) -> bool:
+        value = self._value(path, "linguist-generated")
+        return value != "false" if value else path.endswith(".tsbuildinfo")
+
+    def is_encrypted(self, path: str) -> bool:
+        """Whether a filter such as git-crypt's keeps the file's text out of commits."""
+        return not path.endswith(_ATTRIBUTES) and bool(_ENCRYPTING.search(self._value(path, "filter")))
+
+    def _value(self, path: str, attribute: str) -> str:
         """The last matching line of the innermost file decides."""
         parts = path.split("/")
         for depth in reversed(range(len(parts))):
-            for pattern, generated in reversed(self._rules_in("/".join([*parts[:depth], _ATTRIBUTES]))):
-                if _matches(pattern, parts[depth:]):
-                    return generated
-        return path.endswith(".tsbuildinfo")
+            for pattern, name, value in reversed(self._rules_in("/".join([*parts[:depth], _ATTRIBUTES]))):
+                if name == attribute and _matches(pattern, parts[depth:]):
+                    return value
+        return ""
 
     @cached_property
     def _files(self) -> set[str]:
         return {path for path in self._snapshot.paths() if path.endswith(_ATTRIBUTES)}
 
-    def _rules_in(self, file: str) -> list[tuple[str, bool]]:
+    def _rules_in(self, file: str) -> list[_Rule]:
         if file not in self._files:
             return []
         if file not in self._rules:
@@ -75,10 +88,10 @@ class Attributes:
         return self._rules[file]
 
 
-def _parsed(text: str) -> Iterator[tuple[str, bool]]:
+def _parsed(text: str) -> Iterator[_Rule]:
     for rule in filter(None, map(_RULE.match, text.splitlines())):
-        for setting in filter(None, map(_GENERATED.fullmatch, rule[3].split())):
-            yield rule[1] or rule[2], not setting[1] and setting[2] != "false"
+        for setting in filter(None, map(_SETTING.fullmatch, rule[3].split())):
+            yield rule[1] or rule[2], setting[2], "false" if setting[1] else setting[3] or "true"
 
 
 def _matches(pattern: str, parts: list[str]) -> bool:

@@ -133,7 +133,7 @@ def _listing(reader: Reader, folder: str) -> _Finds:
 
 
 def _search(reader: Reader, text: str, matches: Matches) -> _Finds:
-    waiting = sorted(matches.paths, key=role)
+    waiting = sorted(reader.offered(matches.paths), key=role)
     unsearched = list(reader.offered(matches.unsearched))
     opened: list[str] = []
     seen = size = 0
@@ -141,7 +141,7 @@ def _search(reader: Reader, text: str, matches: Matches) -> _Finds:
         if len(opened) >= _FILES_OPENED or size >= _BYTES_OPENED:
             break
         seen += 1
-        if any(reader.offered([path])) and (entry := reader.entry(path)).real == path:
+        if (entry := reader.entry(path)).real == path:
             if entry.size > limits.SEARCHED_FILE_BYTES:
                 unsearched.append(path)
             else:

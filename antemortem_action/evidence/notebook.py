@@ -1,4 +1,4 @@
-"""A Jupyter notebook as source: the lines of its cells, without outputs or metadata."""
+"""A Jupyter notebook as source: each cell's type and lines, without outputs or metadata."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def as_source(path: str, data: bytes) -> SourceFile:
 def _cells(path: str, data: bytes) -> SourceFile:
     """Jupyter saves each line of a cell on a line of its own. It then keeps that number, so links land on it."""
     try:
-        cells = ["".join(cell["source"]) for cell in json.loads(data)["cells"]]
+        cells = [f"# %% [{cell['cell_type']}]\n{''.join(cell['source'])}" for cell in json.loads(data)["cells"]]
     except (ValueError, LookupError, TypeError, RecursionError):
         return SourceFile.of(path, data)
     written = [line for cell in cells for line in split_lines(cell)]
@@ -41,6 +41,8 @@ def _source_lines(lines: list[str]) -> list[int]:
                 numbers.append(number)
         else:
             inside = bool(_SOURCE_BEGINS.fullmatch(line))
+            if line.lstrip().startswith('"cell_type":'):
+                numbers.append(number)
     return numbers
 
 

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -13,26 +13,30 @@ from antemortem_action.evidence.notebook import as_source, is_notebook
 from antemortem_action.evidence.source import SourceFile, is_binary
 from antemortem_action.evidence.tree import in_folder
 from antemortem_action.policy.model import Policy
-from antemortem_action.policy.secrets import EXCLUDED, SECRETS, why_private
-from antemortem_action.ports import Entry, Matches, Snapshot
+from antemortem_action.policy.secrets import EXCLUDED, SECRETS, is_code, is_secret_path, why_private
+from antemortem_action.ports import Change, Entry, Matches, Snapshot
 
 # Each reason completes a sentence that starts with a path.
 MISSING = "does not exist"
 HIDDEN = "is the plan or its report, which are not evidence"
 UNTRACKED = "is not tracked by git, and no plan names it (`git add` it to have it read)"
-BINARY = "is binary, or text in UTF-16"
+BINARY = "is binary"
+_ENCRYPTED = "is encrypted in git"
 TOO_LARGE = f"is over the limit of {limits.FILE_BYTES // 1_000_000} MB a file"
 # For these reasons, a model is not told a file's name either.
-PRIVATE = frozenset({UNTRACKED, SECRETS, EXCLUDED})
+PRIVATE = frozenset({UNTRACKED, SECRETS, EXCLUDED, _ENCRYPTED})
 _NOT_A_FILE = {
     "missing": MISSING,
     "folder": "is a folder with no file to send",
     "ignored": "is ignored by git",
+    "encrypted": _ENCRYPTED,
     "outside": "lies outside the repository",
     "submodule": "belongs to a submodule",
     "unreadable": "cannot be opened",
 }
 
+# A changed file up to this size is opened to see whether it is the binary that its name says.
+_OPENED_BYTES = 100_000
 _NEARBY_PATHS = 300
 _NEARBY_BYTES = 9000
 
@@ -68,8 +72,20 @@ class Reader:
         self.named = dict.fromkeys(map(posixpath.normpath, named)).keys()
         self._policy = policy
         self._attributes = Attributes(attributes or snapshot)
+        self._changed: set[str] = set()
+        self._renamed_secrets: set[str] = set()
         self._files: dict[str, SourceFile | Withheld] = {}
         self._searches: dict[tuple[str, str], Matches] = {}
+
+    def learn(self, changes: Sequence[Change]) -> None:
+        """Takes in which files change. One of credentials stays that when it is renamed, unless it becomes code."""
+        for change in changes:
+            self._changed.update(filter(None, (change.path, change.previous_path)))
+            if is_secret_path(change.previous_path or "") and not (
+                is_code(change.path) or self.entry(change.path).executable
+            ):
+                self._renamed_secrets.add(change.path)
+        self._files = {path: file for path, file in self._files.items() if path not in self._changed}
 
     def file(self, path: str) -> SourceFile | Withheld:
         """The whole file, or why it is not sent."""
@@ -81,16 +97,15 @@ class Reader:
         real = {}
         for name in names.values():
             if name not in self._files:
-                entry = self.entry(name)
-                if refusal := self.refusal(name, entry):
+                if refusal := self.refusal(name):
                     self._files[name] = Withheld(refusal)
                 else:
-                    real[name] = entry.real
+                    real[name] = self.entry(name).real
         content = self.snapshot.read(sorted(set(real.values()))) if real else {}
         for path, name in names.items():
             if name not in self._files:
                 data = content[real[name]]
-                self._files.setdefault(name, Withheld(BINARY) if is_binary(data) else as_source(name, data))
+                self._files.setdefault(name, Withheld(BINARY) if is_binary(name, data) else as_source(name, data))
             yield path, self._files[name]
 
     def entry(self, path: str) -> Entry:
@@ -99,8 +114,14 @@ class Reader:
             return Entry("outside")
         return Entry("folder") if path == "." else self.snapshot.entry(path)
 
-    def refusal(self, path: str, entry: Entry) -> str:
+    def is_text(self, path: str) -> bool:
+        """Reads a file that is not refused, without the work of masking it or the memory to keep it."""
+        real = self.entry(path).real
+        return not is_binary(path, self.snapshot.read([real])[real])
+
+    def refusal(self, path: str) -> str:
         """Why a file is not sent, as far as that is known without reading it."""
+        entry = self.entry(path)
         if entry.kind != "file":
             return _NOT_A_FILE[entry.kind]
         return self.withheld(path) or self.withheld(entry.real) or (TOO_LARGE if entry.size > limits.FILE_BYTES else "")
@@ -109,14 +130,16 @@ class Reader:
         """Why a file of this name is not sent, offered or searched."""
         if path in self.hidden:
             return HIDDEN
-        if why := why_private(path, self._policy):
+        if why := SECRETS if path in self._renamed_secrets else why_private(path, self._policy):
             return why
         if path not in self.named:
             if path in self.snapshot.untracked():
                 return UNTRACKED
             if why := self.machine_made(path):
                 return why
-        return BINARY if has_binary_name(path) else ""
+        if has_binary_name(path) and (path not in self._changed or self.entry(path).size > _OPENED_BYTES):
+            return BINARY
+        return ""
 
     def machine_made(self, path: str) -> str:
         """Why a file is sent only if a plan asks for that very file."""

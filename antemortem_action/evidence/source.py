@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,11 +11,27 @@ from functools import cached_property
 from antemortem_action.digest import digest
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.index import Index
+from antemortem_action.evidence.kinds import has_binary_name
 from antemortem_action.masking import mask_file
+from antemortem_action.policy.secrets import is_code
+
+_UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
+_SAMPLE_BYTES = 100_000
 
 
-def is_binary(data: bytes) -> bool:
-    return b"\0" in data
+def is_binary(path: str, data: bytes) -> bool:
+    """Code is text whatever it holds, unless git-crypt has encrypted it. Other text may hold a few stray bytes."""
+    if is_code(path) or data.startswith(b"#!"):
+        return data.startswith(b"\0GITCRYPT\0")
+    if has_binary_name(path):
+        return bool(_UNPRINTABLE.search(data.decode(errors="replace")))
+    sample = data[:_SAMPLE_BYTES].decode(_encoding(data[:_SAMPLE_BYTES]), errors="replace")
+    return b"\0" in data and len(_UNPRINTABLE.findall(sample)) > 1 + len(sample) // 50
+
+
+def _encoding(data: bytes) -> str:
+    """UTF-16 and UTF-32 are full of NULs. A stray one does not make a file either."""
+    return json.detect_encoding(data) if data.count(0) > 2 + len(data) // 20 else "utf-8-sig"
 
 
 def split_lines(text: str) -> list[str]:
@@ -33,7 +51,9 @@ class SourceFile:
 
     @classmethod
     def of(cls, path: str, data: bytes, ranges: Sequence[tuple[int, int]] = ()) -> SourceFile:
-        text, secrets = mask_file(path, data.decode("utf-8-sig", errors="replace"))
+        """A NUL, and a byte that is not UTF-8, stand as `\\xa3` does, so that a changed byte is a changed line."""
+        decoded = data.decode(_encoding(data), errors="backslashreplace").replace("\0", r"\x00")
+        text, secrets = mask_file(path, decoded)
         return cls(path, split_lines(text), secrets).excerpt(ranges)
 
     def excerpt(self, ranges: Sequence[tuple[int, int]]) -> SourceFile:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, SetupError
+from antemortem_action.evidence.kinds import Attributes
+from antemortem_action.evidence.reader import PRIVATE, Reader
 from antemortem_action.evidence.tree import in_folder
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git, GitError, top_level
@@ -29,6 +31,7 @@ class WorkTree:
         self.root = root.resolve()
         self.git = Git(self.root, env)
         self._head = CommitTree(self.git, "HEAD")
+        self._attributes = Attributes(self)
 
     def paths(self) -> Sequence[str]:
         return self._paths
@@ -67,6 +70,8 @@ class WorkTree:
             return Entry("unreadable")
         name = real.relative_to(self.root).as_posix()
         if name in self._known and real.is_file():
+            if self._attributes.is_encrypted(name):
+                return Entry("encrypted")
             file = Entry("file", status.st_size, name, executable=bool(status.st_mode & stat.S_IXUSR))
             return file if os.access(real, os.R_OK) else Entry("unreadable")
         if any(part.as_posix() in self._known for part in (Path(name), *Path(name).parents)):
@@ -94,6 +99,11 @@ class WorkTree:
         name, places = self.name_of(file.resolve() if file.is_dir() else file), Places(self, policy)
         if file.is_dir() and self.entry(name).kind != "folder":
             raise ContentError(f"{file} is a folder outside the repository.", "Name a file in it, or set --repo.")
+        ends = [path for path in (name, self.name_of(file.resolve())) if not Path(path).is_absolute()]
+        reader = Reader(self, policy, named=ends)
+        for path in ends:
+            if (why := reader.withheld(path) or reader.refusal(path)) in PRIVATE:
+                raise ContentError(f"{path} {why}, so it is not sent.", "Move the plan to a path that may be sent.")
         if file.is_dir() or (places.in_folder(name) and self.entry(name).kind == "file"):
             return places.at(name)
         try:

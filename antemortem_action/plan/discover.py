@@ -13,12 +13,13 @@ from antemortem_action.errors import ContentError, named
 from antemortem_action.plan.merged import History, MergedPlans, slug
 from antemortem_action.plan.places import Places, PlanFile, is_markdown
 from antemortem_action.policy.model import POLICY_FILE, Policy
+from antemortem_action.policy.patterns import matcher
 from antemortem_action.ports import Change, Snapshot
 
 DESCRIPTION = "pull-request-description"
 
-# What a plan's folder holds besides Markdown. Source code there is still code.
-_ATTACHMENTS = (".json", ".yaml", ".yml", ".txt", ".png", ".jpg", ".svg", ".gitkeep", ".kiro")
+# What planning tools keep in a plan's folder for themselves.
+_BOOKKEEPING = ("/.openspec.yaml", "/.config.kiro", "/.gitkeep")
 _NEAR_NAME = re.compile(r"(?:^|/)\.?(?:ante[-_ ]?mortem|anti-?mortem)s?/|[.-]ante-?mortems?\.\w+$", re.IGNORECASE)
 _FENCED = re.compile(rb"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
 _OUR_HEADINGS = [
@@ -31,7 +32,7 @@ _PROGRESS = re.compile(rb"\[[xX]\]|\xe2\x9c\x85|^[ >*_-]{0,20}[Ss]tatus\b.*", re
 
 @dataclass(frozen=True)
 class Discovery:
-    """`code` are the changes that are not plans, files of their folders, reports or failure markers."""
+    """`code` are the changes that are not plans, reports or failure markers."""
 
     plans: list[PlanFile] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -76,6 +77,11 @@ def discover(
         for plan, origin in origins.items()
         if origin not in (None, plan) and _is_outside(plan, now)
     ]
+    excluded = [each.path for each in code if now.is_plan(each.path) and matcher(policy.exclude)(each.path)]
+    if excluded:
+        notices.append(
+            f"Not checked as a plan, since the policy excludes it: {named(f'`{path}`' for path in excluded)}."
+        )
     notices += _near_misses(code, head, excerpts)
     plans = list(_changed(origins, now, before, with_code=bool(code)))
     if code:
@@ -112,19 +118,17 @@ def _is_of_a_plan(change: Change, now: Places, before: Places) -> bool:
     if change.status == "added":
         return _belongs(change.path, now)
     old = change.previous_path or change.path
+    if change.status == "modified":
+        return _belongs(old, now)
     if change.status == "renamed" and not (is_markdown(change.path) or _belongs(change.path, now)):
         return False
-    return _belongs(old, before) or ((old == change.path or is_markdown(old)) and _belongs(change.path, now))
+    return _belongs(old, before) or (is_markdown(old) and _belongs(change.path, now))
 
 
 def _belongs(path: str, places: Places) -> bool:
-    if places.plan_of(path) or ((is_markdown(path) or path.endswith(_ATTACHMENTS)) and places.in_folder(path)):
-        return True
-    stem = path.removesuffix(".failed").removesuffix(".json")
-    if stem == path:
-        return False
-    is_file = any(places.plan_of(plan) and places.exists(plan) for plan in (f"{stem}.md", stem))
-    return is_file or (places.in_folder(f"{stem}/_") and stem in places.all)
+    return (
+        bool(places.plan_of(path)) or places.is_report(path) or (path.endswith(_BOOKKEEPING) and places.in_folder(path))
+    )
 
 
 def _origins(changes: Sequence[Change], now: Places, before: Places) -> tuple[dict[str, str | None], list[str]]:

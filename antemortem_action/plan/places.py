@@ -13,6 +13,7 @@ from antemortem_action import limits
 from antemortem_action.errors import ContentError
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import MARKDOWN, SPEC_KIT, matcher
+from antemortem_action.policy.secrets import why_private
 from antemortem_action.ports import Snapshot
 
 _ARCHIVE = re.compile(r"(.*)/[_.]?(?:archived?|archives|done|completed)(?:/\d[\d-]*)?/[^/]+", re.IGNORECASE)
@@ -27,6 +28,7 @@ _MAIN_PARTS = (
     "tasks.md",
     "guards.md",
 )
+_REPORT = re.compile(rb'"format": *"antemortem-|"classifications": *\[')
 _TOO_LARGE = f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a document."
 
 
@@ -96,14 +98,14 @@ class Places:
 
     def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
         self.is_plan = is_plan_path(policy)
-        self._snapshot = snapshot
+        self._snapshot, self._policy = snapshot, policy
         folders = [pattern.lower() for pattern in policy.documents if pattern.endswith("/*/")]
         self._is_folder = matcher([pattern for pattern in folders if pattern != SPEC_KIT])
         self._is_spec = matcher([pattern for pattern in folders if pattern == SPEC_KIT])
 
     def plan_of(self, path: str) -> str | None:
-        """The plan that a file belongs to: itself, or its folder."""
-        if not self.is_plan(path):
+        """The plan that a file belongs to: itself, or its folder. What the policy excludes is no plan."""
+        if not self.is_plan(path) or matcher(self._policy.exclude)(path):
             return None
         folder, complete = self._folder_of(path)
         if complete:
@@ -137,6 +139,19 @@ class Places:
 
     def exists(self, plan: str) -> bool:
         return self._snapshot.entry(plan).kind not in ("missing", "folder") or plan in self.all
+
+    def is_report(self, path: str) -> bool:
+        """Whether a file is a plan's committed report, or the marker of its failed run."""
+        stem = path.removesuffix(".failed").removesuffix(".json")
+        if stem == path:
+            return False
+        is_file = any(self.plan_of(plan) and self.exists(plan) for plan in (f"{stem}.md", stem))
+        if not (is_file or (self.in_folder(f"{stem}/_") and stem in self.all)):
+            return False
+        entry = self._snapshot.entry(path)
+        if entry.real != path or entry.size > limits.REPORT_BYTES:
+            return False
+        return path.endswith(".json.failed") or bool(_REPORT.search(self._snapshot.read([path])[path]))
 
     def at(self, path: str) -> PlanFile:
         folder, complete = self._folder_of(f"{path}/_" if self._snapshot.entry(path).kind == "folder" else path)
@@ -186,7 +201,7 @@ class Places:
         paths = self._snapshot.paths()
         # "0" is the character after "/".
         inside = list(filter(is_markdown, paths[bisect_left(paths, f"{plan}/") : bisect_left(paths, f"{plan}0")]))
-        return in_order(filter(self.is_plan, inside) if self.in_folder(f"{plan}/_") else inside, plan)
+        return in_order(filter(self.plan_of, inside) if self.in_folder(f"{plan}/_") else inside, plan)
 
     def _fault(self, plan: str, parts: Sequence[str]) -> str:
         if not parts:
@@ -195,6 +210,8 @@ class Places:
             return f"The folder has {len(parts)} Markdown files; the limit is {limits.PLAN_FILES}."
         entries = {path: self._snapshot.entry(path) for path in parts}
         for path, entry in entries.items():
+            if why := why_private(path, self._policy):
+                return f"`{path}` {why}, so it is not sent."
             # What a link leads to could be a secret, and can change without the link changing.
             if entry.kind != "file" or entry.real != path:
                 kind = "a symlink" if entry.kind == "file" else entry.kind

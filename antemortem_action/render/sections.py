@@ -129,8 +129,9 @@ def _notes(report: Report, gate: bool) -> Iterator[Entry]:
 def _background(report: Report) -> Iterator[Section]:
     plans, review = report.documents, report.review
     receipt = [line for plan in plans for line in plan.receipt]
-    left_out = {line.path: line.note for line in receipt if line.status != "sent"} | (review.left_out if review else {})
     sent = {line.path: line for line in receipt if line.status == "sent"}
+    read = {*sent, *(review.files if review else ())}
+    left_out = {line.path: line.note for line in receipt if line.path not in read} | (review.left_out if review else {})
     asked = any(run.calls or run.reused for run in report.spending) or any(plan.decision for plan in plans)
     lists = {
         "Changed files that no plan names": [Entry("", path) for path in (review.unplanned if review else ())],

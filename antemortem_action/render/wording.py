@@ -47,6 +47,9 @@ def subhead(report: Report) -> str:
     said = ["This check is advisory, so it blocks nothing."] if report.advisory else []
     if report.override:
         said.append(f"`{report.override.by}` let this commit pass: {report.override.reason}")
+    if report.review and report.review.left_out:
+        unread = count(len(report.review.left_out), "changed file was", "changed files were")
+        said.append(f"{unread} not reviewed: see “Files left out”.")
     if not (report.blocking or report.documents):
         said.append("This change adds, edits or names no plan, so none was analysed.")
     return " ".join(said)

@@ -39,7 +39,7 @@ def test_source_comes_before_tests_and_docs(repo):
 
 def test_what_may_not_be_sent_is_named_and_plans_are_not(repo):
     left_out = ["uv.lock", "gen/api.py", "blob", "logo.png", ".env", "vendor/x.py"]
-    after = dict.fromkeys([*left_out, "plan.md"], "hunter2\n") | {"blob": b"\0hunter2"}
+    after = dict.fromkeys([*left_out, "plan.md"], "hunter2\n") | dict.fromkeys(["blob", "logo.png"], b"\0\1hunter2")
     before = {".gitattributes": "gen/** linguist-generated\n"}
     rules = {"policy": Policy(exclude=("vendor/",)), "hidden": ["plan.md"], "named": ["uv.lock"]}
     diff_of(repo, before, after, **rules)
@@ -136,7 +136,7 @@ def test_a_diff_past_the_limit_is_refused(repo):
 
 
 def test_a_diff_far_past_the_limit_is_refused_unread(repo, monkeypatch):
-    repo.write("big.txt", "a line of text\n" * 800_000)
+    repo.write("big.txt", "a line of text\n" * 1_400_000)
     repo.commit()
     (repo.root / "big.txt").unlink()
     monkeypatch.setattr(CommitTree, "read", None)
@@ -144,7 +144,7 @@ def test_a_diff_far_past_the_limit_is_refused_unread(repo, monkeypatch):
         diff_since_commit(repo)
 
 
-@pytest.mark.parametrize(("old", "shown"), [("uv.lock", True), ("logo.png", True), (".env", False)])
-def test_a_rename_hides_no_code_and_shows_no_secret(repo, old, shown):
-    diff = diff_of(repo, {old: OLD}, {old: None, "a.py": OLD})
-    assert ("+2|    check_access(user)" in text(diff), "a.py" in diff.left_out) == (shown, not shown)
+@pytest.mark.parametrize("old", ["uv.lock", "logo.png", "secrets/job", "vendor/a.py"])
+def test_code_that_moves_into_sight_is_all_new(repo, old):
+    diff = diff_of(repo, {old: OLD}, {old: None, "a.py": OLD}, Policy(exclude=("vendor/",)))
+    assert "+2|    check_access(user)" in text(diff) and not diff.left_out

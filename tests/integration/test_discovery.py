@@ -74,8 +74,9 @@ def test_plans_are_found_where_people_keep_them_at_any_depth(branch):
         *("antemortem/README.md", "antemortem/data.csv", "docs/plans/TEMPLATE.md", "docs/plans/templates/a.md"),
         *("specs/login/cases.md", "openspec/specs/cart/spec.md", "docs/adr/0001-a.md", "thoughts/shared/research/a.md"),
         *(".agent/PLANS.md", "specs/001-a/steps.py"),
+        *(f"{folder}/contracts/a.yaml" for folder in folders),
     ]
-    parts = [f"{folder}/{name}" for folder in folders for name in ("plan.md", "specs/cart/spec.md", "contracts/a.yaml")]
+    parts = [f"{folder}/{name}" for folder in folders for name in ("plan.md", "specs/cart/spec.md", ".gitkeep")]
     found = branch.change(dict.fromkeys([*files, *parts, *others], "Text.\n"))
     assert [plan.path for plan in found.plans] == sorted([*files, *folders])
     assert sorted(change.path for change in found.code) == sorted(others)
@@ -86,7 +87,7 @@ def test_a_team_names_its_own_files_and_folders(branch):
     files = ["rfcs/1/README.md", "rfcs/1/notes.md", "plans/a.txt", "plans/b.md", "plans/b.json", PLAN]
     found = branch.change(dict.fromkeys(files, "Text.\n"), Policy(documents=("RFCs/*/", "/plans/", "plans/*.txt")))
     assert [plan.path for plan in found.plans] == ["plans/a.txt", "plans/b.md", "rfcs/1"]
-    assert [change.path for change in found.code] == [PLAN]
+    assert [change.path for change in found.code] == [PLAN, "plans/b.json"]
 
 
 @pytest.mark.parametrize(
@@ -237,7 +238,8 @@ def test_near_misses_are_named_and_an_example_in_a_fence_is_none(branch):
 
 def test_reports_and_failure_markers_are_no_code(branch):
     beside = [PLAN.replace(".md", ".json"), PLAN.replace(".md", ".json.failed"), f"{FOLDER}.json"]
-    found = branch.merge({PLAN: TEXT} | under(FOLDER)).change(dict.fromkeys([*beside, "docs/plans/data.json"], "{}"))
+    files = dict.fromkeys([*beside, "docs/plans/data.json"], '{"format": "antemortem-document"}')
+    found = branch.merge({PLAN: TEXT} | under(FOLDER)).change(files)
     assert [change.path for change in found.code] == ["docs/plans/data.json"]
 
 

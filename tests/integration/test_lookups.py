@@ -25,7 +25,7 @@ FILES = {
     "src/db.py": 'URL = "postgres://app:hunter2hunter@db/x"\n',
     "uv.lock": "share(hunter2)\n",
     "gen/api.py": "share(hunter2)\n",
-    "blob": b"\0share(hunter2)",
+    "blob": b"\0\1share(hunter2)",
     ".gitattributes": "gen/*.py linguist-generated\n",
     "n.ipynb": json.dumps({"cells": CELLS}, indent=1),
 }

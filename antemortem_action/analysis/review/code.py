@@ -38,6 +38,8 @@ def review_code(
     everything = [*plans, *gone]
     if not everything:
         return None, []
+    if found.code and not shared.run.policy.review:
+        return ReviewReport(skipped="The code was not reviewed, since `review` is off."), list(gone)
     report = ReviewReport()
     try:
         material = _material(shared, branch, everything, found)
@@ -49,7 +51,7 @@ def review_code(
             gone = []
         if not diff and not diff.left_out:
             return None, []
-        report.skipped = _why_not(shared, diff, plans)
+        report.skipped = _why_not(diff, plans)
         if not report.skipped:
             _review(shared, material, diff, everything, earlier, report)
     except Failure as failure:
@@ -105,9 +107,7 @@ def _refuse_untracked(diff: Diff, earlier: Sequence[Record]) -> None:
                 )
 
 
-def _why_not(shared: Shared, diff: Diff, plans: Sequence[LinkedPlan]) -> str:
-    if not shared.run.policy.review:
-        return "The code was not reviewed, since `review` is off."
+def _why_not(diff: Diff, plans: Sequence[LinkedPlan]) -> str:
     if any(plan.report.gaps or errors_in(plan.report.problems) for plan in plans):
         return "The code was not reviewed, since a plan could not be analysed."
     return "" if diff else "The code was not reviewed, since none of the changed files can be sent."
