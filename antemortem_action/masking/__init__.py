@@ -59,7 +59,7 @@ def _spans(path: str, text: str) -> list[Span]:
     masks = (found.span() for found in _ANY_MASK.finditer(plain))
     named = by_name(text, plain.lower(), syntax)
     if syntax is Syntax.TRANSLATION:
-        named = (span for span in named if re.search(r"\d", text[slice(*span)]))
+        named = (span for span in named if re.fullmatch(r"(?=.*\d)[!-~]+", text[slice(*span)]))
     unnamed = random_words(plain) if re.search(_KEEPS_SECRETS, path) else ()
     return [*masks, *by_shape(plain, configuration=syntax.is_configuration), *named, *unnamed]
 

@@ -22,17 +22,17 @@ _REACH = 200
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 
 _QUOTE = r"""(?:\\?["'])"""
-_STRING_BEGINS = r"""(?:[bru@n]?\\?["'`])"""
+_STRING_BEGINS = r"""(?:[bru@nN]?\\?["'`])"""
 # What can stand between a name and its value. They are matched in small letters, and the first that fits counts.
 _LINKS = {
     # "DB_PASSWORD", value: "x"    key="ApiKey" value="x"    <name>password</name><value>x
-    "pair": rf"""{_QUOTE}?,?\s{{1,80}}+{_QUOTE}?(?:parameter)?value{_QUOTE}?[ \t]{{0,40}}[:=][ \t]{{0,9}}+"""
-    rf"""|{_QUOTE},{_QUOTE}value{_QUOTE}:""",
+    "pair": rf"""{_QUOTE}?(?:,|: ?\{{|(?=\s))(?:\s{{1,80}}+(?:#|"?(?:type|description)\b)[^\n]{{0,200}}+){{0,3}}"""
+    rf"""\s{{0,80}}+{_QUOTE}?(?:parameter|android:)?value{_QUOTE}?[ \t]{{0,40}}[:=][ \t]{{0,9}}+""",
     # <password>x    <string name="api_key">x
-    "element": r"""(?:</(?:key|name)>\s{0,80}+<(?:string|value)|["']|(?: \w{1,20}="[^"\n]{0,40}")?)>"""
+    "element": r"""(?:</(?:key|name)>\s{0,80}+<(?:string|value)|["']?(?: \w{1,20}="[^"\n]{0,40}"){0,3})>"""
     r"""(?:\s{0,80}+<value>)?\s{0,80}+(?:<!\[cdata\[)?(?=[^<\n]{1,2000}+\s{0,80}+</)""",
     # variable "db_password" { ... default = "x"    and CloudFormation's parameters
-    "default": r"""(?:" \{[^{}]{0,400}?\sdefault {0,20}= *+"""
+    "default": r"""(?:" \{(?:[^{}]|\{[^{}]{0,200}+\}){0,400}?\sdefault {0,20}= *+"""
     r"""|:\r?\n(?: ++(?:type|description|noecho|m..length): [^\n]{0,200}+\n){0,5} ++(?:default|value): ++)""",
     # password = x    "password": x    password: str = x    ${PASSWORD:-x}
     "assigned": rf"""{_QUOTE}?\]?(?:(?:: ?| )&?[\w\[\]]{{1,12}}+(?= =))?[ \t]{{0,40}}+"""
@@ -45,9 +45,10 @@ _LINKS = {
     "spaced": r"[ \t]{1,40}+",
 }
 _STRING = r"""(?:[bruN@]?(?P<quote>\\?["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|''|[^\n]))*+)"""
+_BEFORE_A_STRING = rf"""(?:[(\[]\s{{0,80}}|&\w{{1,40}} |""(?="))?(?={_STRING_BEGINS})"""
 _WORD = r"""(?P<value>[^\s"'`\\]++)"""
 _LINE = r"(?P<value>\S++(?:[ \t]++[^\s#]\S*+)*+)"
-_ITEM = r"""(?P<value>[^\s,}\]"'](?:[^\r\n,}\]"']*[^\s,}\]"'])?)"""
+_ITEM = r"""(?P<value>[^\s,{}\[\]$"'](?:[^\r\n,}\]"']*[^\s,}\]"'])?)"""
 _ELEMENT = r"(?P<value>(?:(?!\]\]>)[^<\r\n])++)"
 # A word within a longer text ends where the next parameter, command or sentence begins.
 _WORD_ENDS = r";(?:[A-Za-z ]+=|$)|&\w+=|&&|\|\||[;|][a-z]{2,}$|[,.]$|(?<!\w\()\)+[,;]?$|</"
@@ -55,9 +56,12 @@ _EXPRESSION = r"![01]\W.*|[-!*&$@]*[A-Za-z_][\w$]*(?:[(\[<].*|(?:(?:\??\.|->|::)
 
 _STARTS_A_LINE = r"[ \t\ufeff]*(?:- +)?"
 _IN_BRACES = r"""^\s*"$|\{(?:[^{}]*,)? ?(?:name: )?["']?$"""
-_STARTS_A_DIRECTIVE = r"[ \t]*(?:ENV |SetEnv |set \$?|set -\w+ |option |machine .* |fastcgi_param )?"
-_SETS_OR_READS = r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(["']$"""
+_STARTS_A_DIRECTIVE = r"[ \t]*(?:ENV |SetEnv |.*\bset (?:-\w+ |\$)?|option |machine .* |\w+_(?:param|header) )?"
+# A command or a connection string, within prose or code.
+_WITHIN_TEXT = r"""(?:\bexport | -e |\b(?i:host|server|user|user id|uid|dbname|database)=[^\s,"'()]+[ ;])$"""
+_SETS_OR_READS = r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(\s*["']$"""
 _SQL_PASSWORD = r"""identified (?:with \w{1,40} )?by (?=['"])(?!.\w{1,40}.[.,] ?\D)"""
+_ORACLE_PASSWORD = r"identified by ([\w#$]{1,100}+)(?: ?;| default | quota )"
 _VALUE_FIRST = (
     r"""value(?:(?<=- value)|(?<=\{"value)"|(?<= value)(?==))[:=] ?+(["']?)([^\r\n]{1,200}?)\1,?\s{1,80}+"""
     r""""?(?:name|key)"?[:=] ?["']?([\w.:-]{1,100})"""
@@ -82,6 +86,7 @@ def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
                     done = span[1]
     for link in re.finditer(_SQL_PASSWORD, lower):
         yield from _value(text, link.end(), _STRING, "password", configuration=True)
+    yield from (found.span(1) for found in re.finditer(_ORACLE_PASSWORD, lower) if not is_placeholder(found[1]))
     if syntax is Syntax.SETTINGS:
         pairs = re.finditer(_VALUE_FIRST, text)
         yield from (pair.span(2) for pair in pairs if is_secret(pair[3], pair[2], configuration=True))
@@ -93,7 +98,8 @@ def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
 def _links(keyword: str, *, code: bool) -> re.Pattern[str]:
     """The rest of a name and what links it to a value. In code, most are ruled out here, where that is fast."""
     links = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LINKS.items())
-    literal = rf"""(?(element)|(?={_STRING_BEGINS}|\(\s{{0,80}}["']|(?(spaced)(?!)|[^\s(,]{{0,60}}[\d!@#$%&])))"""
+    bare = r"(?(spaced)(?!)|(?:(?<=\w=)|[^\s(,]{0,60}[\d!@#$%&]))"
+    literal = rf"""(?(element)|(?={_STRING_BEGINS}|\(\s{{0,80}}["']|{bare}))"""
     return re.compile(rf"{keyword}[\w.-]{{0,40}}+(?=(?:{links}){literal if code else ''})", re.ASCII)
 
 
@@ -105,34 +111,49 @@ def _secrets_at(text: str, link: re.Match[str], syntax: Syntax) -> Iterator[Span
     name = line[len(before) :] + text[link.start() : link.end()]
     if not suspicion(name):
         return
-    at, linked_by = link.end(kind), link[kind]
-    configuration = syntax.is_configuration
-    starts_line = syntax is Syntax.SETTINGS and bool(re.fullmatch(_STARTS_A_LINE, before))
-
+    at, configuration = link.end(kind), syntax.is_configuration
     if kind == "element":
-        if before.endswith(("<", ":", ">", '="', "='")):
+        if re.search(r"""(?:[<:>]| (?:name|key)=["'])$""", before):
             yield from _value(text, at, _ELEMENT, name, configuration=configuration)
     elif kind == "spaced":
         yield from _directive(text, at, before, name, syntax)
     elif kind == "argument":
-        if _is_argument(before, name, linked_by):
+        if _is_argument(before, name, link[kind]):
             yield from _value(text, at, _STRING, name, configuration=configuration)
     elif kind == "listed":
         if name.startswith("--"):
             yield from _value(text, at, _STRING if text.startswith(("'", '"'), at) else _LINE, name, configuration=True)
-    elif (block := re.compile(_BLOCK_BEGINS).match(text, at)) and (syntax is Syntax.SETTINGS or block["quotes"]):
+    else:
+        yield from _assigned(text, link, before, name, syntax)
+
+
+def _assigned(text: str, link: re.Match[str], before: str, name: str, syntax: Syntax) -> Iterator[Span]:
+    """A value that is assigned to a name: a block, a string, or a bare value, which ends where the syntax says."""
+    kind = link.lastgroup or ""
+    at, linked_by = link.end(kind), link[kind]
+    configuration, settings = syntax.is_configuration, syntax is Syntax.SETTINGS
+    starts_line = re.fullmatch(_STARTS_A_LINE, before) and not _runs_a_command(text, at, before)
+    if (block := re.compile(_BLOCK_BEGINS).match(text, at)) and (settings or block["quotes"]):
         yield from _block(text, block, name, indent=len(before), configuration=configuration)
-    elif string := re.compile(rf"(?:[(\[]\s{{0,80}}|&\w{{1,40}} |\"\"(?=\"))?(?={_STRING_BEGINS})").match(text, at):
+    elif string := re.compile(_BEFORE_A_STRING).match(text, at):
         if not _closes_a_string(text, string.end(), before + linked_by):
             yield from _strings(text, string, name, configuration=configuration)
-    elif syntax is Syntax.SETTINGS and ": " in linked_by and re.search(_IN_BRACES, before):
-        yield from _value(text, at, _ITEM, name, configuration=True) if text[at : at + 1] not in "{[$" else ()
-    elif syntax is Syntax.SETTINGS and (kind != "assigned" or (starts_line and not _runs_a_command(text, at, before))):
+    elif settings and ": " in linked_by and re.search(_IN_BRACES, before):
+        yield from _value(text, at, _ITEM, name, configuration=True)
+    elif settings and (kind != "assigned" or starts_line):
         anchor = re.compile(r"&\w{1,40} +").match(text, at)
         yield from _value(text, anchor.end() if anchor else at, _LINE, name, configuration=True)
+    elif settings:
+        yield from _word(text, at, name, is_literal=linked_by in ("=", ":-") or _ends_the_line(text, at))
+    elif syntax is Syntax.SHELL:
+        yield from _word(text, at, name, is_literal=linked_by in ("=", ":-") or ("=" in linked_by and name.isupper()))
     else:
-        tight = linked_by in ("=", ":-") or (syntax is Syntax.SHELL and "=" in linked_by and name.isupper())
-        yield from _word(text, at, name, is_literal=tight and syntax in (Syntax.SHELL, Syntax.SETTINGS))
+        yield from _word(text, at, name, is_literal=linked_by == "=" and bool(re.search(_WITHIN_TEXT, before)))
+
+
+def _ends_the_line(text: str, at: int) -> bool:
+    """Whether one word is left of the line, and it does not end a sentence."""
+    return bool(re.compile(r"(?m)\S++(?<![a-z]\.)[ \t]*+(?:#|\r?$)").match(text, at, at + 2000))
 
 
 def _value(text: str, at: int, pattern: str, name: str, *, configuration: bool) -> Iterator[Span]:
@@ -180,15 +201,15 @@ def _is_code(word: str) -> bool:
 
 def _directive(text: str, at: int, before: str, name: str, syntax: Syntax) -> Iterator[Span]:
     """A value behind a space. Prose is full of those, so it counts only in SQL, as an option, or alone on its line."""
-    is_option = name.startswith("--") and text[at : at + 1] not in "-<>|&"
-    is_directive = syntax in (Syntax.SHELL, Syntax.SETTINGS) and re.fullmatch(_STARTS_A_DIRECTIVE, before)
+    in_commands = syntax in (Syntax.SHELL, Syntax.SETTINGS)
+    is_option = name.startswith("-" if in_commands else "--") and text[at : at + 1] not in "-<>|&"
+    is_directive = in_commands and re.fullmatch(_STARTS_A_DIRECTIVE, before)
     if text.startswith(("'", '"'), at):
-        in_sql = name.lower() == "password" and re.search(r"(?i)\b(with|user|role|login|encrypted) |^\s*$", before)
-        if (is_option or is_directive or in_sql) and not _closes_a_string(text, at, before):
+        in_sql = name.lower() == "password" and re.search(r"(?i)\b(with|user|role|login|encrypted) ", before)
+        is_statement = re.fullmatch(r"\s*(#define +)?", before)
+        if (is_option or is_directive or in_sql or is_statement) and not _closes_a_string(text, at, before):
             yield from _value(text, at, _STRING, name, configuration=True)
-    elif is_option or (
-        is_directive and re.compile(r"\S++(?<![a-z]\.)[ \t]*+(?:#|\r?$)", re.MULTILINE).match(text, at, at + 2000)
-    ):
+    elif is_option or (is_directive and _ends_the_line(text, at)):
         yield from _word(text, at, name, is_literal=True)
 
 
@@ -196,11 +217,7 @@ def _is_argument(before: str, name: str, link: str) -> bool:
     """Whether the string after this link is the name's value, and not the next name in a list or a prompt."""
     if link == "(":
         return bool(re.search(r"(?i)(^|\.)(set|with)[^.]*$|\.password$", name))
-    return (
-        not link.startswith(("',", '",'))
-        or name.startswith("--")
-        or bool(re.search(r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(["']$""", before))
-    )
+    return not link.startswith(("',", '",')) or name.startswith("--") or bool(re.search(_SETS_OR_READS, before))
 
 
 def _closes_a_string(text: str, at: int, before: str) -> bool:

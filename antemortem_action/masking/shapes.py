@@ -45,13 +45,20 @@ _PASSWORDS = (
     r"""://[^\s:/?#\["'`\\]{0,200}+:(?!\d+[/?#,])([^\s"'`\\<>]{1,200}?)@(?![^\s/"'`\\,]{0,200}@)[\w\[$%{]""",
     r"""curl [^\n]{0,200}?(?:-u|--user) (?:\\?["'])?[^\s:]{1,100}+:([^\s"'`\\]++)""",
     r"""jdbc:oracle:\w{1,10}+:\w{1,100}+/([^\s"'`]{1,100})@""",
+    r"""jwt\.(?:sign|verify|encode|decode)\([^()\n]{1,100}?, ?["']([^"'\n]{1,200}+)["']""",
+    r"""ConvertTo-SecureString (?:-String )?["']([^"'\n]{1,200}+)""",
+    # A password's hash, as crypt writes it.
+    r"\$(?:apr1|2[aby]|[156y]|argon2id?)\$([\w$./=,+]{20,}+)",
     # A user and a password as two arguments.
     r"""(?:uth=|BasicAuth|Credentials?|\.login)\(["'][^"'\n]{1,100}+["'], ?["']([^"'\n]{1,100}+)["']\)""",
 )
 _PASSWORDS_IN_CONFIGURATION = (
     r""":(?<=\w:)([^\s"'`:]{1,100}+)["']? ?\| ?(?:sudo )?chpasswd""",
     r"""htpasswd -\w{0,5}b\w{0,5} (?:\S{1,100}+ ){1,2}["']?([^\s"'`>|&;]++)""",
-    rf"mysql\w{{0,5}} [^\n|;&]{{0,200}}?(?<= )-p{_ARGUMENT}",
+    rf"""(?:mysql|mariadb)[^\n|;&]{{0,200}}?(?<=[ "'])-p(?! ){_ARGUMENT}""",
+    rf" pass:{_ARGUMENT}",
+    rf"stats auth \w{{1,100}}+:{_ARGUMENT}",
+    rf"sentinel auth-pass \S{{1,100}}+ {_ARGUMENT}",
     rf"sshpass -p ?{_ARGUMENT}",
     rf" login [^\n|;&]{{0,200}}?(?<= )-p {_ARGUMENT}",
     rf"sqlcmd [^\n|;&]{{0,200}}?(?<= )-P {_ARGUMENT}",

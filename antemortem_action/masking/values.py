@@ -20,13 +20,13 @@ KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "salt", "pep
 
 # They are matched against a name's words, in small letters and joined by `_`.
 _SURE = (
-    r"pass_?(word|wd|phrase|code)|secret(_?key(_base)?)?|(api|auth|access|refresh|bot|bearer)_?token"
-    r"|(api|access|account|app|auth|client|encryption|hmac|jwt|licen[cs]e|master|private|session|shared|signing)_?key"
+    r"pass_?(word|wd|phrase|code)|(^|_)pwd|secret(_?key(_base)?)?|(api|auth|access|refresh|bot|bearer)_?token"
+    r"|(api|access|account|app|auth|client|encryption|hmac|jwt|licen[cs]e|master|private|shared|signing)_?key"
     r"|(db|pg|ldap|admin|root|user|smtp|mail|ftp|ssh|sql|redis|require|store|key|bind)_?(pass|pwd?)|masterauth"
 )
 _AMBIGUOUS = (
-    r"token|(^|_)(pass|pwd?|psk|credentials?|creds|salt|pepper)|(api_?key|password|(api|auth|access)_token)s"
-    r"|erlang_cookie|basic_auth"
+    r"token|(^|_)(pass|pw|psk|credentials?|creds|salt|pepper)|(api_?key|password|(api|auth|access)_token)s"
+    r"|session_?key|erlang_cookie|(basic|neo_4_j)_auth"
 )
 _QUALIFIERS = (
     r"(_(\d+|v|prod|production|live|staging|dev|test|old|new|value|base|b|plain|hash|hex|data|string"
@@ -38,7 +38,7 @@ _SETTING = (
     r"(^|_)(id|name|file|path|dir|url|uri|endpoint|host|type|kind|mode|method|algo|algorithm|hasher|encoder|encoding"
     r"|regexp?|pattern|format|policy|ttl|timeout|expiry|lifetime|length|size|header|field|label|prefix|ref|arn|env"
     r"|description|version|class|provider|backend|command|cmd|scheme|cipher|chars|alphabet|fingerprint|digest|sha)s?(_\d+)?$"
-    r"|(^|_)(public|pub|cache|primary|foreign|sort|partition|idempotency|gpg|host)_?key(_|$)"
+    r"|(^|_)(public|pub|cache|primary|foreign|sort|partition|idempotency|unique|gpg|host)_?key(_|$)"
     r"|(^|_)(next|page|input|output|continuation|pagination|bos|eos|pad|unk|sep|cls|mask)_token$|^(proxy|\w+gi)_pass$"
 )
 

@@ -16,6 +16,7 @@ _CREDENTIALS = re.compile(
       | [^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars(\.json)?|tfstate|kubeconfig)
       | id_(rsa|dsa|ecdsa|ed25519)[^/]*
       | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.vault-token
+      | (^|\.?composer/|\.codex/)auth\.json
       | \.dockercfg | \.docker/config\.json | (gha-)?kubeconfig([_-][\w-]+|\.ya?ml)?
       | \.?(secrets?|credentials)(\.\w+)?\.(json|ya?ml|toml|ini|txt|properties)
       | (gha-creds-|client_secret|application_default_credentials)[^/]*\.json

@@ -10,7 +10,7 @@ from antemortem_action.policy.secrets import is_secret_path
      "gha-kubeconfig-1a2b3c", ".kube/config", "ci/service-account.json", "serviceAccountKey.json", ".azure/x.json",
      "secrets/token", "secrets/db.yml",
      "env.production", "prod.env.local", ".dev.vars", ".dev.vars.staging", ".secrets", "app/.secrets.local",
-     "k8s/secret.yaml", "templates/.secrets.yaml", ".flaskenv", ".ssh/tool.py"],
+     "k8s/secret.yaml", "templates/.secrets.yaml", ".flaskenv", "auth.json", ".ssh/tool.py"],
 )  # fmt: skip
 def test_a_secret_shaped_path_is_withheld(path):
     assert is_secret_path(path)
@@ -35,6 +35,7 @@ def test_a_secret_shaped_path_is_withheld(path):
         "prod.env.example",
         ".dev.vars.example",
         "bin/env",
+        "locales/en/auth.json",
         "k8s/serviceaccount.yaml",
     ],
 )
