@@ -1,16 +1,17 @@
-"""The job that a comment starts: it carries out the command, and brings the pull request's own check up to date."""
+"""The job that a comment starts: it carries out the commands, and brings the pull request's own check up to date."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from antemortem_action.action.context import read_contexts
+from antemortem_action.action.grants import grants_of
 from antemortem_action.action.job import Job
 from antemortem_action.errors import Exit, Failure, SetupError
 from antemortem_action.gate.report import Report
 from antemortem_action.github import commands, workflow_runs
-from antemortem_action.github.approvals import may_write
+from antemortem_action.github.approvals import authors_of, may_write
 from antemortem_action.github.client import Client
 from antemortem_action.github.commands import Command, Refused
 from antemortem_action.github.event import Pull
@@ -18,81 +19,150 @@ from antemortem_action.github.workflow_runs import WorkflowRun
 from antemortem_action.render.escape import escape
 from antemortem_action.risks.match import with_id
 
-_LONGEST_PAUSE = 30
+Gate = Callable[[Job], tuple[Report, int]]
+
+_LONGEST_PAUSE = 60
+_MOST_RERUNS = 10  # Each takes about 17 of the repository's 1,000 requests an hour.
 _BY_HAND = "Re-run the pull request's check by hand, or close and reopen the pull request."
+_EDITED = Refused("A comment that was edited or deleted does not count.", "Write the command in a new comment.")
 
 
-def run_command(job: Job, gate: Callable[[Job], tuple[Report, int]]) -> int:
-    """The exit code says whether the command could be dealt with. The verdict is for the pull request's own job."""
-    comment, on_pull = job.payload["comment"], "pull_request" in job.payload["issue"]
-    if not (job.payload["action"] == "created" and on_pull and commands.is_addressed_to_us(comment)):
-        job.log.text("This is no new command on a pull request, so nothing is done.")
+def run_command(job: Job, gate: Gate) -> int:
+    """The exit code says whether the comment could be dealt with. The verdict is for the pull request's own job."""
+    comment, action = job.payload["comment"], job.payload["action"]
+    before = job.payload.get("changes", {}).get("body", {}).get("from", comment["body"])
+    is_news = "pull_request" in job.payload["issue"] and (action != "edited" or before != comment["body"])
+    if not (is_news and (commands.has_command(before) or commands.has_command(comment["body"]))):
+        job.log.text("This is no command on a pull request, so nothing is done.")
         return Exit.OK
     client, target = job.connect()
     assert target.pull
     pull, conversation = target.pull, job.conversation(client, target.pull.number)
     try:
-        command = _authorised(job, client, pull)
-        with suppress(Failure):
-            client.call("reactions.create_for_issue_comment", comment_id=comment["id"], content="eyes")
-        _finished_runs(job, client, pull)  # Their answers are then stored, and are not paid for twice.
-        job.inputs = replace(job.inputs, fresh=command.verb == "fresh")
-        conversation.comments(anew=True)
-        report, code = gate(job)
-        _confirm(command, report)
-        evaluated = job.target.pull if job.target and job.target.pull else pull  # The head may have moved meanwhile.
-        _update_check(job, client, evaluated, passes=code == Exit.OK)
-    except Refused as refusal:
-        job.log.text(str(refusal))
-        commands.refuse(conversation, comment, escape(refusal))
+        if action == "created":
+            remarks = _carry_out(job, client, pull, gate)
+        else:
+            remarks = _withdraw(job, client, pull, gate, before)
     except Failure as failure:
         with suppress(Failure):
-            conversation.reply(escape(f"The check is not up to date. {failure}"), f" failed={comment['id']}")
+            conversation.reply(escape(f"The check is not up to date. {failure}"), f" failed={job.run_id}")
         raise
+    if remarks:
+        conversation.reply(escape(" ".join(remarks)), f" remarks={job.run_id}")
     return Exit.OK
 
 
-def _authorised(job: Job, client: Client, pull: Pull) -> Command:
+def _carry_out(job: Job, client: Client, pull: Pull, gate: Gate) -> list[str]:
+    """Obeys each command of a new comment, or replies why not. Gives what else the person has to know."""
     comment = job.payload["comment"]
-    if not may_write(client, comment["user"]["login"]):
-        raise Refused("Commands take write access to this repository.", "Ask a maintainer.")
-    command = commands.parse(comment, pull)
+    written = dict(enumerate(commands.parse(comment, pull), 1))
+    allowed = {number: _allowed(job, client, pull, each) for number, each in written.items()}
+    _refuse(job, client, pull, allowed)
+    if not (standing := {number: each for number, each in allowed.items() if isinstance(each, Command)}):
+        return []
+    with suppress(Failure):
+        client.call("reactions.create_for_issue_comment", comment_id=comment["id"], content="eyes")
+    report, passes = _evaluate(job, client, pull, gate, fresh=any(each.verb == "fresh" for each in standing.values()))
+    done = {number: _confirmed(job, each, report) for number, each in standing.items()}
+    _refuse(job, client, pull, done)
+    if not (verbs := {each.verb for each in done.values() if isinstance(each, Command)}):
+        return []
+    remarks = list(_update_check(job, client, passes=passes))
+    if "override" in verbs and not report.passed:
+        remarks.append(f"The override cannot lift this: {report.blocking[0].message} {report.blocking[0].fix}")
+    return remarks
+
+
+def _withdraw(job: Job, client: Client, pull: Pull, gate: Gate, before: str) -> list[str]:
+    """Deals with a comment that was edited or deleted: what it had granted no longer holds."""
+    comment = job.payload["comment"]
+    if job.payload["action"] == "edited" and commands.has_command(comment["body"]):
+        commands.refuse(job.conversation(client, pull.number), comment, escape(_EDITED))
+    earlier = commands.parse({**comment, "body": before}, pull)
+    had_granted = any(isinstance(each, Command) and each.is_grant for each in earlier)
+    if pull.closed or not (had_granted and may_write(client, comment["user"]["login"])):
+        return []
+    _, passes = _evaluate(job, client, pull, gate, fresh=False)
+    return list(_update_check(job, client, passes=passes))
+
+
+def _allowed(job: Job, client: Client, pull: Pull, command: Command | Refused) -> Command | Refused:
+    if isinstance(command, Refused):
+        return command
+    if not may_write(client, command.by):
+        return Refused("Commands take write access to this repository.", "Ask a maintainer.")
     if pull.closed:
-        raise Refused("The pull request is closed.", "Reopen it first.")
-    if command.reason and command.by == pull.author and not read_contexts(job)[-1].policy.approval.self_waiver:
-        raise Refused(
-            f"The author cannot {command.verb} this.",
+        return Refused("The pull request is closed.", "Reopen it first.")
+    by_author = command.is_grant and command.by in authors_of(client, pull)
+    if by_author and not (job.context or read_contexts(job)[-1]).policy.approval.self_waiver:
+        who = "The author" if command.by == pull.author else "Whoever started the bot, or is assigned to its work,"
+        return Refused(
+            f"{who} cannot {command.verb} this.",
             "Ask somebody else with write access. A sole maintainer sets `self_waiver = true` under `[approval]`.",
         )
     return command
 
 
-def _confirm(command: Command, report: Report) -> None:
-    """Refuses a waiver that does not name exactly one risk."""
+def _evaluate(job: Job, client: Client, pull: Pull, gate: Gate, *, fresh: bool) -> tuple[Report, bool]:
+    """Gives the report, and whether the pull request's own job would pass."""
+    _finished_runs(job, client, pull)  # Their answers are then stored, and are not paid for twice.
+    job.inputs, job.context = replace(job.inputs, fresh=fresh), None
+    job.conversation(client, pull.number).comments(anew=True)
+    report, code = gate(job)
+    return report, code == Exit.OK
+
+
+def _confirmed(job: Job, command: Command, report: Report) -> Command | Refused:
+    """Refuses what the gate did not take: a grant that no longer stands, or a waiver of anything but one risk."""
+    context = job.context
+    if command.is_grant and context and context.pull and command not in grants_of(job, context.pull, context.policy):
+        return Refused("The comment or the head changed before the command was read.", _EDITED.fix)
+    if command.verb != "waive":
+        return command
     name, _, key = command.subject.rpartition(":")
-    plans = [plan for plan in report.documents if name in ("", plan.name, plan.path) and with_id(key, plan.risks)]
-    if command.verb != "waive" or len(plans) == 1:
-        return
-    if plans:
-        raise Refused(f"Several plans have `{key}`.", f"Name one, as in `{plans[0].path}:{key}`.")
+    plans = [plan for plan in report.documents if name in ("", plan.name, plan.path)]
+    named = [(plan, risk) for plan in plans if (risk := with_id(key, plan.risks))]
+    if named[1:]:
+        return Refused(f"Several plans have `{key}`.", f"Name one, as in `{named[0][0].path}:{key}`.")
+    if named:
+        changed = Refused(f"`{key}` is no longer the risk that you saw.", "Read it, and comment again.")
+        return command if named[0][1].waived else changed
     if not report.evaluated:
-        raise Refused("The head was not evaluated, so its risks are not known.", "Once it is, comment again.")
+        return Refused("The head was not evaluated, so its risks are not known.", "Once it is, comment again.")
     blocking = ", ".join(dict.fromkeys(f"`{each.item}`" for each in report.blocking if each.item))
-    raise Refused("No risk has that id.", f"These block: {blocking}." if blocking else "No risk blocks at present.")
+    return Refused("No risk has that id.", f"These block: {blocking}." if blocking else "No risk blocks at present.")
 
 
-def _update_check(job: Job, client: Client, pull: Pull, *, passes: bool) -> None:
+def _refuse(job: Job, client: Client, pull: Pull, outcomes: dict[int, Command | Refused]) -> None:
+    """One reply for those commands that are refused, by their numbers in the comment."""
+    if refused := {number: each for number, each in outcomes.items() if isinstance(each, Refused)}:
+        lines = [str(each) if [*outcomes] == [1] else f"Command {number}: {each}" for number, each in refused.items()]
+        job.log.text("\n".join(lines))
+        reply = "\n\n".join(map(escape, lines))
+        commands.refuse(job.conversation(client, pull.number), job.payload["comment"], reply, refused)
+
+
+def _update_check(job: Job, client: Client, *, passes: bool) -> Iterator[str]:
+    """Starts the head's runs again, the newest last. Yields what may keep the check from showing the verdict."""
+    assert job.target and job.target.pull
+    pull = job.target.pull  # As it was evaluated: the head may have moved since the comment.
     if not (runs := _finished_runs(job, client, pull)):
         raise SetupError("This workflow has no run for the head.", _BY_HAND)
-    for run in runs:
-        if run["conclusion"] == "action_required":
-            raise SetupError("The fork's workflow run awaits approval.", "Approve it: it will find the answers.")
-        if run["status"] == "completed" and not (passes and run["conclusion"] == "success"):
-            try:
-                workflow_runs.rerun(client, pull, run)
-            except Failure as failure:
-                raise SetupError(failure.cause, f"{failure.fix} {_BY_HAND}") from failure
+    if all(map(workflow_runs.is_held, runs)):
+        raise SetupError("The workflow's run awaits approval.", "Approve it: it will find the answers.")
+    outdated = workflow_runs.outdated(runs, passes=passes)
+    for run in outdated[-_MOST_RERUNS:]:
+        try:
+            workflow_runs.rerun(client, pull, run)
             job.log.text(f"Started the {run['event']} run {run['id']} again.")
+        except Failure as failure:
+            if run is outdated[-1]:
+                raise SetupError(failure.cause, f"{failure.fix} {_BY_HAND}") from failure
+            yield f"Run {run['id']} was not started again. {failure.cause} If the check is stale, push a commit."
+    if outdated[:-_MOST_RERUNS]:
+        yield f"Only {_MOST_RERUNS} runs were started again. If the check is stale, comment `/antemortem run`."
+    if passes and workflow_runs.is_held(runs[-1]):
+        yield f"Run {runs[-1]['id']} awaits approval. If the check stays pending, approve it: it will find the answers."
 
 
 def _finished_runs(job: Job, client: Client, pull: Pull) -> list[WorkflowRun]:

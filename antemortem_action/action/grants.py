@@ -7,7 +7,7 @@ from antemortem_action.action.job import Job
 from antemortem_action.errors import Failure
 from antemortem_action.gate.conclusion import unapproved
 from antemortem_action.gate.report import Override, Report
-from antemortem_action.github.approvals import ID_DIGITS, PullApprovals
+from antemortem_action.github.approvals import ID_DIGITS, PullApprovals, authors_of
 from antemortem_action.github.commands import Command, granted
 from antemortem_action.github.event import Pull
 from antemortem_action.github.failures import Denied
@@ -18,13 +18,13 @@ from antemortem_action.policy.model import Policy
 def waivers_of(job: Job, pull: Pull, policy: Policy) -> list[GuardLine]:
     return [
         GuardLine(command.subject, command.reason, line=0, waiver=True, by=command.by, at=command.at)
-        for command in _granted(job, pull, policy)
+        for command in grants_of(job, pull, policy)
         if command.verb == "waive"
     ]
 
 
 def override_of(job: Job, pull: Pull, policy: Policy) -> Override | None:
-    overrides = (command for command in _granted(job, pull, policy) if command.verb == "override")
+    overrides = (command for command in grants_of(job, pull, policy) if command.verb == "override")
     return next((Override(by=command.by, reason=command.reason) for command in overrides), None)
 
 
@@ -33,8 +33,8 @@ def is_started_by_peer(job: Job, context: ChangeContext) -> bool:
     if context.policy.approval.self_waiver or not context.pull:
         return True
     sender = job.payload["sender"]
-    by_hand = job.env["GITHUB_EVENT_NAME"] in ("issue_comment", "workflow_dispatch")
-    return bool(by_hand and sender["type"] == "User" and sender["login"] != context.pull.author)
+    by_hand = job.env["GITHUB_EVENT_NAME"] in ("issue_comment", "workflow_dispatch") and sender["type"] == "User"
+    return by_hand and sender["login"] not in authors_of(context.client, context.pull)
 
 
 def approvals_of(job: Job, context: ChangeContext) -> PullApprovals | None:
@@ -74,7 +74,7 @@ def _lift(job: Job, context: ChangeContext, report: Report, override: Override) 
     report.override = override
 
 
-def _granted(job: Job, pull: Pull, policy: Policy) -> list[Command]:
+def grants_of(job: Job, pull: Pull, policy: Policy) -> list[Command]:
     assert job.client
     try:
         return list(granted(job.conversation(job.client, pull.number), pull, self_waiver=policy.approval.self_waiver))

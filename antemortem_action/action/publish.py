@@ -12,6 +12,7 @@ from antemortem_action.gate.report import Report
 from antemortem_action.github import checks
 from antemortem_action.github.answer_store import Part, answers_name
 from antemortem_action.github.client import Client
+from antemortem_action.github.commands import has_command
 from antemortem_action.github.conversation import BODY_BYTES, Conversation, Memo
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied, Forbidden, Missing
@@ -47,6 +48,7 @@ class Publisher:
             if self._target.pull and self._job.inputs.comment:
                 with self._attempt("The comment was not written."):
                     self._comment(self._target.pull)
+                    self._answer_review(self._target.pull)
             self._ask_for_permissions()
 
     def _is_repeat(self) -> bool:
@@ -119,6 +121,12 @@ class Publisher:
         conversation.write_summary(text, self._revised)
         with self._attempt("The suggested changes were not brought up to date."):
             self._suggest(conversation)
+
+    def _answer_review(self, pull: Pull) -> None:
+        review = self._job.payload.get("review", {})
+        if has_command(review.get("body")):
+            reply = "A command in a review does not count. Write it in a comment on the pull request."
+            self._job.conversation(self._client, pull.number).reply(reply, f" review={review['id']}")
 
     def _revised(self, memo: Memo) -> Memo:
         """Records that failed to be written are remembered too, so that the next run sees their loss."""

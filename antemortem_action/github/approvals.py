@@ -1,7 +1,8 @@
 """What people did on a pull request. Each fact costs requests only when the gate asks for it."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull
@@ -13,6 +14,7 @@ ID_DIGITS = 12
 _COMMIT_ID = re.compile(rf"\b[0-9a-f]{{{ID_DIGITS},40}}\b")
 
 
+@cache
 def may_write(client: Client, login: str) -> bool:
     """Whether somebody has write access. `author_association` would not say."""
     try:
@@ -20,6 +22,17 @@ def may_write(client: Client, login: str) -> bool:
     except Missing:
         return False
     return reply["permission"] in ("write", "admin")
+
+
+@cache
+def authors_of(client: Client, pull: Pull) -> set[str]:
+    """Those who are no peers: the author, and for a bot its assignees and whoever set Copilot to work."""
+    if not pull.by_bot:
+        return {pull.author}
+    assignees = client.call("pulls.get", pull_number=pull.number).get("assignees") or []
+    events = client.pages("issues.list_events_for_timeline", issue_number=pull.number)
+    starter = next((event["actor"] for event in events if event.get("event") == "copilot_work_started"), None)
+    return {pull.author, *(user["login"] for user in [*assignees, starter] if user)}
 
 
 class PullApprovals:
@@ -32,7 +45,7 @@ class PullApprovals:
         self._queued = queued
 
     def peer_approved(self) -> bool:
-        return self._peer_approved
+        return None in self._objections.values()
 
     def auto_merge(self) -> bool:
         """Read anew: on a re-run, the event still shows what was true the first time."""
@@ -49,28 +62,36 @@ class PullApprovals:
         return next((each for run in newest_first if (each := self._decision(run, name)) is not None), False)
 
     def how_to_approve(self) -> str:
+        refused = "".join(f"The approval of `{who}` does not count: {why}. " for who, why in self._objections.items())
         return (
-            "Somebody with write access, not the author, approves the pull request with "
+            f"{refused}Somebody with write access, not the author, approves the pull request with "
             f"`{self._pull.head[:ID_DIGITS]}` in the review's text; then re-run this check, or close and reopen the "
             "pull request."
         )
 
     @cached_property
-    def _peer_approved(self) -> bool:
-        """GitHub can move a review's `commit_id` to a head that nobody saw, so the text has to name the head too."""
+    def _objections(self) -> dict[str, str | None]:
+        """For everybody who approves, why that does not count."""
         latest = {
             review["user"]["login"]: review
             for review in self._client.pages("pulls.list_reviews", pull_number=self._pull.number)
-            if review["state"] in _DECISIVE and (review.get("user") or {}).get("type") == "User"
+            if review["state"] in _DECISIVE and review.get("user")
         }
-        return any(
-            review["state"] == "APPROVED"
-            and login != self._pull.author
-            and review.get("commit_id") == self._pull.head
-            and any(map(self._pull.head.startswith, _COMMIT_ID.findall((review.get("body") or "").lower())))
-            and may_write(self._client, login)
-            for login, review in latest.items()
-        )
+        return {who: self._objection(who, review) for who, review in latest.items() if review["state"] == "APPROVED"}
+
+    def _objection(self, who: str, review: dict[str, Any]) -> str | None:
+        """GitHub can move a review's `commit_id` to a head that nobody saw, so the text has to name the head too."""
+        if review["user"]["type"] != "User":
+            return "it is a bot's"
+        if review.get("commit_id") != self._pull.head:
+            return "it is of an earlier head"
+        if who in authors_of(self._client, self._pull):
+            return "they are behind this pull request"
+        if not may_write(self._client, who):
+            return "they have no write access"
+        if not any(map(self._pull.head.startswith, _COMMIT_ID.findall((review.get("body") or "").lower()))):
+            return "its text does not name the head"
+        return None
 
     def _decision(self, run_id: int, name: str) -> bool | None:
         """The reviews have no documented order, so one rejection outweighs any approval in its run."""

@@ -1,9 +1,11 @@
 """GitHub's REST API through ghapi: paging, retries, and failures that say what to do."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
+from json import JSONDecodeError
 from operator import attrgetter
 from time import sleep
 from typing import IO, Any, Self, TypeVar
@@ -26,10 +28,14 @@ Result = TypeVar("Result")
 
 
 class Client:
-    """Operations are named as ghapi names them, such as `pulls.get`. Safe to call from several threads."""
+    """Operations are named as ghapi names them, such as `pulls.get`. Safe to call from several threads.
+
+    `requests` counts them by operation.
+    """
 
     def __init__(self, api_url: str, repository: str, token: str, on_wait: Callable[[str], None]) -> None:
         self.repository = repository
+        self.requests = Counter[str]()
         owner, _, name = repository.partition("/")
         # With `authenticate`, ghapi would prefer any GITHUB_JWT_TOKEN in the environment to our token.
         self._api = GhApi(owner, name, gh_host=api_url, sync=True, authenticate=False)  # type: ignore[no-untyped-call]
@@ -87,10 +93,23 @@ class Client:
             yield from body[key] if key else body
             request["page"] += 1
 
+    def query(self, query: str, **variables: str) -> Any:
+        """The data of a GraphQL query, for what REST does not tell."""
+        url = f"{self._api.gh_host.removesuffix('/v3')}/graphql"
+
+        def attempt() -> Any:
+            with self._requesting("graphql"):
+                return self._http.post(url, json={"query": query, "variables": variables}).raise_for_status().json()
+
+        reply = self._retried(attempt)
+        if errors := reply.get("errors"):
+            raise GitHubFailure(f"GitHub refused a query: {errors[0]['message']}", "Re-run the job.")
+        return reply["data"]
+
     def download_archive(self, commit: str, target: IO[bytes]) -> None:
         """ghapi holds a whole reply in memory, so this one goes past it."""
         url = f"{self._api.gh_host}/repos/{self.repository}/tarball/{commit}"
-        with _explained("repos.download_tarball_archive"), self._http.stream("GET", url) as response:
+        with self._requesting("repos.download_tarball_archive"), self._http.stream("GET", url) as response:
             if response.is_error:
                 response.read()
                 response.raise_for_status()
@@ -99,11 +118,18 @@ class Client:
     def _send(
         self, operation: str, arguments: dict[str, Any], hook: Callable[[Any], Any] | None = None
     ) -> tuple[Any, bool]:
-        with _explained(operation):
+        with self._requesting(operation):
             response = attrgetter(operation)(self._api)(**self._where, **arguments, raw_=True)
-        try:
             return None if response.status_code == 204 else response.json(object_hook=hook), "next" in response.links
-        except ValueError as error:
+
+    @contextmanager
+    def _requesting(self, operation: str) -> Iterator[None]:
+        self.requests[operation] += 1
+        try:
+            yield
+        except (APIError, httpx2.HTTPError) as error:
+            raise failure(operation, getattr(error, "response", None), error) from error
+        except (JSONDecodeError, UnicodeDecodeError) as error:
             raise GitHubFailure(
                 f"GitHub's reply to {operation} is not JSON.", "Check GITHUB_API_URL and any proxy before it."
             ) from error
@@ -128,11 +154,3 @@ def _wait(state: RetryCallState) -> float:
     error = state.outcome and state.outcome.exception()
     assert isinstance(error, Transient)
     return error.wait if error.exact else error.wait * 2.0 ** (state.attempt_number - 1)
-
-
-@contextmanager
-def _explained(operation: str) -> Iterator[None]:
-    try:
-        yield
-    except (APIError, httpx2.HTTPError) as error:
-        raise failure(operation, getattr(error, "response", None), error) from error

@@ -29,6 +29,7 @@ class Pull:
     trunk: str
     base_sha: str
     author: str
+    by_bot: bool
     repository: str | None
     auto_merge: bool
     changed_files: int
@@ -46,6 +47,7 @@ class Pull:
             trunk=(data.get("stack") or data)["base"]["ref"],
             base_sha=data["base"]["sha"],
             author=(data.get("user") or {}).get("login", ""),
+            by_bot=(data.get("user") or {}).get("type") == "Bot",
             repository=(data["head"].get("repo") or {}).get("full_name"),
             auto_merge=bool(data.get("auto_merge")),
             changed_files=data.get("changed_files", 0),

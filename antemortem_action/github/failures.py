@@ -16,6 +16,7 @@ _PERMISSIONS = {
     "actions": "actions: read",
     "checks": "checks: write",
     "issues.list_comments": "pull-requests: read",
+    "issues.list_events_for_timeline": "pull-requests: read",
     "issues": "pull-requests: write",
     "pulls.create_review_comment": "pull-requests: write",
     "pulls.delete_review_comment": "pull-requests: write",

@@ -6,7 +6,6 @@ from markdown_it import MarkdownIt
 from tests.support import answers
 from tests.support.answers import NEEDS_GUARD, STOPPED, plan
 from tests.support.fake_github.action import PLAN
-from tests.support.fake_github.routes import edit
 from tests.support.fake_github.server import WRITE
 from tests.support.fake_model.server import Fault
 
@@ -162,17 +161,14 @@ def test_sole_maintainer_waives_with_self_waiver(rig):
     assert codes(rig.reruns()) == [0]
 
 
-def test_edited_quoted_and_a_bots_comment_do_nothing(rig):
+def test_quoted_command_and_one_on_an_issue_do_nothing(rig):
     pull, event = blocked(rig)
-    edited = pull.comment_event("peer", override(pull))
-    edited.payload["action"] = "edited"
-    edit(pull.comments[-1], override(pull))
     on_an_issue = pull.comment_event("peer", "/antemortem run")
     del on_an_issue.payload["issue"]["pull_request"]
-    others = [("peer", f"> {WAIVE}"), ("peer", f"```\n{WAIVE}\n```"), ("helper[bot]", WAIVE)]
+    shown = [f"> {WAIVE}", f"Write:\n```\n{WAIVE}\n```", f"Try `{WAIVE}`", "/antemortem/summary.md is long."]
     requests = len(rig.hub.requests)
 
-    assert codes(map(rig.run, [edited, on_an_issue, *(pull.comment_event(*each) for each in others)])) == [0] * 5
+    assert codes(map(rig.run, [on_an_issue, *(pull.comment_event("peer", text) for text in shown)])) == [0] * 5
     assert (len(rig.hub.requests), rig.run(event).code) == (requests, 4)
 
 
@@ -217,16 +213,17 @@ def test_fresh_asks_again_and_can_turn_a_green_check_red(rig):
     assert [(each.code, each.calls) for each in rig.reruns()] == [(4, [])]
 
 
-def test_command_waits_for_a_running_check_and_starts_only_this_workflows_newest_runs(rig):
+def test_command_waits_for_a_running_check_and_starts_only_this_workflows_runs(rig):
     pull, older = blocked(rig)
     newer, review, unrelated = pull.event("edited"), pull.review_event(), pull.event()
     unrelated.workflow, unrelated.conclusion, review.conclusion = ".github/workflows/ci.yml", "failure", "cancelled"
-    newer.status = "in_progress"
+    newer.status, newer.conclusion = "in_progress", None
     listing = "actions/list-workflow-runs-for-repo"
-    rig.hub.on(listing, lambda: vars(newer).update(status="completed", conclusion="failure"), after=True)
+    for hook in (lambda: None, lambda: vars(newer).update(status="completed", conclusion="failure")):
+        rig.hub.on(listing, hook, after=True)
 
     assert rig.run(pull.comment_event("peer", WAIVE)).code == 0
-    assert (rig.hub.reruns, older.attempt) == ([newer, review], 1)
+    assert rig.hub.reruns == [older, newer, review]
 
 
 @pytest.mark.parametrize(

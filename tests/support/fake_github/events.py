@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from markdown_it import MarkdownIt
 
 from tests.support.fake_github.contract import example_event, shaped
-from tests.support.fake_github.routes import account
+from tests.support.fake_github.routes import account, edit
 
 FORK = "contributor/shop"
 WORKFLOW = ".github/workflows/antemortem.yml"
@@ -29,6 +29,7 @@ class Event:
     status: str = "completed"
     conclusion: str | None = "skipped"
     expired: bool = False
+    indexed: bool = True  # whether filtered listings have it yet
     workflow: str = WORKFLOW
 
     @property
@@ -37,7 +38,9 @@ class Event:
 
     def describe(self):
         head = self.payload.get("pull_request", {}).get("head", {"ref": "main", "repo": self.payload["repository"]})
-        origin = shaped("minimal-repository", full_name=head["repo"]["full_name"])
+        # A review's run names the base repository, also for a fork.
+        home = self.payload["repository"] if self.name == "pull_request_review" else head["repo"]
+        origin = shaped("minimal-repository", full_name=home["full_name"])
         place = {"head_sha": self.head, "head_branch": head["ref"], "head_repository": origin, "path": self.workflow}
         state = {"status": self.status, "conclusion": self.conclusion, "run_attempt": self.attempt}
         return shaped("workflow-run", id=self.run_id, event=self.name, **place, **state)
@@ -58,6 +61,7 @@ class Pull:
         self.trunk, self.body, self.draft, self.branch = trunk, body, draft, f"topic-{self.number}"
         self.comments, self.reviews, self.review_comments, self.files = [], [], [], {}
         self.auto_merge, self.state = False, "open"
+        self.assignees, self.timeline = [], []
         self.head = self.base_sha = hub.tip(base)
         self.push(files)
         self.before = None
@@ -77,15 +81,38 @@ class Pull:
         return self.push({**self.files, **(files or {})}, onto=self.base_sha)
 
     def comment(self, login, body):
-        self.comments.append(shaped("issue-comment", id=self.hub.next_id(), user=account(login), body=body, **_CREATED))
+        number = self.hub.next_id()
+        fields = {"id": number, "node_id": f"IC_{number}", "user": account(login), "body": body}
+        self.comments.append(shaped("issue-comment", **fields, **_CREATED))
         return self.comments[-1]
 
     def comment_event(self, login, body):
         """Somebody writes a comment. Its workflow runs on the default branch."""
+        return self._comment_event("created", self.comment(login, body))
+
+    def edit_event(self, comment, body):
+        changes = {"body": {"from": comment["body"]}}
+        return self._comment_event("edited", edit(self.hub, comment, body), changes=changes)
+
+    def delete_event(self, comment):
+        self.comments.remove(comment)
+        return self._comment_event("deleted", comment)
+
+    def _comment_event(self, action, comment, **more):
         payload = example_event("issue_comment", "created")
         payload["issue"].update(number=self.number, state=self.state, pull_request={"url": ""})
-        payload.update(comment=dict(self.comment(login, body)), sender=account(login))
+        payload.update(action=action, comment=dict(comment), sender=comment["user"], **more)
         return raise_event(self.hub, "issue_comment", payload, self.hub.tip(), "refs/heads/main")
+
+    def set_copilot_to_work(self, login):
+        event = shaped("state-change-issue-event", event="copilot_work_started", actor=account(login))
+        self.timeline.append(event)
+
+    def required_check(self):
+        """Its colour, if both accounts of GitHub agree on one: that the newest run counts, and that every run does."""
+        runs = [each for each in self.hub.events if each.head == self.head and each.name.startswith("pull_request")]
+        ended = [run.conclusion for run in runs if run.workflow == WORKFLOW and run.conclusion != "action_required"]
+        return "green" if set(ended) == {"success"} else "red" if ended[-1] == "failure" else "in doubt"
 
     def hunks(self, commit, path):
         """The ranges of the file's lines that the diff shows."""
@@ -128,7 +155,7 @@ class Pull:
         pull, git = copy.deepcopy(template), self.hub.git
         auto_merge = shaped("simple-user"), "merge", "", ""
         pull.update(number=self.number, state=self.state, user=account(self.author), auto_merge=None)
-        pull.update(body=self.body, draft=self.draft)
+        pull.update(body=self.body, draft=self.draft, assignees=list(map(account, self.assignees)))
         if self.trunk:
             pull["stack"] = {"base": {"ref": self.trunk, "sha": self.hub.tip(self.trunk)}}
         if self.auto_merge:
@@ -152,8 +179,14 @@ class Pull:
             payload.update(before=self.before, after=self.head)
         return self._raise("pull_request", payload, actor)
 
-    def review_event(self):
-        return self._raise("pull_request_review", example_event("pull_request_review", "submitted"))
+    def review_event(self, login=None, body=None):
+        """GitHub holds the run of a bot's review until a maintainer approves it."""
+        payload = example_event("pull_request_review", "submitted")
+        payload["review"].update(id=self.hub.next_id(), body=body)
+        event = self._raise("pull_request_review", payload, login)
+        if event.payload["sender"]["type"] == "Bot":
+            event.conclusion = "action_required"
+        return event
 
     def _raise(self, name, payload, actor=None):
         payload["pull_request"] = self.describe(payload["pull_request"])

@@ -188,6 +188,11 @@ def comments(hub, request):
     return page(hub, request, _pull(hub, request).comments)
 
 
+@operation("issues/list-events-for-timeline", "pull-requests: read")
+def timeline(hub, request):
+    return page(hub, request, _pull(hub, request).timeline)
+
+
 def _comment_body(request):
     if len(request.body["body"]) > COMMENT_CHARACTERS:
         raise Refusal(422, "Body is too long (maximum is 65536 characters)")
@@ -208,11 +213,12 @@ def _comment(hub, request, kind="comments"):
 
 @operation("issues/update-comment", "pull-requests: write")
 def update_comment(hub, request, kind="comments"):
-    return Reply(200, edit(_comment(hub, request, kind)[1], _comment_body(request)))
+    return Reply(200, edit(hub, _comment(hub, request, kind)[1], _comment_body(request)))
 
 
-def edit(comment, body):
+def edit(hub, comment, body):
     comment.update(body=body, updated_at="2027-01-01T00:01:00Z")
+    hub.edits[comment["node_id"]] = comment["updated_at"]
     return comment
 
 
@@ -225,7 +231,9 @@ def delete_comment(hub, request, kind="comments"):
 
 @operation("reactions/create-for-issue-comment", "pull-requests: write")
 def react(hub, request):
-    given, content = hub.reactions[_comment(hub, request)[1]["id"]], request.body["content"]
+    comment = _comment(hub, request)[1]
+    comment["updated_at"] = "2027-01-01T00:00:01Z"  # Nobody promises that only an edit moves it.
+    given, content = hub.reactions[comment["id"]], request.body["content"]
     status = 200 if content in given else 201
     given.add(content)
     return Reply(status, shaped("reaction", content=content))
@@ -322,11 +330,8 @@ def environment_reviews(hub, request):
 
 @operation("actions/list-workflow-runs-for-repo", "actions: read")
 def workflow_runs(hub, request):
-    runs = [
-        event.describe()
-        for event in hub.events
-        if request.query.get("head_sha") in (None, event.head) and request.query.get("event") in (None, event.name)
-    ]
+    head = request.query.get("head_sha")
+    runs = [event.describe() for event in hub.events if not head or (event.head == head and event.indexed)]
     return page(hub, request, runs[::-1], lambda listed: {"total_count": len(runs), "workflow_runs": listed})
 
 

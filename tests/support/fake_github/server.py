@@ -19,7 +19,7 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from tests.support.fake_github import contract
+from tests.support.fake_github import contract, graphql
 from tests.support.fake_github.events import FORK, Pull, raise_event
 from tests.support.fake_github.git import Repository
 from tests.support.fake_github.routes import ROUTES, Refusal, Reply, account
@@ -70,7 +70,7 @@ class GitHub:
         self.git.commit("refs/heads/main", None, {"README.md": "# Shop\n", **(files or {})})
         self.pulls, self.checks, self.events, self.requests, self.violations = {}, [], [], [], []
         self.collaborators, self.environment_reviews, self.annotations = {}, {}, defaultdict(list)
-        self.reactions, self.reruns = defaultdict(set), []
+        self.reactions, self.reruns, self.edits = defaultdict(set), [], {}
         self.next_id = count(1000).__next__
         self._tokens, self._hooks, self._creations = {}, defaultdict(list), []
         self._lock = threading.RLock()
@@ -144,7 +144,9 @@ class GitHub:
             commit = url.path.rpartition("/")[2]
             return Reply(200, self.git.git("archive", "--format=tar.gz", f"--prefix=acme-shop-{commit[:7]}/", commit))
         name, route = contract.route(method, unquote(url.path).removeprefix(self.prefix))
-        if not name or not url.path.startswith(self.prefix):
+        if (method, url.path) == ("POST", self.prefix.removesuffix("/v3") + "/graphql"):
+            name = graphql.NAME
+        elif not name or not url.path.startswith(self.prefix):
             self.violations.append(f"{method} {url.path} is no operation")
             return Refusal(404, "Not Found").reply
         token = self._tokens.get(headers.get("Authorization", "").rpartition(" ")[2])
@@ -167,6 +169,8 @@ class GitHub:
             raise Refusal(404, "Not Found")
         if (need := ROUTES[request.operation][1]) and not request.token.allows(need):
             raise Refusal(403, "Resource not accessible by integration")
+        if request.operation == graphql.NAME:
+            return
         if request.body:
             self._creations = [moment for moment in self._creations if moment > time.time() - 60]
             if len(self._creations) >= self.creations_a_minute:
@@ -179,7 +183,8 @@ class GitHub:
     def _perform(self, request):
         self._run_hook(request.operation, after=False)
         reply = ROUTES[request.operation][0](self, request)
-        if self.validate and (errors := contract.reply_errors(request.operation, reply.status, reply.body)):
+        described = self.validate and request.operation != graphql.NAME
+        if described and (errors := contract.reply_errors(request.operation, reply.status, reply.body)):
             self.violations.append(f"reply to {request.operation}: {errors}")
         self._run_hook(request.operation, after=True)
         return reply
