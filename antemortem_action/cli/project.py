@@ -29,6 +29,11 @@ class Project:
     def policy(self) -> Policy:
         return parse_policy(_content(self.tree.root / POLICY_FILE))
 
+    @property
+    def holds_home(self) -> bool:
+        """Whether its files are the user's private ones. An agent may be started there, and it may be a repository."""
+        return Path(os.path.expanduser("~")).resolve().is_relative_to(self.tree.root)  # noqa: PTH111 (Path.home can raise)
+
     def plan(self, file: Path) -> PlanFile:
         return self.tree.plan(file, self.policy)
 

@@ -159,3 +159,7 @@ def test_conversations_of_long_ago_are_cleared_away(repo):
     os.utime(old, (0, 0))
     submit(repo, plan="")
     assert not old.exists() and recent.exists()
+
+
+def test_the_home_folder_is_no_project(repo):
+    assert "is no project" in submit(repo, cwd=repo.env["HOME"]).message and not repo.server.prompts

@@ -95,6 +95,8 @@ def _respond(event: Event, repo: Path | None, flags: AskFlags) -> Mapping[str, A
     if not event.plan.strip():
         raise ContentError("Claude Code passed no plan.", "Have it write the plan before it leaves plan mode.")
     project = Project(repo or top_level(event.folder) or Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.folder))
+    if project.holds_home and not repo:
+        raise SetupError(f"{project.tree.root} is no project.", "Start Claude Code in one, or give the hook --repo.")
     flags["store"] = conversation.folder
     report = _check(project, with_provider(flags), event.plan)
     if report.passed:

@@ -54,8 +54,7 @@ def server(root: Path, flags: AskFlags, *, chosen: bool) -> MCPServer:
 
     def opened(checkout: str) -> Project:
         project = Project(root)
-        # Clients start a server in whatever folder they have, and a home folder may be a repository of dotfiles.
-        if not chosen and (not project.tree.in_git or Path.home().resolve().is_relative_to(root)):
+        if not chosen and (project.holds_home or not project.tree.in_git):
             raise SetupError(f"The server was started in {root}, which is no project.", "Start it with --repo FOLDER.")
         return _worktree(project, checkout) if checkout else project
 
