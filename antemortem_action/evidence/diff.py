@@ -13,7 +13,7 @@ from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View
 from antemortem_action.evidence.kinds import has_binary_name, role
 from antemortem_action.evidence.lookups import Lookup
-from antemortem_action.evidence.reader import TOO_LARGE, Reader, Withheld
+from antemortem_action.evidence.reader import Reader, Withheld
 from antemortem_action.evidence.related import related
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.ports import Change, Entry
@@ -41,9 +41,16 @@ class _Side:
 
     @property
     def refusal(self) -> str:
-        """A file that is too large is not left out, since that would pass it unread: it is past the limit."""
-        why = self.reader.withheld(self.path) if self.entry.link else self.reader.refusal(self.path)
-        return ("" if why == TOO_LARGE else why) or self.reader.machine_made(self.path)
+        """Why it is left out. Being too large or unreadable is no reason: that would pass it unread."""
+        if why := self.reader.withheld(self.path) or self.reader.machine_made(self.path):
+            return why
+        if self.entry.link or self.entry.kind == "file":
+            return ""
+        if self.entry.kind in ("submodule", "encrypted"):
+            return self.reader.refusal(self.path)
+        raise ContentError(
+            f"The changed file {markup.quoted(self.path)} cannot be opened.", "Make it readable, with a name in UTF-8."
+        )
 
     @property
     def is_text(self) -> bool:

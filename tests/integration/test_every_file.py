@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import answers
 from tests.support.project import PLAN
-from tests.support.revisions import diff_of, write
+from tests.support.revisions import diff_of, diff_since_commit, write
 
 STEPS = "# Pricing\n\nRaise the price for Acme in `app.py`.\n"
 NOISE = random.Random(0).randbytes(4000)
@@ -174,3 +174,15 @@ def test_all_of_a_plans_words_reach_the_analysis(repo, files):
     write(repo, {f"specs/wall/{name}": text for name, text in files.items()})
     prompts = [each for each in repo.run("check", "specs/wall").prompts if each.kind == "risks"]
     assert prompts and all("Send visitors to the login" in each.text and "Hidden" not in each.text for each in prompts)
+
+
+def test_a_changed_file_that_cannot_be_opened_is_not_passed(repo):
+    outcome = checked(repo, {}, {"caf\udce9.py": "run()\n"}, "--json")
+    assert outcome.reasons == {"not_evaluated"} and "UTF-8" in outcome.json["blocking"][0]["fix"]
+
+
+def test_a_script_that_leaves_the_secrets_folder_is_reviewed(repo):
+    diff_of(repo, {"secrets/rotate": "#!/bin/sh\nrotate --all\n"}, {})
+    repo.git("mv", "secrets/rotate", "rotate")
+    (repo.root / "rotate").chmod(0o755)
+    assert "+2|rotate --all" in shown(diff_since_commit(repo))
