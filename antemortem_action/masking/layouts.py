@@ -29,7 +29,7 @@ _LINKS = {
     "pair": rf"""{_QUOTE}?(?:,|: ?\{{|(?=\s))(?:\s{{1,80}}+(?:#|"?(?:type|description)\b)[^\n]{{0,200}}+){{0,3}}"""
     rf"""\s{{0,80}}+{_QUOTE}?(?:parameter|android:)?value{_QUOTE}?[ \t]{{0,40}}[:=][ \t]{{0,9}}+""",
     # <password>x    <string name="api_key">x
-    "element": r"""(?:</(?:key|name)>\s{0,80}+<(?:string|value)|["']?(?: \w{1,20}="[^"\n]{0,40}"){0,3})>"""
+    "element": r"""(?:</(?:key|name)>\s{0,80}+<(?:string|value)|["']?(?: \w{1,20}="[^"\n]{0,200}+"){0,3})>"""
     r"""(?:\s{0,80}+<value>)?\s{0,80}+(?:<!\[cdata\[)?(?=[^<\n]{1,2000}+\s{0,80}+</)""",
     # variable "db_password" { ... default = "x"    and CloudFormation's parameters
     "default": r"""(?:" \{(?:[^{}]|\{[^{}]{0,200}+\}){0,400}?\sdefault {0,20}= *+"""
@@ -45,7 +45,9 @@ _LINKS = {
     "spaced": r"[ \t]{1,40}+",
 }
 _STRING = r"""(?:[bruN@]?(?P<quote>\\?["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|''|[^\n]))*+)"""
-_BEFORE_A_STRING = rf"""(?:[(\[]\s{{0,80}}|&\w{{1,40}} |""(?="))?(?={_STRING_BEGINS})"""
+# What only wraps a string: `SecretStr("x")`, `[]byte("x")`.
+_WRAPPER = r"(?i:(?:new )?(?:secret(?:str|string|bytes)?|\[\]byte|string::from|buffer\.from))"
+_BEFORE_A_STRING = rf"""(?:(?:{_WRAPPER}?\(|\[)\s{{0,80}}|&\w{{1,40}} |""(?="))?(?={_STRING_BEGINS})"""
 _WORD = r"""(?P<value>[^\s"'`\\]++)"""
 _LINE = r"(?P<value>\S++(?:[ \t]++[^\s#]\S*+)*+)"
 _ITEM = r"""(?P<value>[^\s,{}\[\]$"'](?:[^\r\n,}\]"']*[^\s,}\]"'])?)"""
@@ -72,6 +74,10 @@ _COLLECTION = (
     r"""(?:"?: ?\{?\r?\n(?=\1 )|\]\r?\n)"""
     r"""(?=(?P<indent> *+))(?P<entries>(?:(?P=indent) *+["\w#].*+\n?)++)"""
 )
+_MIXED_VALUE = (
+    r"""(?m)[ ="'](?=[A-Za-z0-9+/]{30,90}+={0,2}["']?,?\r?$)(?=\S{0,90}[A-Z])(?=\S{0,90}[a-z])([A-Za-z0-9+/]++=*)"""
+)
+_LAST_NAME = r"""(\w[\w.-]*)["']?[ :=]+["']?\Z"""
 _ENTRY = r"""(?m)^( *+)"?([\w.-]{1,100}+)"?(?::| ?=) *+(?=[^\s{\[|>]|$)"""
 
 
@@ -87,6 +93,8 @@ def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
     for link in re.finditer(_SQL_PASSWORD, lower):
         yield from _value(text, link.end(), _STRING, "password", configuration=True)
     yield from (found.span(1) for found in re.finditer(_ORACLE_PASSWORD, lower) if not is_placeholder(found[1]))
+    if syntax.is_configuration:
+        yield from _random_values(text)
     if syntax is Syntax.SETTINGS:
         pairs = re.finditer(_VALUE_FIRST, text)
         yield from (pair.span(2) for pair in pairs if is_secret(pair[3], pair[2], configuration=True))
@@ -99,7 +107,7 @@ def _links(keyword: str, *, code: bool) -> re.Pattern[str]:
     """The rest of a name and what links it to a value. In code, most are ruled out here, where that is fast."""
     links = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LINKS.items())
     bare = r"(?(spaced)(?!)|(?:(?<=\w=)|[^\s(,]{0,60}[\d!@#$%&]))"
-    literal = rf"""(?(element)|(?={_STRING_BEGINS}|\(\s{{0,80}}["']|{bare}))"""
+    literal = rf"""(?(element)|(?={_STRING_BEGINS}|{_WRAPPER}?\(\s{{0,80}}["']|{bare}))"""
     return re.compile(rf"{keyword}[\w.-]{{0,40}}+(?=(?:{links}){literal if code else ''})", re.ASCII)
 
 
@@ -134,7 +142,9 @@ def _assigned(text: str, link: re.Match[str], before: str, name: str, syntax: Sy
     configuration, settings = syntax.is_configuration, syntax is Syntax.SETTINGS
     starts_line = re.fullmatch(_STARTS_A_LINE, before) and not _runs_a_command(text, at, before)
     if (block := re.compile(_BLOCK_BEGINS).match(text, at)) and (settings or block["quotes"]):
-        yield from _block(text, block, name, indent=len(before), configuration=configuration)
+        line = text[max(at - _REACH, 0) : at].rpartition("\n")[2]
+        indent = len(line) - len(line.lstrip(" \t-"))
+        yield from _block(text, block, name, indent=indent, configuration=configuration)
     elif string := re.compile(_BEFORE_A_STRING).match(text, at):
         if not _closes_a_string(text, string.end(), before + linked_by):
             yield from _strings(text, string, name, configuration=configuration)
@@ -250,6 +260,18 @@ def _block(text: str, begins: re.Match[str], name: str, *, indent: int, configur
             value and not spans and (begins["quotes"] or suspicion(name) < Suspicion.IN_CONFIGURATION)
         ):
             return
+
+
+def _random_values(text: str) -> Iterator[Span]:
+    """Values that can only be keys, under any name but a setting's. A hash in hexadecimal is not one."""
+    for found in re.finditer(_MIXED_VALUE, text):
+        name = re.search(_LAST_NAME, text[max(found.start() - 60, 0) : found.start(1)])
+        if name and not is_setting(name[1]) and looks_random(found[1]) and not _is_made_of_words(found[1]):
+            yield found.span(1)
+
+
+def _is_made_of_words(value: str) -> bool:
+    return len("".join(re.findall("[a-z]{4,}", value))) * 2 > len(value)
 
 
 def _collections(text: str) -> Iterator[Span]:

@@ -47,6 +47,7 @@ _PASSWORDS = (
     r"""jdbc:oracle:\w{1,10}+:\w{1,100}+/([^\s"'`]{1,100})@""",
     r"""jwt\.(?:sign|verify|encode|decode)\([^()\n]{1,100}?, ?["']([^"'\n]{1,200}+)["']""",
     r"""ConvertTo-SecureString (?:-String )?["']([^"'\n]{1,200}+)""",
+    r"""getConnection\([^,()\n]{1,200}+, ?[^,()\n]{1,100}+, ?"([^"\n]{1,100}+)"\)""",
     # A password's hash, as crypt writes it.
     r"\$(?:apr1|2[aby]|[156y]|argon2id?)\$([\w$./=,+]{20,}+)",
     # A user and a password as two arguments.
@@ -56,6 +57,7 @@ _PASSWORDS_IN_CONFIGURATION = (
     r""":(?<=\w:)([^\s"'`:]{1,100}+)["']? ?\| ?(?:sudo )?chpasswd""",
     r"""htpasswd -\w{0,5}b\w{0,5} (?:\S{1,100}+ ){1,2}["']?([^\s"'`>|&;]++)""",
     rf"""(?:mysql|mariadb)[^\n|;&]{{0,200}}?(?<=[ "'])-p(?! ){_ARGUMENT}""",
+    r"""echo (?:-n )?["']?([^\s"'`|]{1,200}+)["']? ?\|[^\n|]{0,200}--password-stdin""",
     rf" pass:{_ARGUMENT}",
     rf"stats auth \w{{1,100}}+:{_ARGUMENT}",
     rf"sentinel auth-pass \S{{1,100}}+ {_ARGUMENT}",
@@ -90,7 +92,7 @@ def by_shape(text: str, *, configuration: bool) -> Iterator[Span]:
 
 
 def random_words(text: str) -> Iterator[Span]:
-    words = re.finditer(r"[A-Za-z0-9+/_-]{16,}+=*", text)
+    words = re.finditer(r"(?<![\w+/.-])[A-Za-z0-9+/_-]{16,}+=*", text)
     return (word.span() for word in words if re.search(r"\d", word[0]) and looks_random(word[0]))
 
 

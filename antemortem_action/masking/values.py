@@ -16,7 +16,7 @@ class Suspicion(IntEnum):
 
 
 # Every name that the patterns below suspect holds one of these.
-KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "salt", "pepper", "psk", "cookie")
+KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "salt", "pepper", "psk", "cookie", "sonar")
 
 # They are matched against a name's words, in small letters and joined by `_`.
 _SURE = (
@@ -26,7 +26,7 @@ _SURE = (
 )
 _AMBIGUOUS = (
     r"token|(^|_)(pass|pw|psk|credentials?|creds|salt|pepper)|(api_?key|password|(api|auth|access)_token)s"
-    r"|session_?key|erlang_cookie|(basic|neo_4_j)_auth"
+    r"|session_?key|erlang_cookie|sonar_login|(basic|neo_4_j)_auth"
 )
 _QUALIFIERS = (
     r"(_(\d+|v|prod|production|live|staging|dev|test|old|new|value|base|b|plain|hash|hex|data|string"
@@ -37,14 +37,14 @@ _ABOUT_A_SECRET = r"^(change|confirm|existing|forgot|generate|get|hide|reset|rot
 _SETTING = (
     r"(^|_)(id|name|file|path|dir|url|uri|endpoint|host|type|kind|mode|method|algo|algorithm|hasher|encoder|encoding"
     r"|regexp?|pattern|format|policy|ttl|timeout|expiry|lifetime|length|size|header|field|label|prefix|ref|arn|env"
-    r"|description|version|class|provider|backend|command|cmd|scheme|cipher|chars|alphabet|fingerprint|digest|sha)s?(_\d+)?$"
+    r"|description|version|class|provider|backend|command|cmd|scheme|cipher|chars|alphabet|fingerprint|digest|sha|checksum|integrity|etag)s?(_\d+)?$"
     r"|(^|_)(public|pub|cache|primary|foreign|sort|partition|idempotency|unique|gpg|host)_?key(_|$)"
     r"|(^|_)(next|page|input|output|continuation|pagination|bos|eos|pad|unk|sep|cls|mask)_token$|^(proxy|\w+gi)_pass$"
 )
 
 _PLACEHOLDER = r"""(?x)
       \$([A-Z_][A-Z0-9_]*|[a-z_]+|\d) | \$env:\w+ | %\w+% | @\w+@ | __\w+__ | %(\(\w+\))?[sv] | [*xX.\W]+ | (\\[nrt])+
-    | [$\#%]?\{.*\} | <.*> | \[masked.* | \(\(.*\)\) | \([a-z ]+\) | `.*` | \$[{(][A-Za-z_{(].*
+    | [$\#%]?\{.*\} | <.*> | \[masked.* | \(\(.*\)\) | \([a-z ]+\) | `.*` | \$[{(][A-Za-z_{(<].*
     | .*(\$\{\w.*\} | \{\{.*\}\} | \$\([a-z./-]{2,}(\ .*)?\)).*
     | (?i:(my|your)?[_-]?(pass(word|wd)?|pwd?|secret|token))
 """

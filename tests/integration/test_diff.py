@@ -74,6 +74,37 @@ def test_secrets_are_masked_on_both_sides(repo):
     assert '-1|URL = "postgres://app:[masked 1]@db/x"\n+1|URL = "postgres://app:[masked 2]@db/x"' in text(diff)
 
 
+def test_a_mask_tells_only_which_secrets_are_the_same(repo):
+    settings = "db_password: {}\nsmtp_password: {}\nreplica_password: {}\n".format
+    diff = diff_of(repo, {"a.yml": settings("sun", "moon", "moon")}, {"a.yml": settings("sun", "moon", "mars")})
+    assert text(diff).splitlines()[1:-1] == [
+        " 1|db_password: [masked 1]",
+        " 2|smtp_password: [masked 2]",
+        "-3|replica_password: [masked 2]",
+        "+3|replica_password: [masked 3]",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('PASSWORD_HASHER = "pbkdf2_sha256"', 'PASSWORD_HASHER = "unsalted_md5"'),
+        ("password_ttl=86400*1*days", "password_ttl=86400*365*days"),
+        ('PASSWORD_REGEX = "^[a-z0-9]+$"', 'PASSWORD_REGEX = "^[a-z]+$"'),
+    ],
+)
+def test_a_setting_about_passwords_is_shown(repo, old, new):
+    assert f"-1|{old}\n+1|{new}\n" in text(diff_of(repo, {"settings.py": old + "\n"}, {"settings.py": new + "\n"}))
+
+
+@pytest.mark.parametrize(
+    "path", ["secrets/rotate.sh", "db/secrets/001.sql", "id_rsa_tool.py", "src/.env.ts", "chart/templates/secret.yaml"]
+)
+def test_code_whose_path_sounds_secret_is_shown_masked(repo, path):
+    shown = text(diff_of(repo, {}, {path: 'DB_PASSWORD="Winter2027Rocks"\ndrop_all_tables\n'}))
+    assert '+1|DB_PASSWORD="[masked 1]"\n+2|drop_all_tables\n' in shown
+
+
 @pytest.mark.parametrize("room", [150, 1000, 30_000])
 def test_parts_fit_their_room_and_hold_every_changed_line(repo, room):
     seeded = random.Random(room)

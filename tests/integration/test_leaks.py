@@ -60,8 +60,9 @@ def test_a_planted_secret_is_found_nowhere(repo, place, seed):
     assert [text for text, secret in planted.items() if secret in written] == []
 
 
-def test_a_line_with_a_secret_can_be_quoted_as_it_was_sent(repo):
+@pytest.mark.parametrize("mask", ["[masked]", "[masked 2]"])
+def test_a_line_with_a_secret_can_be_quoted_as_it_was_sent(repo, mask):
     repo.write("app.py", SOURCE + 'DATABASE = "postgres://app:hunter2@db/app"\n')
-    quote = {"path": "app.py", "quote": 'DATABASE = "postgres://app:[masked]@db/app"', "line": 1}
+    quote = {"path": "app.py", "quote": f'DATABASE = "postgres://app:{mask}@db/app"', "line": 1}
     repo.answers(classification=classification(ghost("t1", [quote]), ghost("t2")))
     assert repo.check().item("t1")["evidence"][0]["start"] == 13

@@ -82,6 +82,12 @@ LAYOUTS = [
     ("app.py", 'connect("host=db user=app password=§")'),
     ("runbook.md", "    export DB_PASSWORD=§"),
     ("auth.ts", "jwt.sign(payload, '§')"),
+    ("pod.yaml", "- name: SIGNING_KEY\n  value: >-\n    §\n- name: MODE"),
+    ("app.yml", "- password: |\n    §\n  port: 5432"),
+    ("deploy.sh", 'echo "§" | docker login -u ci --password-stdin'),
+    ("core.py", 'jwt_secret: SecretStr = SecretStr("§")'),
+    ("Db.java", 'DriverManager.getConnection(url, "app", "§");'),
+    ("ci.yml", "SONAR_LOGIN: §"),
     ("db.js", 'const password = process.env.DB_PASSWORD || "§";'),
     ("Db.java", 'source.setPassword("§");'),
 ]  # fmt: skip
@@ -99,6 +105,7 @@ MASKED = [
     ("secrets/rotate.sh", 'NEW_PASSWORD=$(openssl rand -hex 16)\nPGPASSWORD=«sunshine» psql -c "select 1"'),
     ("ci.yml", "run: |\n  PGPASSWORD=«sunshine» psql -f drop.sql"),
     ("init.sql", "CREATE USER app IDENTIFIED BY «sunshine»;"),
+    ("consul.hcl", 'encrypt = "«' + "a8Fk2Lq7" * 4 + '=»"'),
     ("deploy.sh", "TOKEN=«sunshine»;rm -rf data"),
     ("src/.env.ts", 'export const STRIPE = "«9f8a7b6c5d4e3f2a1b0c»";'),
 ]
@@ -120,7 +127,10 @@ READABLE = [
     ("pod.yaml", "- name: MODE\n  value: fast\n- name: DB_PASSWORD\n  valueFrom: {}"),
     ("api.yaml", "password:\n  type: string\n  description: Must be a valid\n    secret key."),
     ("package.json", '{"scripts": {"reset-password": "node scripts/reset.js"}}'),
+    ("app.yml", "commit: " + "9f8a7b6c" * 5 + "\nchecksum: " + "a8Fk2Lq7" * 4),
     ("main.tf", "password = var.db_password\nsecret = random_password.db.result"),
+    ("start.sh", 'PASSWORD="$(</run/secrets/db)"'),
+    (".env.sample", "# See https://docs.example.com/s/hosting/slack-G2mc8DOJHk"),
     ("nginx.conf", "proxy_pass http://app:8000;"),
     ("deploy.sh", 'PASSWORD="$(curl -s vault/db | sh)"\nTOKEN=$1\ndocker login --password-stdin example.com'),
     ("locales/fi.json", '{"password": "Salasana", "api_key": "API-avain (V2)"}'),
@@ -140,7 +150,9 @@ def check(path, marked):
 @pytest.mark.parametrize(("path", "layout"), LAYOUTS)
 def test_a_password_is_masked_whatever_it_looks_like(path, layout):
     for password in PASSWORDS:
-        check(path, layout.replace("§", f"«{password}»"))
+        marked = layout.replace("§", f"«{password}»")
+        check(path, marked)
+        check(path, re.sub("\r?\n", "\r\n", marked + "\n"))
 
 
 @pytest.mark.parametrize(("path", "marked"), MASKED)
