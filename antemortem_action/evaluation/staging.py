@@ -25,7 +25,7 @@ _Files = dict[str, tuple[str, str]]
 
 _FILE = "100644"
 _MISSING_AT_MOST = 10
-_TICKED = re.compile(rb"(?m)^(\s*(?:[-*+]|\d+[.)]) +)\[[xX]\]")
+_TICKED = re.compile(rb"(?m)^([ \t]*(?:[-*+]|\d+[.)]) +)\[[xX]\]")
 
 
 class Staged:

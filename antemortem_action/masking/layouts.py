@@ -53,7 +53,7 @@ _LINE = r"(?P<value>\S++(?:[ \t]++[^\s#]\S*+)*+)"
 _ITEM = r"""(?P<value>[^\s,{}\[\]$"'](?:[^\r\n,}\]"']*[^\s,}\]"'])?)"""
 _ELEMENT = r"(?P<value>(?:(?!\]\]>)[^<\r\n])++)"
 # A word within a longer text ends where the next parameter, command or sentence begins.
-_WORD_ENDS = r";(?:[A-Za-z ]+=|$)|&\w+=|&&|\|\||[;|][a-z]{2,}$|[,.]$|(?<!\w\()\)+[,;]?$|</"
+_WORD_ENDS = r";(?:[A-Za-z ]+=|$)|&\w+=|&&|\|\||[;|][a-z]{2,}$|[,.]$|(?<!\w\()\){1,99}+[,;]?$|</"
 _EXPRESSION = r"![01]\W.*|[-!*&$@]*[A-Za-z_][\w$]*(?:[(\[<].*|(?:(?:\??\.|->|::)[\w$]+)+(?:\W.*)?|[^\w!#@]*)|[({\[/].*"
 
 _STARTS_A_LINE = r"[ \t\ufeff]*(?:- +)?"

@@ -23,7 +23,7 @@ _BOOKKEEPING = ("/.openspec.yaml", "/.config.kiro", "/.gitkeep")
 _NEAR_NAME = re.compile(r"(?:^|/)\.?(?:ante[-_ ]?mortem|anti-?mortem)s?/|[.-]ante-?mortems?\.\w+$", re.IGNORECASE)
 _FENCED = re.compile(rb"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
 _OUR_HEADINGS = [
-    re.compile(rb"^#+ *[\d.]* *(?:%s)\b" % title, re.MULTILINE | re.IGNORECASE)
+    re.compile(rb"^#+ *+[\d.]* *(?:%s)\b" % title, re.MULTILINE | re.IGNORECASE)
     for title in (b"traps", b"(?:the )?change|files|recon protocol")
 ]
 _NEAR_MISSES_READ = 10

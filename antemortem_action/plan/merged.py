@@ -13,7 +13,7 @@ from antemortem_action.ports import Snapshot
 History = Callable[[str], Collection[str]]
 
 _DRESSING = re.compile(r"^\d{4}-\d\d-\d\d[-_]|(?:_[0-9a-f]{8})?(?:\.plan|\.antemortem)?(?:\.md|\.markdown|\.mdx)$")
-_DONE = re.compile(rb"^\W*status\W*(?:done|complete|implemented|shipped)", re.IGNORECASE | re.MULTILINE)
+_DONE = re.compile(rb"^[^\w\n]*status\W*(?:done|complete|implemented|shipped)", re.IGNORECASE | re.MULTILINE)
 _GUARDS = re.compile(rb"^[\W\d]{0,12}(?:adopted )?guards?\b", re.IGNORECASE | re.MULTILINE)
 _FOLDER_OR_GLOB = re.compile(rb"/[\s`]|/\*|\*\.\w|^[ *-]{0,20}`[\w/-]+`", re.MULTILINE)
 BRANCH_NAME = "the branch name"

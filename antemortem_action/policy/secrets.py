@@ -24,7 +24,9 @@ _CREDENTIALS = re.compile(
     )(~|\.(bak|backup|old|orig|save|swp))?$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SAMPLE = re.compile(r"(^|/)[^/]*\.(env|vars|secrets)([._-][^/]*)?[._-](example|sample|template|dist)$", re.IGNORECASE)
+_SAMPLE = re.compile(
+    r"(^|/)[^/]*\.(env|vars|secrets)([._-][^/]{,99})?[._-](example|sample|template|dist)$", re.IGNORECASE
+)
 _SECRETS_FOLDER = re.compile(r"(^|/)\.?secrets/", re.IGNORECASE)
 _TOOL_FOLDER = re.compile(r"(^|/)(\.ssh|\.aws|\.azure|\.kube|\.config/gcloud|\.gnupg|\.git)/", re.IGNORECASE)
 _CODE = re.compile(

@@ -43,7 +43,7 @@ ln -s "$hooks"/* "$mirror" && mv -f "$mirror/{_KEPT}" "$mirror/pre-push" && "$mi
 """
 _OURS = re.compile(r"^# >>> antemortem preflight.*?^# <<< antemortem preflight\n", re.MULTILINE | re.DOTALL)
 # A quoted `exec` on the second line hands the file to another language, as Python's launchers do.
-_SHELL = re.compile(r"#!.*[/ ](ba|da|k|z)?sh( .*)?\n(?!['\"])")
+_SHELL = re.compile(r"#!.*[/ ](ba|da|k|z)?sh( .{,255})?\n(?!['\"])")
 
 _TABLE = """\
 [preflight]

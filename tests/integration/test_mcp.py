@@ -229,3 +229,11 @@ def test_a_reply_names_its_checkout_and_an_argument_chooses_a_worktree(repo):
     assert first["state"] == "PASSED" and first["text"].startswith(f"Checkout: {repo.root}\n")
     assert {(each["state"], each["checkout"]) for each in (chosen, named)} == {("BLOCKED", str(other))}
     assert "is no checkout of this repository" in foreign["text"]
+
+
+def test_a_check_ends_at_the_timeout_though_git_hangs(repo):
+    # This git lasts as long as the server that started it.
+    repo.write("../bin/git", "#!/bin/sh\nwhile kill -0 $PPID; do sleep 1; done\n").chmod(0o755)
+    repo.env["PATH"] = f"{repo.root.parent}/bin:{repo.env['PATH']}"
+    result = talk(repo, lambda client: fields(client, "check"), "--timeout", "0.1")
+    assert result["state"] == "ERROR" and "`timeout`" in result["text"]

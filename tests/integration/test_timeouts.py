@@ -9,6 +9,7 @@ from contextlib import suppress
 import pytest
 
 from antemortem_action import timeouts
+from tests.support import hook
 from tests.support.project import PLAN
 
 
@@ -28,6 +29,11 @@ def test_a_command_ends_with_an_error_and_ends_its_git(repo, stuck_git, verb):
     assert outcome.code == 2 and "`timeout`" in outcome.err
     with suppress(ChildProcessError):  # It may have been waited for already.
         assert os.waitpid(int(stuck_git.read_text()), 0)[1] == signal.SIGKILL
+
+
+def test_the_hook_says_that_the_plan_was_not_checked(repo, stuck_git):
+    said = repo.spawn("hook", "claude", "--timeout", "0.1", stdin=hook.event(repo))
+    assert said.code == 0 and "NOT CHECKED" in said.out and "`timeout`" in said.out
 
 
 def test_work_that_lets_no_other_thread_run_is_ended_too():

@@ -1,0 +1,19 @@
+"""Text that makes a careless regular expression take time in the square of its length: hours, at these sizes."""
+
+from antemortem_action.masking import mask_file
+from antemortem_action.plan import discover, merged
+
+SIZE = 2_000_000
+
+
+def test_a_merged_plan_of_blank_lines_is_not_done():
+    assert not merged._DONE.search(b"\n" * SIZE + b"Status: open")
+    assert merged._DONE.search(b"\n" * SIZE + b"**Status:** done")
+
+
+def test_a_heading_of_spaces_is_none_of_ours():
+    assert not any(heading.search(b"#" + b" " * SIZE + b"x") for heading in discover._OUR_HEADINGS)
+
+
+def test_a_password_of_brackets_is_masked():
+    assert "Winter2027" not in mask_file("run.sh", f"mysql --password=Winter2027{')' * SIZE}x").text
