@@ -1,11 +1,10 @@
-"""What a run is about: the change, the commits on both sides of it, and the policy that it answers to."""
+"""Reading what a run is about: the change, the commits on both sides of it, and the policy that it answers to."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
-from antemortem_action.action.job import Job
+from antemortem_action.action.job import ChangeContext, Job
 from antemortem_action.digest import digest
 from antemortem_action.github.answer_store import CheckStore, Owner, Trail
 from antemortem_action.github.changes import Comparison, compare, file_at, of_pull, tip_of
@@ -18,27 +17,7 @@ from antemortem_action.github.snapshot import CommitSnapshot
 from antemortem_action.github.trees import Trees
 from antemortem_action.plan.discover import touched
 from antemortem_action.policy.load import parse_policy, policy_for_change
-from antemortem_action.policy.model import POLICY_FILE, Policy
-
-
-@dataclass(frozen=True)
-class ChangeContext:
-    """One pull request's change, or without `pull` a branch's, from the merge base `base` to `head`.
-
-    `trunk` is the tip of the branch whose policy applies.
-    """
-
-    client: Client
-    target: Target
-    trees: Trees
-    pull: Pull | None
-    comparison: Comparison
-    head: CommitSnapshot
-    base: CommitSnapshot
-    trunk: CommitSnapshot
-    store: CheckStore
-    policy: Policy
-    notices: Sequence[str]
+from antemortem_action.policy.model import POLICY_FILE
 
 
 @dataclass(frozen=True)

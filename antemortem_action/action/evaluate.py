@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from antemortem_action import limits
-from antemortem_action.action.context import ChangeContext, read_contexts
+from antemortem_action.action.context import read_contexts
 from antemortem_action.action.grants import approvals_of, is_started_by_peer, override_of, waivers_of
-from antemortem_action.action.job import Job
+from antemortem_action.action.job import ChangeContext, Job
 from antemortem_action.action.models import model_for, restricted_advice
 from antemortem_action.errors import Failure, SetupError
 from antemortem_action.gate.report import Blocker, DocumentReport, Report, not_evaluated

@@ -2,8 +2,7 @@
 
 from contextlib import suppress
 
-from antemortem_action.action.context import ChangeContext
-from antemortem_action.action.job import Job
+from antemortem_action.action.job import ChangeContext, Job
 from antemortem_action.errors import Failure
 from antemortem_action.gate.conclusion import unapproved
 from antemortem_action.gate.report import Override, Report

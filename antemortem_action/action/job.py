@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,10 +19,33 @@ from antemortem_action.github.failures import Denied
 from antemortem_action.github.runner import Log
 
 if TYPE_CHECKING:
-    from antemortem_action.action.context import ChangeContext
     from antemortem_action.github.answer_store import CheckStore
+    from antemortem_action.github.changes import Comparison
     from antemortem_action.github.client import Client
     from antemortem_action.github.conversation import Conversation
+    from antemortem_action.github.snapshot import CommitSnapshot
+    from antemortem_action.github.trees import Trees
+    from antemortem_action.policy.model import Policy
+
+
+@dataclass(frozen=True)
+class ChangeContext:
+    """One pull request's change, or without `pull` a branch's, from the merge base `base` to `head`.
+
+    `trunk` is the tip of the branch whose policy applies.
+    """
+
+    client: Client
+    target: Target
+    trees: Trees
+    pull: Pull | None
+    comparison: Comparison
+    head: CommitSnapshot
+    base: CommitSnapshot
+    trunk: CommitSnapshot
+    store: CheckStore
+    policy: Policy
+    notices: Sequence[str]
 
 
 class Job:

@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 
-from antemortem_action.action.context import ChangeContext
 from antemortem_action.action.grants import override_of
-from antemortem_action.action.job import Job
+from antemortem_action.action.job import ChangeContext, Job
 from antemortem_action.errors import SetupError
 from antemortem_action.github.event import DEPENDABOT
 from antemortem_action.keyless import Keyless
