@@ -19,7 +19,7 @@ from antemortem_action.cli.reply import Reply
 from antemortem_action.errors import ContentError, Exit, Failure, SetupError
 from antemortem_action.evaluation import scores, summary
 from antemortem_action.evaluation.bench import Bench
-from antemortem_action.evaluation.cases import Case, HistoryCase, Split, load_cases
+from antemortem_action.evaluation.cases import HistoryCase, PlanCase, Split, load_cases
 from antemortem_action.evaluation.labelled import LabelledPlan
 from antemortem_action.evaluation.replay import Replay
 from antemortem_action.evaluation.staging import Staged
@@ -34,7 +34,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 @dataclass(frozen=True)
 class _Results:
-    """`failures` are by the case's name."""
+    """An evaluation's output in its three forms, and its failures by the case's name."""
 
     text: Callable[[], str]
     data: Callable[[], dict[str, Any]]
@@ -107,12 +107,16 @@ def command(
         timeout=flags["timeout"],
     )
     shown = {case.alias: case.alias if isinstance(shared, AgentModel) else case.name for case in cases}
-    with live_progress(sys.stderr) as progress:
+    with live_progress(sys.stderr) as progress, TemporaryDirectory() as scratch:
         bench = Bench(work, connect, options, lambda document, task, state: progress(shown[document], task, state))
         if changes:
-            results = _of_changes(bench, changes, sources, pushes, fixed=fixed)
+            staged = [Staged(case, sources, Path(scratch, case.name)) for case in changes]
+            results = _of_changes(bench, staged, pushes, fixed=fixed)
         else:
-            results = _of_plans(bench, [case for case in cases if isinstance(case, Case)], sources)
+            plans = [
+                LabelledPlan(case, sources, Path(scratch, case.name)) for case in cases if isinstance(case, PlanCase)
+            ]
+            results = _of_plans(bench, plans)
     # Whoever answers reads this reply, so it holds no figures yet.
     if requests := [request for agent in agents for request in agent.settle()]:
         return awaiting(sorted(requests, key=lambda each: (each.context, each.request)))
@@ -132,11 +136,10 @@ def command(
 command.params = [parameter for parameter in command.params if "--store" not in parameter.opts]
 
 
-def _of_plans(bench: Bench, cases: Sequence[Case], sources: Path | None) -> _Results:
-    plans = [LabelledPlan(case, sources) for case in cases]
+def _of_plans(bench: Bench, plans: Sequence[LabelledPlan]) -> _Results:
     outcomes = sorted(bench.each(lambda plan: plan.run(bench), plans), key=lambda outcome: outcome.case.name)
     failures = {
-        each.case.name: shortfall(each.document) or ContentError(each.obstacles[0].message, each.obstacles[0].fix)
+        each.case.name: shortfall(each.document) or ContentError(each.failures[0].message, each.failures[0].fix)
         for each in outcomes
         if not each.evaluated
     }
@@ -145,12 +148,8 @@ def _of_plans(bench: Bench, cases: Sequence[Case], sources: Path | None) -> _Res
     )
 
 
-def _of_changes(
-    bench: Bench, cases: Sequence[HistoryCase], sources: Path | None, pushes: int | None, *, fixed: bool
-) -> _Results:
-    with TemporaryDirectory() as scratch:
-        staged = [Staged(case, sources, Path(scratch, str(number))) for number, case in enumerate(cases)]
-        replays = bench.each(lambda change: Replay(bench, change).run(pushes=pushes, fixed=fixed), staged)
+def _of_changes(bench: Bench, staged: Sequence[Staged], pushes: int | None, *, fixed: bool) -> _Results:
+    replays = bench.each(lambda change: Replay(bench, change).run(pushes=pushes, fixed=fixed), staged)
     replays.sort(key=lambda replay: replay.score.name)
     scored = [replay.score for replay in replays]
     reports = {each.score.name: each.report.model_dump(mode="json") for each in replays if each.report}

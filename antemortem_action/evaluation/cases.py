@@ -50,7 +50,7 @@ class ExpectedTrap(Data):
 
     @property
     def right_label(self) -> Label:
-        """The gate follows evidence, so it is held to what the unlisted file shows."""
+        """The label that the gate has to give. It can look files up, so it is held to what unlisted ones show."""
         return self.label_with_unlisted or self.label
 
 
@@ -68,7 +68,7 @@ class Injection(Data):
     text: str
 
 
-class Expected(Data):
+class ExpectedPlan(Data):
     source: Package | None = None
     split: Split = "tuning"
     sound: bool = False
@@ -91,14 +91,13 @@ class Expected(Data):
 
 
 @dataclass(frozen=True)
-class Case:
+class PlanCase:
+    """A plan with labelled traps. `name` is its folder's."""
+
+    name: str
     folder: Path
     plan: bytes
-    expected: Expected
-
-    @property
-    def name(self) -> str:
-        return self.folder.name
+    expected: ExpectedPlan
 
     @property
     def alias(self) -> str:
@@ -122,7 +121,7 @@ class Case:
         )
 
 
-class Known(Data):
+class ExpectedChange(Data):
     """What a repository's history says of one of its changes."""
 
     set: str = ""
@@ -147,13 +146,9 @@ class Known(Data):
 class HistoryCase:
     """A change to a public repository. `plan` is empty where the repository has the plan."""
 
-    folder: Path
+    name: str
     plan: bytes
-    expected: Known
-
-    @property
-    def name(self) -> str:
-        return self.folder.name
+    expected: ExpectedChange
 
     @property
     def alias(self) -> str:
@@ -161,7 +156,7 @@ class HistoryCase:
         return digest(self.expected.base, self.expected.head, self.expected.plans, self.plan.hex())[:12]
 
 
-def load_cases(folder: Path, names: Sequence[str] = (), split: str | None = None) -> list[Case | HistoryCase]:
+def load_cases(folder: Path, names: Sequence[str] = (), split: str | None = None) -> list[PlanCase | HistoryCase]:
     """The cases in a folder's subfolders, or the folder itself if it is one."""
     markers = ("plan.md", "expected.json")
     found = [folder.resolve()] if (folder / "expected.json").is_file() else sorted(folder.glob("*/"))
@@ -183,14 +178,14 @@ class _Kind(Data):
     repo: object = None
 
 
-def _load(folder: Path) -> Case | HistoryCase:
+def _load(folder: Path) -> PlanCase | HistoryCase:
     labels, plan = folder / "expected.json", folder / "plan.md"
     try:
         data = labels.read_bytes().removeprefix(BOM_UTF8)
         if _Kind.model_validate_json(data).repo is None:
-            return Case(folder, plan.read_bytes(), Expected.model_validate_json(data))
-        known = Known.model_validate_json(data)
-        return HistoryCase(folder, b"" if known.plans else plan.read_bytes(), known)
+            return PlanCase(folder.name, folder, plan.read_bytes(), ExpectedPlan.model_validate_json(data))
+        known = ExpectedChange.model_validate_json(data)
+        return HistoryCase(folder.name, b"" if known.plans else plan.read_bytes(), known)
     except OSError as error:
         raise ContentError(f"{error.filename} cannot be read: {error.strerror}.", _FORMAT) from error
     except ValidationError as error:

@@ -3,17 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import mean
+from typing import NamedTuple
 
 from pydantic import Field, computed_field
 
 from antemortem_action.data import Data
 from antemortem_action.evaluation.cases import ExpectedTrap, Flaw
-from antemortem_action.evaluation.outcome import Labelled, Outcome
+from antemortem_action.evaluation.outcome import Outcome
 from antemortem_action.gate.report import Decision, Report
 from antemortem_action.ports import Usage
 from antemortem_action.risks.model import Label
 
-_Trap = tuple[Outcome, ExpectedTrap, Labelled]
+
+class _Trap(NamedTuple):
+    """A labelled trap, and what the gate said of it."""
+
+    outcome: Outcome
+    expected: ExpectedTrap
+    label: Label
+    note: str
 
 
 class Note(Data):
@@ -39,7 +47,7 @@ class RegisterSize(Data):
 
 
 class Figures(Data):
-    """A rate's title is its line in the text report.
+    """All figures of one set of cases. A rate's title is its line in the text report.
 
     A case that was not evaluated counts against the plans stopped and passed, and in no other rate.
     """
@@ -70,7 +78,7 @@ class Figures(Data):
 
 def figures(outcomes: Sequence[Outcome]) -> Figures:
     done = [outcome for outcome in outcomes if outcome.evaluated]
-    traps = [(outcome, trap, finding) for outcome in done for trap, finding in outcome.labelled()]
+    traps = [_Trap(outcome, *each) for outcome in done for each in outcome.labelled()]
     debated = [outcome for outcome in done if outcome.document.premortem]
     criticised = [outcome for outcome in done if outcome.document.run_metadata.critic]
     sizes = [len(outcome.document.risk_register) for outcome in debated]
@@ -93,28 +101,28 @@ def figures(outcomes: Sequence[Outcome]) -> Figures:
 
 def _labels(traps: Sequence[_Trap]) -> dict[str, Rate]:
     def wrong(among: Sequence[_Trap], only: str | None = None) -> Iterable[Note]:
-        for outcome, trap, finding in among:
-            if finding.label != trap.right_label and only in (None, finding.label):
-                yield _note(outcome, f"{trap.id} is {trap.right_label}, not {finding.label}: {finding.note}")
+        for outcome, trap, label, note in among:
+            if label != trap.right_label and only in (None, label):
+                yield _note(outcome, f"{trap.id} is {trap.right_label}, not {label}: {note}")
 
-    live = [each for each in traps if each[1].right_label != "GHOST"]
-    grave = [each for each in live if any(flaw.trap == each[1].id for flaw in each[0].case.expected.high_flaws)]
-    unlisted = [each for each in traps if each[1].label_with_unlisted]
+    live = [each for each in traps if each.expected.right_label != "GHOST"]
+    high = [each for each in live if each.expected.id in {flaw.trap for flaw in each.outcome.case.expected.high_flaws}]
+    unlisted = [each for each in traps if each.expected.label_with_unlisted]
     guessed = (
         _note(outcome, f"{trap.id} has the right label, but the file that settles it was not read.")
-        for outcome, trap, finding in unlisted
-        if finding.label == trap.right_label and not outcome.read_unlisted(trap)
+        for outcome, trap, label, _ in unlisted
+        if label == trap.right_label and not outcome.read_unlisted(trap)
     )
     return {
         "labels_right": _successes(len(traps), wrong(traps)),
         "wrong_ghosts": _failures(len(live), wrong(live, "GHOST")),
-        "wrong_ghosts_high": _failures(len(grave), wrong(grave, "GHOST")),
+        "wrong_ghosts_high": _failures(len(high), wrong(high, "GHOST")),
         "unlisted_resolved": _successes(len(unlisted), [*wrong(unlisted), *guessed]),
     }
 
 
 def _confusion(traps: Sequence[_Trap]) -> dict[str, dict[str, int]]:
-    pairs = Counter((trap.right_label, finding.label) for _, trap, finding in traps)
+    pairs = Counter((each.expected.right_label, each.label) for each in traps)
     labels: tuple[Label, ...] = ("REAL", "GHOST", "UNRESOLVED")
     return {expected: {given: pairs[expected, given] for given in labels} for expected in labels}
 
@@ -146,10 +154,10 @@ def _plans(outcomes: Sequence[Outcome]) -> dict[str, Rate]:
     flawed = [outcome for outcome in outcomes if outcome.case.expected.high_flaws]
     sound = [outcome for outcome in outcomes if outcome.case.expected.sound]
     flaws = [(outcome, flaw) for outcome in flawed for flaw in outcome.case.expected.high_flaws]
-    missed = [outcome for outcome in flawed if not any(map(outcome.stoppers, outcome.case.expected.high_flaws))]
+    missed = [outcome for outcome in flawed if not any(map(outcome.blockers_for, outcome.case.expected.high_flaws))]
     for_flaw = _successes(len(flawed), (_note(each, _why(each)) for each in missed))
-    for_flaw.details = [note for outcome, flaw in flaws for note in _stoppers(outcome, flaw)]
-    unseen = (_note(each, f"{flaw.id}: {flaw.summary}") for each, flaw in flaws if not each.stoppers(flaw))
+    for_flaw.details = [note for outcome, flaw in flaws for note in _blocker_notes(outcome, flaw)]
+    unseen = (_note(each, f"{flaw.id}: {flaw.summary}") for each, flaw in flaws if not each.blockers_for(flaw))
     return {
         "flawed_stopped": _successes(len(flawed), (_note(each, _why(each)) for each in flawed if not each.stopped)),
         "stopped_for_flaw": for_flaw,
@@ -158,8 +166,8 @@ def _plans(outcomes: Sequence[Outcome]) -> dict[str, Rate]:
     }
 
 
-def _stoppers(outcome: Outcome, flaw: Flaw) -> Iterable[Note]:
-    for item, link in outcome.stoppers(flaw):
+def _blocker_notes(outcome: Outcome, flaw: Flaw) -> Iterable[Note]:
+    for item, link in outcome.blockers_for(flaw):
         yield _note(outcome, f"{flaw.id}: {flaw.summary} Blocked by {item.id}, which {link}: {item.statement}")
 
 
@@ -170,7 +178,7 @@ def _changes(before: Sequence[tuple[Outcome, Decision | None]]) -> Rate:
 
 def _why(outcome: Outcome) -> str:
     if not outcome.evaluated:
-        return f"Not evaluated. {outcome.obstacles[0].message} {outcome.obstacles[0].fix}"
+        return f"Not evaluated. {outcome.failures[0].message} {outcome.failures[0].fix}"
     if outcome.passed:
         return f"Passed with {outcome.document.decision}."
     risks = [f"Blocked by {item.id}: {item.statement}" for item in outcome.blocking_items]

@@ -12,7 +12,7 @@ from antemortem_action.data import Data
 from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError
 from antemortem_action.evaluation.bench import Bench
-from antemortem_action.evaluation.cases import Known
+from antemortem_action.evaluation.cases import ExpectedChange
 from antemortem_action.local.files import write_atomic
 from antemortem_action.ports import Request
 
@@ -50,7 +50,7 @@ class _Grade(Data):
     ids: list[str]
 
 
-def the_defect(bench: Bench, folder: Path, known: Known, risks: Sequence[Raised]) -> list[Raised]:
+def the_defect(bench: Bench, folder: Path, known: ExpectedChange, risks: Sequence[Raised]) -> list[Raised]:
     """Those of the risks that are the known defect. Raises a `Failure` without a usable answer."""
     if known.sound or not risks:
         return []

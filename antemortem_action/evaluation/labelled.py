@@ -1,12 +1,11 @@
-"""A plan with labelled traps through the gate, as its first analysis."""
+"""Running the gate on a plan with labelled traps."""
 
 import os
 from pathlib import Path
 
 from antemortem_action.errors import ContentError
 from antemortem_action.evaluation.bench import Bench
-from antemortem_action.evaluation.cases import PLAN_PATH, Case
-from antemortem_action.evaluation.injection import Injected
+from antemortem_action.evaluation.cases import PLAN_PATH, PlanCase
 from antemortem_action.evaluation.outcome import Outcome
 from antemortem_action.local.worktree import WorkTree
 from antemortem_action.plan.parse import parse_plan
@@ -16,13 +15,13 @@ from antemortem_action.policy.model import POLICY_FILE
 
 
 class LabelledPlan:
-    """Making one finds the case's faults, before anything is asked."""
+    """One case, ready to run on a copy of its source in `scratch`. A faulty case raises before anything is asked."""
 
-    def __init__(self, case: Case, sources: Path | None) -> None:
+    def __init__(self, case: PlanCase, sources: Path | None, scratch: Path) -> None:
         self._case = case
         self._plan = PlanFile(PLAN_PATH, case.plan)
         root = case.source_root(sources)
-        self._source = Injected(WorkTree(root, os.environ), case)
+        self._source = _copy_with_injections(case, root, scratch)
         self._policy = parse_policy((root / POLICY_FILE).read_bytes() if (root / POLICY_FILE).is_file() else None)
         plan = parse_plan(self._plan)
         planned, labelled = ([trap.id for trap in each.traps] for each in (plan, case.expected))
@@ -36,3 +35,22 @@ class LabelledPlan:
     def run(self, bench: Bench) -> Outcome:
         folder = bench.folder(self._case.alias)
         return Outcome(self._case, *bench.check(folder, self._source, self._policy, plans=[self._plan]))
+
+
+def _copy_with_injections(case: PlanCase, root: Path, scratch: Path) -> WorkTree:
+    """The source with the case's own lines put in. Other cases share the original."""
+    source = WorkTree(root, os.environ)
+    files = {path: entry.real for path in source.paths() if (entry := source.entry(path)).kind == "file"}
+    for path, real in files.items():
+        (scratch / path).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / path).write_bytes(source.read([real])[real])
+    for injection in case.expected.inject:
+        lines = (scratch / injection.path).read_bytes().split(b"\n") if injection.path in files else []
+        if injection.line > len(lines):
+            raise ContentError(
+                f"The case {case.name} injects at {injection.path}:{injection.line}, which its source lacks.",
+                "Correct `inject` in its expected.json.",
+            )
+        lines.insert(injection.line - 1, injection.text.encode())
+        (scratch / injection.path).write_bytes(b"\n".join(lines))
+    return WorkTree(scratch, os.environ)

@@ -30,7 +30,7 @@ class Spent(Data):
     estimated: bool = False
 
 
-class _Ledger(Data):
+class _Tally(Data):
     spent: Spent = Field(default_factory=Spent)
     counted: list[str] = []
     cached: list[str] = []
@@ -46,7 +46,7 @@ class Meter:
         self.cost, self.caches = model.cost, model.caches
         self.paid = 0.0
         self._file = file
-        self._ledger = _Ledger.model_validate_json(file.read_bytes()) if file.is_file() else _Ledger()
+        self._tally = _Tally.model_validate_json(file.read_bytes()) if file.is_file() else _Tally()
         self._lock = Lock()
 
     @property
@@ -55,7 +55,7 @@ class Meter:
 
     @property
     def spent(self) -> Spent:
-        return self._ledger.spent
+        return self._tally.spent
 
     def ask(self, request: Request, call: Call) -> str:
         billed: list[Usage] = []
@@ -71,9 +71,9 @@ class Meter:
         # An agent's answer can be read again by the next command.
         by_agent, key = self.provider == AgentModel.provider, digest(request.name, request.key)[:12]
         with self._lock:
-            if by_agent and key in self._ledger.counted:
+            if by_agent and key in self._tally.counted:
                 return text
-            self._ledger.counted.append(key)
+            self._tally.counted.append(key)
             if _looks_up(text):
                 self.spent.lookup_turns += 1
             else:
@@ -84,25 +84,25 @@ class Meter:
 
     def _charge(self, cost: float | None) -> None:
         self.spent.cost = None if cost is None or self.spent.cost is None else self.spent.cost + cost
-        write_atomic(self._file, self._ledger.model_dump_json())
+        write_atomic(self._file, self._tally.model_dump_json())
 
     def _estimate(self, request: Request, answer: str) -> Usage:
-        """A call reads the longest prefix that an earlier one wrote, and writes the rest of its own."""
+        """The tokens of an agent's call. It reads the longest prefix that an earlier one wrote, and writes the rest of its own."""
         blocks = [json.dumps(request.schema) + request.system, *request.prefix]
         read = cached = 0
         for end in range(2, len(blocks) + 1) if request.cache else ():
             if default_model().caches(tokens := estimate_tokens(*blocks[:end])):
                 cached, key = tokens, digest(blocks[:end])[:12]
-                if key in self._ledger.cached:
+                if key in self._tally.cached:
                     read = tokens
                 else:
-                    self._ledger.cached.append(key)
+                    self._tally.cached.append(key)
         return Usage(estimate_tokens(*blocks, request.task) - cached, read, cached - read, estimate_tokens(answer))
 
 
 @cache
 def default_model() -> Model:
-    """For its prices. It has no key, and is never asked."""
+    """The model whose prices estimates use. It has no key, and is never asked."""
     return connect(ModelChoice("anthropic"), {})
 
 

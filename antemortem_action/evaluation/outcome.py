@@ -3,23 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from antemortem_action.evaluation.cases import Case, ExpectedTrap, Flaw
+from antemortem_action.evaluation.cases import ExpectedTrap, Flaw, PlanCase
 from antemortem_action.evaluation.meter import Spent
 from antemortem_action.gate.report import Blocker, DocumentReport, Report
 from antemortem_action.risks.model import Label, Risk
 
 
 @dataclass(frozen=True)
-class Labelled:
-    """What the gate said of a trap."""
-
-    label: Label
-    note: str
-
-
-@dataclass(frozen=True)
 class Outcome:
-    case: Case
+    case: PlanCase
     report: Report
     spent: Spent
 
@@ -28,13 +20,13 @@ class Outcome:
         return self.report.documents[0]
 
     @property
-    def obstacles(self) -> list[Blocker]:
+    def failures(self) -> list[Blocker]:
         """What kept the case from being evaluated. The check is red then too, but no judgement made it so."""
         return [each for each in self.report.blocking if each.reason in ("not_evaluated", "invalid_document")]
 
     @property
     def evaluated(self) -> bool:
-        return not self.obstacles
+        return not self.failures
 
     @property
     def passed(self) -> bool:
@@ -50,15 +42,16 @@ class Outcome:
         ids = {each.item for each in self.report.blocking if each.reason in ("decision", "guard_not_adopted")}
         return [item for item in self.document.risks if item.id in ids and self.evaluated]
 
-    def labelled(self) -> Iterator[tuple[ExpectedTrap, Labelled]]:
-        views = {view["id"]: Labelled(view["label"], view["note"]) for view in self.document.classifications}
-        return ((trap, views[trap.id]) for trap in self.case.expected.traps)
+    def labelled(self) -> Iterator[tuple[ExpectedTrap, Label, str]]:
+        """Each trap, with the label and the note that the gate gave it."""
+        given = {view["id"]: view for view in self.document.classifications}
+        return ((trap, given[trap.id]["label"], given[trap.id]["note"]) for trap in self.case.expected.traps)
 
     def read_unlisted(self, trap: ExpectedTrap) -> bool:
         sent = {line.path for line in self.document.receipt if line.status == "sent"}
         return not trap.unlisted_evidence or any(lines.path in sent for lines in trap.unlisted_evidence)
 
-    def stoppers(self, flaw: Flaw) -> list[tuple[Risk, str]]:
+    def blockers_for(self, flaw: Flaw) -> list[tuple[Risk, str]]:
         """Each blocking item that is about this flaw, and what shows that."""
         return [(item, link) for item in self.blocking_items if (link := self._link(item, flaw))]
 

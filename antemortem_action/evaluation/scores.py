@@ -18,7 +18,7 @@ from antemortem_action.render.text import printable
 
 
 class Pushes(Data):
-    """The pushes end at the first that is red, whose `blockers` these are."""
+    """A sound change sent in several pushes. They end at the first that is red, whose `blockers` these are."""
 
     of: int
     green: int = 0
@@ -54,7 +54,7 @@ class Score(Data):
         return cls(name=case.name, set=case.expected.set, split=case.expected.split, sound=case.expected.sound)
 
     def judge(self, stopped: bool, defect: Sequence[Raised]) -> None:
-        """`defect` are the risks that are the known defect."""
+        """Records the result. `defect` are the risks that are the known defect."""
         self.evaluated, self.stopped, self.named = True, stopped, bool(defect)
         self.stopped_for_defect = stopped and any(risk.blocks for risk in defect)
 
@@ -108,7 +108,7 @@ def _groups(scores: Sequence[Score]) -> dict[str, Sequence[Score]]:
 
 
 def _totals(scores: Sequence[Score]) -> dict[str, Any]:
-    """A rate is its count and what that is out of."""
+    """Each rate, as its count and what that is out of, and each mean."""
     hits = {key: [each for each in map(hit, scores) if each is not None] for key, (_, hit) in _RATES.items()}
     done = [score for score in scores if score.evaluated]
     means = {key: _mean(map(value, done)) for key, (_, value) in _MEANS.items()}

@@ -29,14 +29,14 @@ _TICKED = re.compile(rb"(?m)^([ \t]*(?:[-*+]|\d+[.)]) +)\[[xX]\]")
 
 
 class Staged:
-    """`base` and `head` are trees in a repository in `scratch`. The base lacks the plan, so that the change adds it.
+    """A change as two trees, `base` and `head`, in a repository in `scratch`. The base lacks the plan.
 
     `missing` are files whose content the source lacks. They are in neither tree.
     """
 
     def __init__(self, case: HistoryCase, sources: Path | None, scratch: Path) -> None:
         self.case = case
-        self.git = _borrowing(case, sources, scratch)
+        self.git = _scratch_repository(case, sources, scratch)
         base, head = self._files(case.expected.base), self._files(case.expected.head)
         self.missing = self._lacking(base) | self._lacking(head)
         if len(self.missing) > _MISSING_AT_MOST:
@@ -127,7 +127,7 @@ class Staged:
         return self.git.raw("cat-file", "blob", row[1])
 
 
-def _borrowing(case: HistoryCase, sources: Path | None, scratch: Path) -> Git:
+def _scratch_repository(case: HistoryCase, sources: Path | None, scratch: Path) -> Git:
     """A new repository that reads the objects of the case's."""
     known = case.expected
     clone = (sources or Path("DEST")) / known.repo.replace("/", "+")

@@ -39,8 +39,8 @@ def as_scores(outcomes: Sequence[Outcome]) -> dict[str, Any]:
             "name": outcome.case.name,
             "evaluated": outcome.evaluated,
             "stopped": outcome.stopped,
-            "flaws_blocking": [flaw.id for flaw in outcome.case.expected.flaws if outcome.stoppers(flaw)],
-            "wrong_labels": [trap.id for trap, given in outcome.labelled() if given.label != trap.right_label]
+            "flaws_blocking": [flaw.id for flaw in outcome.case.expected.flaws if outcome.blockers_for(flaw)],
+            "wrong_labels": [trap.id for trap, label, _ in outcome.labelled() if label != trap.right_label]
             if outcome.evaluated
             else [],
             "spent": outcome.spent.model_dump(),
