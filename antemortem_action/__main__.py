@@ -4,7 +4,7 @@ import sys
 
 
 def script() -> int:
-    """The pre-push hook runs on every push, so it does not wait for the command line's imports."""
+    """Runs the command line. The pre-push hook runs on every push, so it skips those imports."""
     if sys.argv[1:] == ["preflight", "hook"]:
         from antemortem_action.preflight.hook import check_push
 

@@ -4,6 +4,6 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Data(BaseModel):
-    """Validators are built on first use, so a command pays only for the types that it touches."""
+    """A pydantic model whose validator is built on first use, so that commands start quickly."""
 
     model_config = ConfigDict(defer_build=True, protected_namespaces=())

@@ -24,7 +24,7 @@ class Exit(IntEnum):
 
 
 class Failure(Exception):
-    """`cause` and `fix` are whole sentences. `command` is the next command to run, if there is one."""
+    """An error for the user. `cause` and `fix` are whole sentences, and `command` is the next one to run, if any."""
 
     exit_code = Exit.ENVIRONMENT
 
@@ -67,7 +67,7 @@ class Exhausted(SetupError):
 
 
 class Bug(Failure):
-    """Names the error's type and place. Its message is left out, since that could hold a key."""
+    """An error of ours, by its type and place. Its message is left out, since that could hold a key."""
 
     exit_code = Exit.BUG
 

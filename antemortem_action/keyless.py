@@ -9,7 +9,7 @@ from antemortem_action.ports import Call, Request, Usage
 
 @dataclass(frozen=True)
 class Keyless:
-    """Leaves the pipeline with stored answers, of any model."""
+    """A model that refuses every request, which leaves the pipeline with stored answers."""
 
     cause: str
     fix: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -115,10 +115,6 @@ class Allowance:
     uncounted: bool = False
 
 
-def _without_caps(least: int, most: int) -> AbstractContextManager[Allowance]:
-    return nullcontext(Allowance(most))
-
-
 @dataclass(frozen=True)
 class Call:
     """How a request is to be made.
@@ -133,8 +129,8 @@ class Call:
 
     deadline: float
     on_usage: Callable[[Usage], None]
-    on_cached: Callable[[], None] | None = None
-    allow: Callable[[int, int], AbstractContextManager[Allowance]] = _without_caps
+    on_cached: Callable[[], None] | None
+    allow: Callable[[int, int], AbstractContextManager[Allowance]]
 
 
 class Model(Protocol):

@@ -7,5 +7,5 @@ _OBJECTS_BETWEEN_COLLECTIONS = 250_000
 
 
 def collect_rarely() -> None:
-    """Collecting garbage during imports would be a seventh of a short run."""
+    """Keeps the garbage collector out of the imports, where it would take a seventh of a short run."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

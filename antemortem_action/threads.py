@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 def start(work: Callable[[], Result]) -> Future[Result]:
-    """The thread is a daemon, unlike an executor's, so that a cancelled run ends without waiting for the model."""
+    """Starts the work in a daemon thread, so that a cancelled run ends without waiting for the model."""
     future: Future[Result] = Future()
 
     def run() -> None:

@@ -10,7 +10,7 @@ import click
 from antemortem_action import __version__
 from antemortem_action.cli.reply import Reply, as_failure, failed
 from antemortem_action.cli.verbs import Verbs
-from antemortem_action.errors import Exit, Failure, SetupError
+from antemortem_action.errors import Exit, SetupError
 from antemortem_action.process import collect_rarely
 
 _VERBS = ("init", "lint", "doctor", "run", "premortem", "check", "report", "diff", "eval", "preflight", "hook", "mcp")
@@ -43,7 +43,7 @@ def script() -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        reply = _answer(arguments)
+        reply = _run(arguments)
         return reply.emit(as_json="--json" in arguments) if reply else Exit.OK
     except (click.Abort, KeyboardInterrupt):
         click.echo("Interrupted. The answers so far are stored.", err=True)
@@ -54,8 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return failed(as_failure(error)).emit(as_json="--json" in arguments)
 
 
-def _answer(arguments: list[str]) -> Reply | None:
-    """None after `--help` or `--version`."""
+def _run(arguments: list[str]) -> Reply | None:
+    """Runs the command, and gives its reply. There is none after `--help` or `--version`."""
     try:
         result = antemortem.main(arguments or ["--help"], "antemortem", standalone_mode=False, obj=arguments)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -65,6 +65,4 @@ def _answer(arguments: list[str]) -> Reply | None:
         context = getattr(error, "ctx", None)
         helpful = f"{context.command_path if context else 'antemortem'} --help"
         return failed(SetupError(error.format_message(), f"See `{helpful}`.", command=helpful))
-    except Failure as failure:
-        return failed(failure)
     return result if isinstance(result, Reply) else None

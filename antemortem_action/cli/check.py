@@ -8,7 +8,7 @@ from typing import Unpack
 import click
 
 from antemortem_action.cli.gate import gate_reply, run_gate
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, keeps_timeout, repo_flag, verbose_flag
+from antemortem_action.cli.options import AskFlags, analysis_flags
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply, same_command
 from antemortem_action.errors import Exit, SetupError
@@ -25,11 +25,7 @@ from antemortem_action.policy.load import parse_fail_on
 @click.option("--verify", is_flag=True, help="Ask no model: gate on each plan's saved report, as `mode: verify` does.")
 @click.option("--fail-on", metavar="DECISION", help="The mildest decision that fails. Default: DO_NOT_PROCEED.")
 @click.option("--advisory", is_flag=True, help="Say what would block, and exit 0.")
-@verbose_flag
-@repo_flag
-@ask_flags
-@json_flag
-@keeps_timeout
+@analysis_flags
 def command(
     documents: Sequence[Path],
     base: str | None,

@@ -7,7 +7,7 @@ import click
 
 from antemortem_action.cli.options import json_flag
 from antemortem_action.cli.reply import Reply
-from antemortem_action.committed.compare import DocumentDiff, RiskDiff, Shift, compare
+from antemortem_action.committed.compare import DocumentDiff, FieldChange, RiskDiff, compare
 from antemortem_action.committed.load import load
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.reports import read_report
@@ -56,9 +56,9 @@ def _section(title: str, items: Sequence[RiskDiff]) -> Iterator[str]:
             yield f"        {clip(one_line(item.statement), 110)}"
 
 
-def _arrow(shift: Shift) -> str:
+def _arrow(shift: FieldChange) -> str:
     return one_line(f"{shift.field}: {shift.before or 'none'} -> {shift.after or 'none'}")
 
 
-def _value(shift: Shift) -> str:
+def _value(shift: FieldChange) -> str:
     return f"{shift.field}: {shift.before or shift.after}"

@@ -10,9 +10,9 @@ from antemortem_action.analysis.estimate import Estimate, estimate
 from antemortem_action.cli.lint import blocking, problem_line
 from antemortem_action.cli.models import choose_model, why_unavailable
 from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag
+from antemortem_action.cli.plan_summary import summary_data, summary_lines
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.cli.understood import understood, understood_data
 from antemortem_action.errors import Exit, SetupError
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.plan.model import errors_in
@@ -46,7 +46,7 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
 
     def data() -> dict[str, Any]:
         return {
-            "documents": [reading.outline() | understood_data(reading) for reading in readings],
+            "documents": [reading.outline() | summary_data(reading) for reading in readings],
             "provider": model.provider,
             "model": model.name,
             "key": model.available,
@@ -65,7 +65,7 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
 
 def _reading_lines(reading: PreparedPlan) -> Iterator[str]:
     plan, sources = reading.plan, reading.sources
-    lines = [plan.path, f"Change: {' '.join(plan.spec.split())[:300]}", *understood(reading)]
+    lines = [plan.path, f"Change: {' '.join(plan.spec.split())[:300]}", *summary_lines(reading)]
     lines.append(f"Files to send: {len(sources.files)}, {sources.size:,} bytes")
     for line in sources.receipt:
         detail = ", ".join(filter(None, [f"{line.size:,} bytes" if line.status == "sent" else "", line.note]))

@@ -41,7 +41,7 @@ def run_gate(
 
 
 def gate_reply(report: Report, requests: Sequence[Pending], command: str, *, verbose: bool = False) -> Reply:
-    """`command` runs the gate again."""
+    """The reply for a gate's report. `command` runs the gate again."""
     if requests:
         return awaiting(requests, report.documents, command)
     return Reply(

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from antemortem_action.cli.options import json_flag, repo_flag
+from antemortem_action.cli.plan_summary import summary_data, summary_lines
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply, same_command
-from antemortem_action.cli.understood import understood, understood_data
 from antemortem_action.errors import ContentError, Exit
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.local.reports import ReportFile
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class _Linted:
-    """`refusals` are the reasons for which `mode: verify` would block on a report that lints."""
+class _LintResult:
+    """One plan and its report, checked. `refusals` say why `mode: verify` would block though the report lints."""
 
     path: str
     problems: Sequence[Problem]
@@ -55,14 +55,14 @@ def command(documents: Sequence[Path], repo: Path | None) -> Reply:
 
 
 def lint(project: Project, documents: Sequence[Path], again: str) -> Reply:
-    """`again` is the command that repeats it."""
-    results = [_lint(file, project) for file in _distinct(documents, project)]
+    """Checks these plans. `again` is the command that repeats it."""
+    results = [_lint(file, project) for file in _each_plan_once(documents, project)]
     errors = [problem for result in results for problem in result.errors]
     return Reply(
         "INVALID" if errors else "VALID",
-        text=lambda: "\n".join(line for result in results for line in (*_lines(result), *_understood(result))),
+        text=lambda: "\n".join(line for result in results for line in (*_lines(result), *_summary_lines(result))),
         data=lambda: {
-            "documents": [_data(each) | (understood_data(each.reading) if each.reading else {}) for each in results]
+            "documents": [_data(each) | (summary_data(each.reading) if each.reading else {}) for each in results]
         },
         exit_code=Exit.CONTENT if errors else Exit.OK,
         blocking=[blocking(problem) for problem in errors],
@@ -80,7 +80,7 @@ def blocking(problem: Problem) -> dict[str, object]:
     return {"reason": "invalid_document", "message": problem.cause, "fix": problem.fix, **where}
 
 
-def _distinct(documents: Sequence[Path], project: Project) -> list[Path]:
+def _each_plan_once(documents: Sequence[Path], project: Project) -> list[Path]:
     """Each plan once, however many of its files are named."""
     places, tree = Places(project.tree, project.policy), project.tree
     plans: dict[str, Path] = {}
@@ -91,7 +91,7 @@ def _distinct(documents: Sequence[Path], project: Project) -> list[Path]:
     return list(plans.values())
 
 
-def _lint(file: Path, project: Project) -> _Linted:
+def _lint(file: Path, project: Project) -> _LintResult:
     policy, reading = project.policy, None
     try:
         plan = project.plan(file)
@@ -101,13 +101,13 @@ def _lint(file: Path, project: Project) -> _Linted:
     except ContentError as error:
         path = reading.plan.path if reading else file.as_posix()
         problem = Problem("error", report_path(path) if reading else path, None, error.cause, error.fix)
-        return _Linted(path, [*(reading.problems if reading else ()), problem], reading)
+        return _LintResult(path, [*(reading.problems if reading else ()), problem], reading)
     if data is None:
-        return _Linted(reading.plan.path, reading.problems, reading)
+        return _LintResult(reading.plan.path, reading.problems, reading)
     from antemortem_action.committed.audit import audit
 
     found = audit(reading, policy, data, failed=beside.failed)
-    return _Linted(reading.plan.path, found.report.problems, reading, found, _refusals(found, policy))
+    return _LintResult(reading.plan.path, found.report.problems, reading, found, _refusals(found, policy))
 
 
 def _refusals(found: Audit, policy: Policy) -> list[str]:
@@ -123,7 +123,7 @@ def _refusals(found: Audit, policy: Policy) -> list[str]:
     ]
 
 
-def _lines(result: _Linted) -> Iterator[str]:
+def _lines(result: _LintResult) -> Iterator[str]:
     yield from map(problem_line, result.problems)
     found = result.audit
     if found is None:
@@ -136,14 +136,14 @@ def _lines(result: _Linted) -> Iterator[str]:
         yield printable(f"{result.path}: {_verdict(found)}")
 
 
-def _understood(result: _Linted) -> list[str]:
+def _summary_lines(result: _LintResult) -> list[str]:
     if result.reading is None or result.errors:
         return []
-    return [f"  {printable(line)}" for line in understood(result.reading)]
+    return [f"  {printable(line)}" for line in summary_lines(result.reading)]
 
 
 def _verdict(found: Audit) -> str:
-    """Plainly "ok" only where all is as it was in the run, and every quote was verified."""
+    """The line that sums a report up. It says plainly "ok" only where all is as it was in the run."""
     decision = found.report.decision
     states = Counter(each.state.replace("_", " ") for each in found.citations)
     if found.edited or found.unseen or "moved" in states:
@@ -158,7 +158,7 @@ def _verdict(found: Audit) -> str:
     return f"{word} (citations: {counts}; decision: {decided})"
 
 
-def _data(result: _Linted) -> dict[str, Any]:
+def _data(result: _LintResult) -> dict[str, Any]:
     found = result.audit
     if found is None:
         outline = result.reading.outline() if result.reading else {"path": result.path}

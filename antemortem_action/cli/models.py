@@ -17,7 +17,7 @@ _CLIS: Mapping[str, type[CliModel]] = {cli.provider: cli for cli in (ClaudeCli, 
 
 
 def choose_model(flags: ModelFlags, state: Path) -> Model:
-    """Flags come before the user's config, whose model goes with its own provider only."""
+    """The model that the flags name, or else the user's config, whose model goes with its own provider only."""
     usual = preferences()
     provider = (flags["provider"] or usual.provider or "").strip().lower()
     model = flags["model"] or (usual.model if (usual.provider or provider).lower() == provider else None)

@@ -53,10 +53,6 @@ def json_flag(command: Command) -> Command:
     return click.option("--json", is_flag=True, expose_value=False, help="Print one JSON object.")(command)
 
 
-def verbose_flag(command: Command) -> Command:
-    return click.option("--verbose", "-v", is_flag=True, help="Show every risk in full.")(command)
-
-
 def repo_flag(command: Command) -> Command:
     return click.option(
         "--repo",
@@ -107,12 +103,13 @@ def ask_flags(command: Command) -> Command:
     )(command)
 
 
-def keeps_timeout(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Ends the whole command at its `--timeout`."""
+def analysis_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The flags that `check`, `run` and `premortem` share. The whole command ends at its `--timeout`."""
 
     @wraps(command)
     def timed(**flags: Any) -> Any:
         with interrupted_after(flags["timeout"]):
             return command(**flags)
 
-    return timed
+    verbose_flag = click.option("--verbose", "-v", is_flag=True, help="Show every risk in full.")
+    return _all(verbose_flag, repo_flag, ask_flags, json_flag)(timed)

@@ -8,7 +8,7 @@ from typing import Unpack
 import click
 
 from antemortem_action.cli.asking import awaiting, pending, report_text, running, shortfall
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, keeps_timeout, repo_flag, verbose_flag
+from antemortem_action.cli.options import AskFlags, analysis_flags
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.errors import ContentError
@@ -30,11 +30,7 @@ Name any Markdown plan, or write one in .claude/pre-mortem.md, such as:
 
 @click.command("premortem")
 @click.argument("plan_file", metavar="[PLAN]", required=False, type=click.Path(path_type=Path))
-@verbose_flag
-@repo_flag
-@ask_flags
-@json_flag
-@keeps_timeout
+@analysis_flags
 def command(plan_file: Path | None, verbose: bool, repo: Path | None, **flags: Unpack[AskFlags]) -> Reply:
     """Have four analysts assume that a plan failed, and write their risk register and transcript.
 
@@ -81,7 +77,7 @@ def _find(named: Path | None, root: Path) -> Path:
 
 
 def _output_folder(plan: PlanFile, project: Project) -> Path:
-    """Settled before any call is paid for. Symlinks are followed, so that none leads out of the repository."""
+    """The transcript's folder, with symlinks followed, so that none leads out of the repository."""
     overrides = parse_plan(plan).premortem
     named = overridden(project.policy.premortem, overrides).output_dir
     root = project.tree.root

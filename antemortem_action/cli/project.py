@@ -43,7 +43,7 @@ class Project:
         return [self.tree.root / plan for plan in inside] or [file]
 
     def state_folder(self, chosen: Path | None) -> Path:
-        """Answers that came with the repository could be anybody's, so they are used only on request."""
+        """The folder of stored answers. One that came with the repository is used only on request."""
         if chosen:
             return chosen
         folder = self.tree.root / _STATE
@@ -57,7 +57,7 @@ class Project:
 
     @cached_property
     def branch_name(self) -> str:
-        """Empty outside git, and on a detached head."""
+        """The current branch. Empty outside git, and on a detached head."""
         return (self.tree.in_git and self.tree.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")) or ""
 
     def branch(self, base: str | None) -> tuple[Branch, str]:

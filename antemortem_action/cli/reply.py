@@ -21,7 +21,7 @@ class Next:
 
 @dataclass(frozen=True)
 class Reply:
-    """`text` and `data` are functions, since only one of them is wanted. `text` has to be safe to print."""
+    """A command's result. Only one of `text` and `data` is ever called, and `text` has to be safe to print."""
 
     state: str
     text: Callable[[], str] = str

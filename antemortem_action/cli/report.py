@@ -56,7 +56,7 @@ def show(project: Project, file: Path, form: str, output: Path | None = None) ->
 
 
 def _as_recorded(report: Report, edits: Sequence[str], file: Path) -> Report:
-    """A whole check had its own revision, inputs and approvals, so it cannot be concluded again."""
+    """A whole check's report as it was saved. It had its own revision and approvals, so it is not judged again."""
     if edits:
         raise ContentError(f"{file} was edited. {edits[0]}", "Run the check again.")
     at = f" at {report.revision}" if report.revision else ""
@@ -101,7 +101,7 @@ def _rendered(report: Report, form: str) -> str:
 
 
 def _for_stdout(text: str, form: str) -> str:
-    """stdout may be a runner's log, and its encoding may not be UTF-8."""
+    """The text, made safe for a runner's log, and for a stream that is not UTF-8."""
     if form == "html":
         text = text.encode("ascii", errors="xmlcharrefreplace").decode()
     return without_commands(text)

@@ -8,7 +8,7 @@ from typing import Unpack
 import click
 
 from antemortem_action.cli.asking import awaiting, pending, report_data, report_text, running, shortfall
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag, keeps_timeout, repo_flag, verbose_flag
+from antemortem_action.cli.options import AskFlags, analysis_flags
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.gate.report import DocumentReport, Report
@@ -24,11 +24,7 @@ from antemortem_action.render.text import printable
 @click.option("--premortem", is_flag=True, help="Run the analysts' pre-mortem too.")
 @click.option("--follow", is_flag=True, help="Let the model search and read the repository.")
 @click.option("--no-decision", is_flag=True, help="Leave the decision out of the report.")
-@verbose_flag
-@repo_flag
-@ask_flags
-@json_flag
-@keeps_timeout
+@analysis_flags
 def command(
     document: Path,
     critic: bool,
@@ -74,7 +70,7 @@ def command(
 
 
 def _data(report: Report) -> dict[str, object]:
-    """`run` is no gate, so it does not say that anything passed."""
+    """The report as JSON, without a pass or fail: `run` is no gate."""
     return {key: value for key, value in report_data(report).items() if key not in ("passed", "blocking", "risk")}
 
 

@@ -8,7 +8,7 @@ import click
 
 
 class Verbs(click.Group):
-    """`places` maps each verb to its `module:attribute`."""
+    """Subcommands that are imported on use. `places` maps each name to its `module:attribute`."""
 
     def __init__(self, *arguments: Any, places: Mapping[str, str], **options: Any) -> None:
         super().__init__(*arguments, **options)

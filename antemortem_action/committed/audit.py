@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from antemortem_action import limits
-from antemortem_action.committed.drift import Checked, Drift
+from antemortem_action.committed.drift import CheckedCitation, Drift
 from antemortem_action.committed.guards import with_todays_guards
 from antemortem_action.committed.load import Saved, load
 from antemortem_action.errors import ContentError, Failure, named
@@ -37,7 +37,7 @@ class Audit:
     shortfalls: Sequence[Gap] = ()
     recorded: Decision | None = None
     imported: bool = False
-    citations: Sequence[Checked] = ()
+    citations: Sequence[CheckedCitation] = ()
     edited: Sequence[str] = ()
     unseen: Sequence[str] = ()
 
@@ -93,7 +93,7 @@ def audit_committed(prepared: PreparedPlan, policy: Policy) -> Audit:
     why = {"file": f"is over the limit of {limits.REPORT_BYTES / 1e6:g} MB a report", "ignored": "is ignored by git"}
     cause, fix = (
         f"The plan's report, `{path}`, {why.get(entry.kind, 'is not in the repository')}.",
-        _again(plan, policy),
+        _rerun_advice(plan, policy),
     )
     if plan.is_description:
         cause = "Verify mode takes a committed report, and a pull request's description has none."
@@ -109,17 +109,17 @@ def audit(prepared: PreparedPlan, policy: Policy, data: bytes, *, failed: bool) 
     today = outline(plan, prepared.problems, prepared.sources.receipt)
     try:
         saved = load(data)
-        stored = _of_this_plan(saved, plan.path, _again(plan, policy))
+        stored = _of_this_plan(saved, plan.path, _rerun_advice(plan, policy))
     except ContentError as error:
         today.problems.append(Problem("error", path, None, error.cause, error.fix))
         return Audit(today)
-    again = _again(plan, policy, stored.run_metadata.provider)
+    again = _rerun_advice(plan, policy, stored.run_metadata.provider)
     drift = Drift(stored, prepared, policy, imported=saved.imported)
     if failed:
         fix = f"{again} To keep the earlier report instead, delete `{failure_marker(plan.path)}`."
         today.problems.append(Problem("error", path, None, "The last run failed, so it is from an earlier one.", fix))
-    today.problems += [Problem("error", path, None, cause, again) for cause in _faults(saved, stored, prepared, drift)]
-    today.problems += [Problem("warning", path, None, cause, again) for cause in _cautions(drift)]
+    today.problems += [Problem("error", path, None, cause, again) for cause in _errors(saved, stored, prepared, drift)]
+    today.problems += [Problem("warning", path, None, cause, again) for cause in _warnings(drift)]
     report = _as_of_today(with_todays_guards(stored, drift.risks, saved.answers, plan), today)
     if report.decision and stored.decision not in (None, report.decision):
         report.notices.append(
@@ -129,7 +129,7 @@ def audit(prepared: PreparedPlan, policy: Policy, data: bytes, *, failed: bool) 
     return Audit(report, shortfalls, stored.decision, saved.imported, drift.citations, drift.edited, drift.unseen)
 
 
-def _again(plan: Plan, policy: Policy, provider: str = "") -> str:
+def _rerun_advice(plan: Plan, policy: Policy, provider: str = "") -> str:
     """The way to green, with the command that makes a report with the gate's settings."""
     flags = {"--premortem": policy.premortem.enabled, "--critic": policy.critic, "--follow": policy.follow}
     command = ["antemortem", "run", plan.path, *(flag for flag, on in flags.items() if on)]
@@ -159,7 +159,7 @@ def _as_of_today(stored: DocumentReport, today: DocumentReport) -> DocumentRepor
     return report
 
 
-def _faults(saved: Saved, stored: DocumentReport, prepared: PreparedPlan, drift: Drift) -> Iterator[str]:
+def _errors(saved: Saved, stored: DocumentReport, prepared: PreparedPlan, drift: Drift) -> Iterator[str]:
     """Why the report fails `lint`."""
     plan = prepared.plan
     if saved.imported or stored.run_metadata.plan_digest in (plan.digest, plan.words_digest):
@@ -205,7 +205,7 @@ def _lacks_evidence(risk: Risk, doubted: Collection[str]) -> bool:
     return not (risk.evidence or risk.unverified or excused)
 
 
-def _cautions(drift: Drift) -> Iterator[str]:
+def _warnings(drift: Drift) -> Iterator[str]:
     if drift.edited:
         yield f"The model read an earlier version of {named(drift.edited)}."
     if drift.unseen:

@@ -14,7 +14,7 @@ Kind = Literal["added", "removed", "changed", "same"]
 
 
 @dataclass(frozen=True)
-class Shift:
+class FieldChange:
     field: str
     before: str | None
     after: str | None
@@ -25,7 +25,7 @@ class RiskDiff:
     id: str
     change: Kind
     statement: str
-    shifts: list[Shift]
+    shifts: list[FieldChange]
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class DocumentDiff:
     change: Kind
     decision_before: Decision | None
     decision_after: Decision | None
-    shifts: list[Shift]
+    shifts: list[FieldChange]
     findings: list[RiskDiff]
     risk_register: list[RiskDiff]
 
 
 def compare(before: Sequence[DocumentReport], after: Sequence[DocumentReport]) -> list[DocumentDiff]:
-    """Plans are paired by path, but one plan against one plan is compared whatever they are called."""
+    """What moved in each plan. Plans are paired by path, but two single plans whatever they are called."""
     if len(before) == len(after) == 1:
         return [_document(after[0].path or before[0].path, before[0], after[0])]
     old, new = ({report.path: report for report in side} for side in (before, after))
@@ -58,13 +58,13 @@ def _document(path: str, before: DocumentReport | None, after: DocumentReport | 
     old, new = before or DocumentReport(path=path), after or DocumentReport(path=path)
     shifts = _shifts(_overall(old), _overall(new))
     if old.path and new.path and old.path != new.path:
-        shifts.insert(0, Shift("plan", old.path, new.path))
+        shifts.insert(0, FieldChange("plan", old.path, new.path))
     findings: list[RiskDiff] = []
     rows: list[RiskDiff] = []
     for was, now in _pairs(old.risks, new.risks):
         moved = _shifts(_facts(was, old), _facts(now, new))
         if was and now and was.id != now.id and moved:
-            moved.insert(0, Shift("id", was.id, now.id))
+            moved.insert(0, FieldChange("id", was.id, now.id))
         if moved and (risk := now or was):
             diff = RiskDiff(risk.id, _kind(was, now, True), risk.statement or (was or risk).statement, moved)
             (rows if risk.origin == "analyst" else findings).append(diff)
@@ -110,8 +110,10 @@ def _facts(risk: Risk | None, report: DocumentReport) -> dict[str, str | None]:
     return facts | {"status": status(risk), "likelihood": risk.likelihood} if risk.origin == "analyst" else facts
 
 
-def _shifts(before: dict[str, str | None], after: dict[str, str | None]) -> list[Shift]:
-    return [Shift(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)]
+def _shifts(before: dict[str, str | None], after: dict[str, str | None]) -> list[FieldChange]:
+    return [
+        FieldChange(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)
+    ]
 
 
 def _kind(before: object, after: object, moved: bool) -> Kind:

@@ -19,7 +19,7 @@ State = Literal["intact", "moved", "changed", "never_there", "bounds_only"]
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedCitation:
     """One citation of the risk `item`. `now` is its place today, and `why` completes a sentence about its state."""
 
     item: str
@@ -59,8 +59,8 @@ class Drift:
         self.edited = [path for path, digest in sent.items() if digest and path not in self._unedited]
         wanted = (line.path for line in prepared.sources.receipt if line.status == "sent" and line.origin != "named")
         self.unseen = [path for path in wanted if path not in sent]
-        self.citations: list[Checked] = []
-        self.risks = list(map(self._followed, report.risks))
+        self.citations: list[CheckedCitation] = []
+        self.risks = list(map(self._with_todays_citations, report.risks))
 
     def _digest(self, file: SourceFile) -> str:
         if not self._imported:
@@ -68,7 +68,7 @@ class Drift:
         real = self._reader.entry(file.path).real
         return file_digest(self._reader.snapshot.read([real])[real])
 
-    def _followed(self, risk: Risk) -> Risk:
+    def _with_todays_citations(self, risk: Risk) -> Risk:
         now = risk.model_copy(deep=True)
         for holder in (now, now.closed) if now.closed else (now,):
             cited, holder.evidence = holder.evidence, []
@@ -77,15 +77,15 @@ class Drift:
                 if isinstance(found, Citation):
                     holder.evidence.append(found)
                     state: State = "moved" if self._has_moved(citation, found) else "intact"
-                    self.citations.append(Checked(risk.id, place, state, str(found), ""))
+                    self.citations.append(CheckedCitation(risk.id, place, state, str(found), ""))
                 else:
                     reason = f"`{place}` {found.why}"
                     now.unverified.append(UnverifiedQuote(path=place, quote=citation.quote, reason=reason))
-                    self.citations.append(Checked(risk.id, place, found.state, None, found.why))
+                    self.citations.append(CheckedCitation(risk.id, place, found.state, None, found.why))
         return now
 
     def _has_moved(self, then: Citation, now: Citation) -> bool:
-        """Lines of the plan move with every guard. An imported citation is narrowed to its quote, which is no move."""
+        """Whether cited code has moved. An imported citation is narrowed to its quote, which is no move."""
         if then.revision == "plan" or (self._imported and then.path in self._unedited):
             return False
         if self._imported:
@@ -93,7 +93,7 @@ class Drift:
         return (now.start, now.end, now.hash) != (then.start, then.end, then.hash)
 
     def _find(self, citation: Citation, *, carried: bool) -> Citation | _Lost:
-        """A `carried` risk may cite a file that only an earlier run read."""
+        """The citation as it stands today. A `carried` risk may cite a file that only an earlier run read."""
         if citation.revision == "plan":
             return self._in_plan(citation)
         if not 1 <= citation.start <= citation.end:
@@ -117,7 +117,7 @@ class Drift:
         return now or (_NOT_THERE if unedited else _CHANGED)
 
     def _in_plan(self, citation: Citation) -> Citation | _Lost:
-        """Ticks and list markers may have changed around the quote, and then it keeps the place that it had."""
+        """A quote of the plan, today. If only ticks or list markers changed in it, it keeps the place that it had."""
         quoted = _letters(citation.quote)
         if citation.path not in self._plan.texts or not quoted or quoted not in self._steps:
             return _Lost("changed", "is no step of the plan")

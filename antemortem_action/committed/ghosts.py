@@ -26,7 +26,7 @@ _CITED_PATH = re.compile(rb'"citation"\s*:\s*"([^"]*):[\d-]+"|"path"\s*:\s*"((?:
 
 
 def returned_ghosts(base: Snapshot, head: Snapshot, policy: Policy, changes: Sequence[Change]) -> list[ReturnedGhost]:
-    """`changes` lead from `base` to `head`, so `base` is the merge base. No model is asked."""
+    """The dismissed risks whose evidence the change alters. `base` is the merge base. No model is asked."""
     altered = {change.previous_path or change.path: change for change in changes if change.status != "added"}
     reports = _reports(base, policy, altered) if altered else {}
     cited = {citation.path for report in reports.values() for _, citation in _proofs(report, altered)}
@@ -95,7 +95,7 @@ def _returned(
     before: Mapping[str, SourceFile],
     after: Mapping[str, SourceFile],
 ) -> Iterator[ReturnedGhost]:
-    """Only lines that still stood before the change count."""
+    """One report's returned ghosts. Only lines that still stood before the change count."""
     for risk, citation in _proofs(report, before):
         path, old = altered[citation.path].path, before[citation.path]
         was = Locator([old]).relocate(citation, any_layout=True) if citation.snippet else completed(citation, old)

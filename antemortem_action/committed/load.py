@@ -32,7 +32,7 @@ class Saved:
 
 
 def load(data: bytes, name: str = "It") -> Saved:
-    """Raises a `ContentError`, in which `name` stands for the file."""
+    """Reads a report of any format. Raises a `ContentError`, in which `name` stands for the file."""
     raw = _json(data, name)
     fields = raw if isinstance(raw, dict) else {}
     version = fields.get("format_version", 1)

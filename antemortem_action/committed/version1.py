@@ -91,7 +91,7 @@ def _derived(item: Json) -> Json:
 
 
 def _masked(value: Any) -> Any:
-    """Version 1 wrote secrets in the clear. A citation's hash follows its lines, if it fitted them."""
+    """The JSON with its secrets masked, which version 1 did not do. A hash that fitted its lines still does."""
     if isinstance(value, list):
         return list(map(_masked, value))
     if not isinstance(value, dict):

@@ -87,7 +87,7 @@ class Meter:
         write_atomic(self._file, self._tally.model_dump_json())
 
     def _estimate(self, request: Request, answer: str) -> Usage:
-        """The tokens of an agent's call. It reads the longest prefix that an earlier one wrote, and writes the rest of its own."""
+        """The tokens of an agent's call. It reads the longest cached prefix, and writes the rest of its own."""
         blocks = [json.dumps(request.schema) + request.system, *request.prefix]
         read = cached = 0
         for end in range(2, len(blocks) + 1) if request.cache else ():

@@ -8,7 +8,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote
 
 from antemortem_action.errors import NoKey, SetupError
 from antemortem_action.llm.address import aws_region
-from antemortem_action.llm.choice import SET_HEADERS, SET_PROVIDER, SET_URL, ModelChoice, clean, first_set, set_key
+from antemortem_action.llm.choice import SET_HEADERS, SET_PROVIDER, SET_URL, ModelChoice, clean, first_set, key_setting
 from antemortem_action.llm.providers import FEDERATION, PROVIDERS, host_vendor, key_vendor
 from antemortem_action.llm.sigv4 import AwsKeys
 
@@ -20,7 +20,7 @@ _PRINTABLE = r"[!-~]*"
 
 @dataclass(frozen=True, repr=False)
 class Credentials:
-    """`basic` is the login in the base URL, and `extra` the other headers. `federated` logs in for each key."""
+    """What a request logs in with. `basic` is from the base URL, `extra` are headers, and `federated` is OIDC."""
 
     key: str
     key_header: str
@@ -60,7 +60,7 @@ def no_key(provider: str, given: Credentials) -> NoKey:
         return NoKey(
             "Keyless login is set up, but this job has no identity token from GitHub.",
             "Give the job the permission `id-token: write`, which a fork's pull request never gets, "
-            f"or set {set_key(provider)}.",
+            f"or set {key_setting(provider)}.",
         )
     others = {
         "bedrock": " or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (`aws configure export-credentials` prints them)",
@@ -69,7 +69,7 @@ def no_key(provider: str, given: Credentials) -> NoKey:
     login = "In a workflow, see whether the login step failed. " if PROVIDERS[provider].first_use else ""
     return NoKey(
         f"No API key is set for {provider}.",
-        f"Set {set_key(provider)}{others.get(provider, '')}, or choose another provider. "
+        f"Set {key_setting(provider)}{others.get(provider, '')}, or choose another provider. "
         f"{login}On the command line, `--provider agent` needs no key.",
     )
 
@@ -96,13 +96,13 @@ def _key(provider: str, choice: ModelChoice, env: Mapping[str, str], recipient: 
     if not re.fullmatch(_PRINTABLE, key):
         raise SetupError(
             "The API key holds a space, a line break or a character outside ASCII.",
-            f"Copy the key alone into {set_key(provider)}.",
+            f"Copy the key alone into {key_setting(provider)}.",
         )
     owner = key_vendor(key)
     if owner and recipient and owner != recipient and {owner, recipient} != {"gemini", "vertex"}:
         raise SetupError(
             f"The API key is one of {owner}'s, so it is not sent to {recipient}.",
-            f"Set {set_key(provider)} to a key for {recipient}, or correct {SET_PROVIDER} and {SET_URL}.",
+            f"Set {key_setting(provider)} to a key for {recipient}, or correct {SET_PROVIDER} and {SET_URL}.",
         )
     return key
 
@@ -121,7 +121,7 @@ def _header_text(choice: ModelChoice, env: Mapping[str, str]) -> str:
 
 
 def _parse_headers(text: str) -> dict[str, str]:
-    """A message gives a line's number and never its text, which may be a secret."""
+    """Headers from `Name: value` lines. An error gives a line's number and never its text, which may be a secret."""
     headers = {}
     for number, line in enumerate(text.splitlines(), 1):
         if not line.strip():

@@ -37,12 +37,12 @@ def first_set(env: Mapping[str, str], *names: str) -> str:
     return next(filter(None, (clean(env.get(name)) for name in names)), "")
 
 
-def set_key(provider: str) -> str:
+def key_setting(provider: str) -> str:
     return f"{PROVIDERS[provider].secret_variables[0]} (the Action's `api-key` input)"
 
 
 def provider_of(choice: ModelChoice, env: Mapping[str, str]) -> str:
-    """One vendor's key never travels to another just because nobody named the provider."""
+    """The provider that was named, or that the URL or a key implies. One vendor's key never goes to another."""
     if name := clean(choice.provider).lower():
         if name not in PROVIDERS:
             raise SetupError(
@@ -65,7 +65,7 @@ def provider_of(choice: ModelChoice, env: Mapping[str, str]) -> str:
 
 
 def _url_vendor(url: str) -> str:
-    """A cloud serves several protocols from one host, and the path tells them apart."""
+    """The vendor of a URL. A cloud serves several protocols from one host, and the path tells them apart."""
     try:
         parts = urlsplit(url)
         vendor = host_vendor(parts.hostname or "")

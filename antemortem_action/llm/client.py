@@ -14,13 +14,14 @@ from antemortem_action.llm import rejections, truncation
 from antemortem_action.llm.choice import SET_EFFORT, SET_MAX_TOKENS, SET_PROVIDER, SET_URL
 from antemortem_action.llm.endpoint import Endpoint
 from antemortem_action.llm.http import RUN_AGAIN, SMALL_BODY_BYTES, Transport
-from antemortem_action.llm.oidc import Login
-from antemortem_action.llm.redact import Secrets
+from antemortem_action.llm.oidc import OidcLogin
+from antemortem_action.llm.redact import Redactor
 from antemortem_action.llm.rejections import Rejected
-from antemortem_action.llm.retry import Broken, Fatal, OutOfTime, Unreachable, persist
+from antemortem_action.llm.retry import BrokenReply, Fatal, Unreachable, with_retries
 from antemortem_action.llm.throttle import Throttle
 from antemortem_action.llm.wire import SCHEMA, Reply, Wire, anthropic, chat, gemini, ollama, responses
 from antemortem_action.ports import Allowance, Call, Request, Usage
+from antemortem_action.timeouts import timed_out
 
 WIRES: Mapping[str, Wire] = {
     "anthropic": anthropic,
@@ -38,15 +39,17 @@ _REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
 class Client:
-    """Safe to use from several threads. What one call learns about the server holds for all later ones."""
+    """Asks one endpoint, from any number of threads. What one call learns of the server holds for later ones."""
 
     def __init__(self, endpoint: Endpoint, env: Mapping[str, str]) -> None:
         self._endpoint = endpoint
         self._wire = WIRES[endpoint.protocol]
-        self._secrets = Secrets(endpoint.secrets)
+        self._secrets = Redactor(endpoint.secrets)
         self._transport = Transport(env, self._secrets)
         self._throttle = Throttle(endpoint.concurrency)
-        self._login = Login(endpoint, env, self._transport, self._secrets) if endpoint.credentials.federated else None
+        self._login = (
+            OidcLogin(endpoint, env, self._transport, self._secrets) if endpoint.credentials.federated else None
+        )
         self.notices: list[str] = []
         self._base = endpoint.url
         self._unsupported: dict[str, str] = {}
@@ -57,7 +60,7 @@ class Client:
 
     def ask(self, request: Request, call: Call) -> str:
         try:
-            return persist(lambda: self._attempt(request, call), call.deadline, self._stopped)
+            return with_retries(lambda: self._attempt(request, call), call.deadline, self._stopped)
         except Unreachable as failure:
             self._stop(failure)
             raise
@@ -72,18 +75,18 @@ class Client:
         self._stopped.set()
 
     def _attempt(self, request: Request, call: Call) -> str:
-        """An answer that was cut off because a cap lowered its limit is asked for again, with twice the room."""
+        """One try. An answer that a cap's lower limit cut off is asked for again, with twice the room."""
         most = self._endpoint.output_limit
         least = min(LEAST_OUTPUT, most)
         while True:
-            with self._throttle.slot(call.deadline), call.allow(least, most) as allowance, self._watched():
+            with self._throttle.slot(call.deadline), call.allow(least, most) as allowance, self._noting_failures():
                 reply = self._negotiate(request, call, allowance)
                 if allowance.output == most or self._wire.STOPS.get(reply.stop) != "truncated":
                     return self._answer(request, reply, call.deadline)
             least = min(2 * allowance.output, most)
 
     @contextmanager
-    def _watched(self) -> Iterator[None]:
+    def _noting_failures(self) -> Iterator[None]:
         """Notes a failure before its slot and its allowance are free, so that no waiting call goes out after it."""
         if self._fatal:
             raise Fatal(self._fatal.cause, self._fatal.fix)
@@ -92,12 +95,12 @@ class Client:
         except Fatal as failure:
             self._stop(failure)
             raise
-        except Broken as failure:
+        except BrokenReply as failure:
             self._broken = failure
             raise
 
     def _negotiate(self, request: Request, call: Call, allowance: Allowance) -> Reply:
-        """Asks again at once where that helps: without a feature that the server lacks, or a new path or login."""
+        """Gets a reply. It asks again at once without a feature that the server lacks, or with a new path or login."""
         renewed = False
         while True:
             key = self._login.token(call.deadline) if self._login else self._endpoint.credentials.key
@@ -105,9 +108,11 @@ class Client:
             try:
                 return self._exchange(request, call, allowance, base, key, without)
             except Rejected as rejected:
-                if feature := next((name for name in rejected.lacks(self._wire.OPTIONAL) if name not in without), ""):
+                if feature := next(
+                    (name for name in rejected.refused_features(self._wire.OPTIONAL) if name not in without), ""
+                ):
                     self._unsupported[feature] = rejected.said(self._secrets)
-                elif self._endpoint.other_url not in ("", base) and rejected.misses_path(self._endpoint.model):
+                elif self._endpoint.other_url not in ("", base) and rejected.is_wrong_path(self._endpoint.model):
                     self._base = self._endpoint.other_url
                 elif rejected.status == 401 and self._login and not renewed:
                     self._login.forget(key)
@@ -164,7 +169,7 @@ class Client:
         except (AttributeError, LookupError, TypeError):
             sound = False
         if not (sound or rejections.error_in(event)):
-            raise Broken(
+            raise BrokenReply(
                 f"{self._endpoint.host} sent a reply that is not in the form of the {self._endpoint.protocol} API.",
                 f"Check that {SET_PROVIDER} matches {SET_URL}.",
             )
@@ -173,8 +178,8 @@ class Client:
         endpoint = self._endpoint
         if not (reply.ended and reply.stop):
             if time.monotonic() >= deadline:
-                raise OutOfTime
-            raise Broken(f"The reply from {endpoint.host} ended before the answer did.", RUN_AGAIN)
+                raise timed_out()
+            raise BrokenReply(f"The reply from {endpoint.host} ended before the answer did.", RUN_AGAIN)
         if self._prompt_was_cut(request, reply, deadline):
             raise truncation.failure(endpoint, reply.usage)
         said = f"({self._secrets.quote(reply.detail or reply.stop)})"
@@ -182,7 +187,7 @@ class Client:
             case "done" if (text := _REASONING.sub("", "".join(reply.parts))).strip():
                 return self._secrets.scrub(text)
             case "done":
-                raise Broken(f"{endpoint.model} gave an empty answer.", rejections.USE_SCHEMA_MODEL)
+                raise BrokenReply(f"{endpoint.model} gave an empty answer.", rejections.USE_SCHEMA_MODEL)
             case "refused":
                 raise rejections.refusal(endpoint, said)
             case "overflow":
@@ -190,8 +195,8 @@ class Client:
             case "truncated":
                 raise _cut_off(endpoint, reply.usage)
             case "off-schema":
-                raise Broken(f"{endpoint.model} could not keep to the schema {said}.", rejections.USE_SCHEMA_MODEL)
-        raise Broken(f"{endpoint.model} stopped before its answer was complete {said}.", RUN_AGAIN)
+                raise BrokenReply(f"{endpoint.model} could not keep to the schema {said}.", rejections.USE_SCHEMA_MODEL)
+        raise BrokenReply(f"{endpoint.model} stopped before its answer was complete {said}.", RUN_AGAIN)
 
     def _prompt_was_cut(self, request: Request, reply: Reply, deadline: float) -> bool:
         endpoint, usage = self._endpoint, reply.usage
@@ -212,7 +217,7 @@ class Client:
         url = self._url(self._base.removesuffix("/v1") + "/api/ps")
         try:
             loaded = self._transport.fetch(url, self._headers(self._endpoint.credentials.key), None, deadline)
-        except OutOfTime:
+        except Exhausted:
             raise
         except (Rejected, SetupError):
             return None

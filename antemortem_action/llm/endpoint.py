@@ -64,7 +64,7 @@ class Endpoint:
 
     @property
     def markup(self) -> float:
-        """The clouds charge a tenth more for keeping calls in a region."""
+        """The factor on list prices: the clouds charge a tenth more for keeping calls in a region."""
         regional = {
             "bedrock": not self.model.startswith("global."),
             "vertex": "/locations/" in self.url and "/locations/global/" not in self.url,
@@ -133,7 +133,7 @@ def _protocol(provider: str, model: str, compatible: bool, env: Mapping[str, str
 
 
 def _family(model: str, provider: str, vendor: str) -> str:
-    """Resellers write `eu.anthropic.claude-x-v1:0`, `claude-x@20251101` and `anthropic/claude-opus-5.5`."""
+    """The maker's name for a reseller's `eu.anthropic.claude-x-v1:0`, `claude-x@20251101` or `anthropic/claude-x`."""
     if provider == "bedrock":
         return re.sub(r"^.*anthropic\.|-v\d+(:\d+)?$", "", model)
     if provider == "vertex":

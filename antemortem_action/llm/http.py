@@ -15,10 +15,11 @@ from pydantic_core import from_json
 from antemortem_action import __version__
 from antemortem_action.errors import SetupError
 from antemortem_action.llm.choice import SET_URL
-from antemortem_action.llm.redact import Secrets
+from antemortem_action.llm.redact import Redactor
 from antemortem_action.llm.rejections import Rejected, error_in
-from antemortem_action.llm.retry import Broken, Fatal, Lost, OutOfTime, Unanswered, Unreachable
+from antemortem_action.llm.retry import BrokenReply, ConnectTimedOut, Disconnected, Fatal, Unreachable
 from antemortem_action.network import Misconfigured, Network
+from antemortem_action.timeouts import timed_out
 
 CONNECT_SECONDS = 4.0
 SMALL_BODY_BYTES = 1_000_000
@@ -29,7 +30,7 @@ Signer = Callable[[str, bytes], Mapping[str, str]]
 
 
 class Transport:
-    def __init__(self, env: Mapping[str, str], secrets: Secrets) -> None:
+    def __init__(self, env: Mapping[str, str], secrets: Redactor) -> None:
         self._secrets = secrets
         self._reached: set[str] = set()
         # A call takes seconds, so reuse would save little, and the deadline needs a connection of the call's own.
@@ -56,7 +57,7 @@ class Transport:
         target = _parse(url)
         host = target.netloc.decode()
         if (remaining := deadline - time.monotonic()) <= 0:
-            raise OutOfTime
+            raise timed_out()
         about_body, content = ({}, None) if body is None else _content(str(target), body, sign)
         del body  # It may hold a copy of the sources.
         try:
@@ -79,7 +80,7 @@ class Transport:
         except Misconfigured as failure:
             raise Fatal(failure.cause, failure.fix) from None
         except (httpx2.HTTPError, OSError, ValueError) as error:
-            raise (OutOfTime() if time.monotonic() >= deadline else self._explain(error, host)) from None
+            raise (timed_out() if time.monotonic() >= deadline else self._explain(error, host)) from None
 
     def fetch(self, url: str, headers: Mapping[str, str], body: object, deadline: float) -> dict[str, Any]:
         """One small JSON object, or an empty one if the reply is something else."""
@@ -93,14 +94,16 @@ class Transport:
                 f"The proxy did not connect to {host}: {reason}.", "Check HTTPS_PROXY, ALL_PROXY and NO_PROXY."
             )
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-            first_contact = Unanswered if isinstance(error, httpx2.ConnectTimeout) else Unreachable
-            return (Lost if host in self._reached else first_contact)(
+            first_contact = ConnectTimedOut if isinstance(error, httpx2.ConnectTimeout) else Unreachable
+            return (Disconnected if host in self._reached else first_contact)(
                 f"{host} could not be reached: {reason}.",
                 f"Check that the server is up, then {SET_URL} and any proxy variables.",
             )
         if isinstance(error, ValueError):
-            return Broken(f"{host} sent something that is not JSON.", f"Check that {SET_URL} names the model's API.")
-        return Broken(f"The connection to {host} broke: {reason}.", RUN_AGAIN)
+            return BrokenReply(
+                f"{host} sent something that is not JSON.", f"Check that {SET_URL} names the model's API."
+            )
+        return BrokenReply(f"The connection to {host} broke: {reason}.", RUN_AGAIN)
 
 
 def _content(url: str, body: object, sign: Signer | None) -> tuple[dict[str, str], Iterator[bytes]]:

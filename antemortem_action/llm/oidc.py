@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 from antemortem_action.llm.auth import OAUTH_BETA
 from antemortem_action.llm.endpoint import Endpoint
 from antemortem_action.llm.http import Transport
-from antemortem_action.llm.redact import Secrets
-from antemortem_action.llm.rejections import Rejected, passing
+from antemortem_action.llm.redact import Redactor
+from antemortem_action.llm.rejections import Rejected, transient_failure
 from antemortem_action.llm.retry import Fatal
 
 AUDIENCES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
@@ -22,8 +22,8 @@ _PERMIT = "Give the job the permission `id-token: write`."
 _TRUST = "Check the federation variables, and that the provider's rule trusts this repository and audience."
 
 
-class Login:
-    def __init__(self, endpoint: Endpoint, env: Mapping[str, str], transport: Transport, secrets: Secrets) -> None:
+class OidcLogin:
+    def __init__(self, endpoint: Endpoint, env: Mapping[str, str], transport: Transport, secrets: Redactor) -> None:
         self._endpoint = endpoint
         self._env = {name: value.strip() for name, value in env.items() if value.strip()}
         self._transport = transport
@@ -39,7 +39,7 @@ class Login:
             return self._token
 
     def forget(self, token: str) -> None:
-        """Of the calls that were refused with one token, only the first causes a new login."""
+        """Drops a refused token. Of the calls that were refused with it, only the first causes a new login."""
         with self._lock:
             if self._token == token:
                 self._token = ""
@@ -54,7 +54,7 @@ class Login:
         self._refresh_at = began + max(lifetime - REFRESH_MARGIN, lifetime / 2)
 
     def _identity(self, deadline: float) -> str:
-        """A new one each time: they last five minutes, and a provider may accept each only once."""
+        """A new identity token from GitHub. They last five minutes, and a provider may accept each only once."""
         who = "GitHub's identity service"
         audience = self._env.get("ANTEMORTEM_OIDC_AUDIENCE", AUDIENCES[self._endpoint.provider])
         url = self._env["ACTIONS_ID_TOKEN_REQUEST_URL"]
@@ -87,7 +87,7 @@ class Login:
             return self._transport.fetch(url, headers, body, deadline)
         except Rejected as rejected:
             said = rejected.said(self._secrets)
-            raise passing(rejected, who, said) or Fatal(f"{who} refused the request {said}.", fix) from None
+            raise transient_failure(rejected, who, said) or Fatal(f"{who} refused the request {said}.", fix) from None
 
     def _secret(self, token: object, who: str, fix: str) -> str:
         if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):

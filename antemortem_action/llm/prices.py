@@ -22,7 +22,7 @@ def _table() -> Any:
 
 
 def _row(provider: str, model: str) -> Any:
-    """Only a model's exact name or a dated snapshot of it is known: nothing is guessed."""
+    """The table's row for a model's exact name, or for a dated snapshot of it. Nothing is guessed."""
     name = model.lower().removeprefix("models/")
     names = (name, re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d)$", "", name))
     return next((_table()[key] for each in names for key in (f"{provider}:{each}", each) if key in _table()), {})

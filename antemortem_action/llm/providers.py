@@ -8,8 +8,9 @@ Protocol = Literal["anthropic", "responses", "chat", "gemini", "ollama"]
 
 
 class Provider(NamedTuple):
-    """A key travels in `key_header`. One from `token_variables`, or in the form of a token, is sent as Bearer.
+    """One provider's defaults.
 
+    A key travels in `key_header`. One from `token_variables`, or in the form of a token, is sent as Bearer.
     A provider that is not `implied` is never chosen just because its key is in the environment.
     `first_use` is what a cloud demands before it serves a model, as advice for a refusal.
     """

@@ -12,7 +12,7 @@ REAL_KEY_LENGTH = 20
 _PIECE = 8
 
 
-class Secrets:
+class Redactor:
     def __init__(self, values: Iterable[str]) -> None:
         self._values: list[str] = []
         for value in values:
@@ -29,11 +29,11 @@ class Secrets:
         return f'"{line[:QUOTED_CHARACTERS]}{"..." if len(line) > QUOTED_CHARACTERS else ""}"'
 
     def scrub(self, answer: str) -> str:
-        """Placeholder keys such as "ollama" stay, since source code that the answer quotes may hold them."""
+        """The answer without keys. Placeholders such as "ollama" stay, since quoted source may hold them."""
         return self._hide(answer, REAL_KEY_LENGTH)
 
     def _hide_likeness(self, found: re.Match[str]) -> str:
-        """A complaint about a key tends to repeat it shortened, starred or encoded."""
+        """Hides a word that may be a key, which complaints tend to repeat shortened, starred or encoded."""
         word = found[0]
         pieces = [word[at : at + _PIECE] for at in range(len(word) - _PIECE + 1)]
         # Plain words stay: a key such as "gateway-password-1" shares them with honest messages.

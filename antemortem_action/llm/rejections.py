@@ -17,11 +17,11 @@ from antemortem_action.llm.choice import (
     SET_MODEL,
     SET_PROVIDER,
     SET_URL,
-    set_key,
+    key_setting,
 )
 from antemortem_action.llm.endpoint import Endpoint
 from antemortem_action.llm.providers import PROVIDERS
-from antemortem_action.llm.redact import Secrets
+from antemortem_action.llm.redact import Redactor
 from antemortem_action.llm.retry import Fatal, Overloaded, Throttled, Transient, asked_delay
 from antemortem_action.llm.wire import SCHEMA
 
@@ -81,11 +81,11 @@ class Rejected(Exception):
     def find(self, pattern: str) -> re.Match[str] | None:
         return re.search(pattern, self._everything)
 
-    def misses_path(self, model: str) -> bool:
-        """A "not found" that speaks of no model is about the address."""
+    def is_wrong_path(self, model: str) -> bool:
+        """Whether this is about the address: a "not found" that speaks of no model."""
         return self.status in (404, 405) and not self.find(rf"model|deployment|\b{re.escape(model.lower())}\b")
 
-    def lacks(self, optional: Mapping[str, str]) -> list[str]:
+    def refused_features(self, optional: Mapping[str, str]) -> list[str]:
         """The optional features that this may be a complaint about, the schema last."""
         # OpenRouter answers 404 where none of a model's hosts takes a schema.
         refused = self.status in (400, 422, 501) or (self.status == 404 and self.find("requested parameters"))
@@ -103,13 +103,13 @@ class Rejected(Exception):
             return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(amount, asked[1]))
         return None
 
-    def said(self, secrets: Secrets) -> str:
+    def said(self, secrets: Redactor) -> str:
         words = f": {secrets.quote(self.message)}" if self.message.strip() else ""
         return f"(HTTP {self.status}{words})"
 
 
 def _without_markup(text: str) -> str:
-    """A gateway may answer with a web page."""
+    """The words of a web page, with which a gateway may answer. Other text stays as it is."""
     if not text.lstrip().startswith("<"):
         return text
     return re.sub(r"(?is)<(head|style|script)\b.*?(</\1>|\Z)|<[^<>]*>", " ", text)
@@ -129,12 +129,12 @@ def error_in(value: Any) -> Any:
     return None
 
 
-def explain(rejected: Rejected, endpoint: Endpoint, secrets: Secrets) -> Failure:
+def explain(rejected: Rejected, endpoint: Endpoint, secrets: Redactor) -> Failure:
     said = rejected.said(secrets)
     failure = (
         _account(rejected, endpoint, said)
         or _content(rejected, endpoint, said)
-        or passing(rejected, endpoint.host, said)
+        or transient_failure(rejected, endpoint.host, said)
         or _request(rejected, endpoint, said)
     )
     if rejected.status in (403, 404, 429) and (advice := PROVIDERS[endpoint.provider].first_use):
@@ -161,7 +161,7 @@ def refusal(endpoint: Endpoint, said: str) -> ContentError:
     )
 
 
-def passing(rejected: Rejected, host: str, said: str) -> Transient | None:
+def transient_failure(rejected: Rejected, host: str, said: str) -> Transient | None:
     """The failure, if it may pass by itself."""
     status, advice = rejected.status, rejected.headers.get("x-should-retry")
     interrupted = status == 200 and not rejected.find(f"{_LASTING}|{_NO_MODEL}")
@@ -209,7 +209,7 @@ def _other_login(endpoint: Endpoint) -> str:
     if endpoint.credentials.aws:
         return "Renew the AWS credentials, which last an hour by default, and check AWS_REGION."
     key = "a fresh access token" if endpoint.provider == "vertex" else "a valid key"
-    return f"Set {set_key(endpoint.provider)} to {key} for it, or correct {SET_PROVIDER}.{_gateway_hint(endpoint)}"
+    return f"Set {key_setting(endpoint.provider)} to {key} for it, or correct {SET_PROVIDER}.{_gateway_hint(endpoint)}"
 
 
 def _gateway_hint(endpoint: Endpoint) -> str:
@@ -231,7 +231,7 @@ def _request(rejected: Rejected, endpoint: Endpoint, said: str) -> Failure:
             f"{host} redirects the request (HTTP {rejected.status}), and a key is never sent on.",
             f"Set {SET_URL} to the final address.",
         )
-    if rejected.misses_path(model):
+    if rejected.is_wrong_path(model):
         return Fatal(
             f"{host} has no {endpoint.protocol} API at this path, or does not serve {model} {said}.",
             f"Check the path of {SET_URL} and that {SET_PROVIDER} matches it, then {SET_MODEL}.",

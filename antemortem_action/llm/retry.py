@@ -19,11 +19,11 @@ LONGEST_DELAY = 30.0
 
 
 class Fatal(SetupError):
-    """Every other call would meet this too."""
+    """A failure that every other call would meet too."""
 
 
 class Transient(SetupError):
-    """Worth up to `attempts` tries. `delay` is the wait that the server asked for.
+    """A failure that is worth up to `attempts` tries. `delay` is the wait that the server asked for.
 
     Otherwise the waits double, from `patience` times the first delay.
     """
@@ -34,17 +34,17 @@ class Transient(SetupError):
 
 
 class Throttled(Transient):
-    """Rate limits are counted by the minute, so the waits add up to more than one."""
+    """A rate limit. Those are counted by the minute, so the waits add up to more than one."""
 
     attempts = 8
     patience = 2.0
 
 
 class Overloaded(Transient):
-    pass
+    """The provider has no capacity just now."""
 
 
-class Broken(Transient):
+class BrokenReply(Transient):
     """An answer began and did not arrive whole. Each try may be billed, so there are few."""
 
     attempts = 3
@@ -54,27 +54,19 @@ class Unreachable(Transient):
     attempts = 3
 
 
-class Unanswered(Unreachable):
+class ConnectTimedOut(Unreachable):
     """A connection attempt timed out, which is slow to find out."""
 
     attempts = 2
 
 
-class Lost(Unreachable):
+class Disconnected(Unreachable):
     """The host has answered before, so its address is right and it may be back soon."""
 
     attempts = 5
 
 
-class OutOfTime(SetupError):
-    def __init__(self) -> None:
-        super().__init__(
-            "The time limit was reached before the model had answered.",
-            "Run again, which keeps the answers so far, or raise --timeout (the Action's `timeout` input).",
-        )
-
-
-def persist(attempt: Callable[[], T], deadline: float, stopped: threading.Event) -> T:
+def with_retries(attempt: Callable[[], T], deadline: float, stopped: threading.Event) -> T:
     """Tries until it works, the tries are used up, or the next wait would pass the deadline. `stopped` ends a wait."""
 
     def wait(state: tenacity.RetryCallState) -> float:

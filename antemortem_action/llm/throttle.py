@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from antemortem_action.llm.retry import OutOfTime, Overloaded, Throttled
+from antemortem_action.llm.retry import Overloaded, Throttled
+from antemortem_action.timeouts import timed_out
 
 
 class Throttle:
@@ -21,7 +22,7 @@ class Throttle:
         with self._changed:
             patience = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
             if not self._changed.wait_for(lambda: self._active < self._limit, patience):
-                raise OutOfTime
+                raise timed_out()
             self._active += 1
             cuts = self._cuts
         try:

@@ -17,9 +17,10 @@ from typing import Any, ClassVar
 
 from antemortem_action import limits
 from antemortem_action.digest import digest
-from antemortem_action.errors import ContentError, Exhausted, Failure, NoKey, SetupError
+from antemortem_action.errors import ContentError, Failure, NoKey, SetupError
 from antemortem_action.masking import MASK, mask
 from antemortem_action.ports import Call, Request, Usage
+from antemortem_action.timeouts import timed_out
 
 Event = Mapping[str, Any]
 
@@ -135,7 +136,7 @@ class CliModel(ABC):
             raise self._failure(f"It could not be started: {error.strerror}.") from error
         yield from _json_lines(process, deadline)
         if time.monotonic() >= deadline:
-            raise Exhausted(f"`{self.program}` did not answer in time.", "Run it again, or raise `timeout`.")
+            raise timed_out()
         last_words = errors.read_text(encoding="utf-8", errors="replace").strip().splitlines()[-5:]
         raise self._failure(" ".join([f"It ended with code {process.returncode}.", *last_words]))
 

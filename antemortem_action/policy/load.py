@@ -37,7 +37,7 @@ def parse_toml(shape: type[Settings], data: bytes, source: str) -> Settings:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SetupError(f"{source} is not valid TOML: {error}.", "Correct it there.") from error
     if unknown := next(_unknown_keys(shape, table, ""), None):
-        raise SetupError(f"{source}: `{unknown}` is not a setting.", _instead(unknown, shape))
+        raise SetupError(f"{source}: `{unknown}` is not a setting.", _advice_for(unknown, shape))
     try:
         return TypeAdapter(shape).validate_json(json.dumps(table, default=str), strict=True)
     except ValidationError as error:
@@ -49,7 +49,7 @@ def parse_toml(shape: type[Settings], data: bytes, source: str) -> Settings:
 
 
 def parse_policy(data: bytes | None, source: str = POLICY_FILE) -> Policy:
-    """The defaults, where there is no file."""
+    """The validated policy in a file's content, or the defaults where there is no file."""
     if data is None:
         return Policy()
     policy = parse_toml(Policy, data, source)
@@ -107,13 +107,13 @@ def premortem_fault(settings: PremortemPolicy) -> str:
 
 
 def overridden(policy: PremortemPolicy, plan: PremortemOverrides) -> PremortemPolicy:
-    """Outside the gate, a plan's frontmatter has the last word."""
+    """The analysts' settings outside the gate, where a plan's frontmatter has the last word."""
     given = {key: value for key, value in vars(plan).items() if value is not None}
     return replace(replace(policy, verdict_threshold=None) if plan.judges else policy, **given)
 
 
 def tightened(policy: PremortemPolicy, plan: PremortemOverrides) -> PremortemPolicy:
-    """In the gate, frontmatter adds analysts, rounds and context, and takes none away."""
+    """The analysts' settings in the gate, where frontmatter can only add analysts, rounds and context."""
     names = {judge.name for judge in policy.judges}
     added: tuple[Analyst, ...] = tuple(judge for judge in plan.judges or () if judge.name not in names)
     return replace(
@@ -144,7 +144,7 @@ def _keys(shape: Any) -> list[str]:
     return [*known, *(f"{name}.{key}" for name, hint in known.items() for key in _keys(hint))]
 
 
-def _instead(unknown: str, shape: Any) -> str:
+def _advice_for(unknown: str, shape: Any) -> str:
     from difflib import SequenceMatcher
 
     name = unknown.split(".")[-1]

@@ -65,7 +65,7 @@ class ApprovalPolicy:
 
 @dataclass(frozen=True)
 class PremortemPolicy:
-    """Without a `verdict_threshold`, the analysts have to be unanimous."""
+    """The [premortem] table. Without a `verdict_threshold`, the analysts have to be unanimous."""
 
     enabled: bool = True
     judges: tuple[Analyst, ...] = DEFAULT_ANALYSTS

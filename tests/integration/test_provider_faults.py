@@ -125,7 +125,7 @@ def test_a_server_that_goes_away_during_a_run_fails_the_call():
     with ModelServer(lambda prompt: ANSWER) as server:
         model = model_at(server.url)
         ask(model)
-    assert "could not be reached" in failure_of(model, retry.Lost).cause
+    assert "could not be reached" in failure_of(model, retry.Disconnected).cause
 
 
 def test_an_unknown_model_with_thinking_in_its_name_is_not_blamed_on_effort():

@@ -20,7 +20,6 @@ from antemortem_action.cli.options import AskFlags, ask_flags, repo_flag
 from antemortem_action.cli.project import Project, preferences
 from antemortem_action.cli.reply import as_failure
 from antemortem_action.errors import ContentError, SetupError
-from antemortem_action.gate.report import Report
 from antemortem_action.local.claude_cli import ClaudeCli
 from antemortem_action.local.git import top_level
 from antemortem_action.plan.places import PlanFile
@@ -70,7 +69,7 @@ def command(repo: Path | None, **flags: Unpack[AskFlags]) -> None:
 
 
 def with_provider(flags: AskFlags) -> AskFlags:
-    """Unless the user named a provider, the code goes to no vendor but Claude Code's own, whatever other key is set."""
+    """The flags with a provider. Unless the user named one, it is Claude Code's own, whatever other key is set."""
     if flags["provider"] == "agent":
         raise SetupError("The agent provider cannot answer in plan mode.", "Use `--provider claude-cli`.")
     if flags["provider"] or flags["base_url"] or preferences().provider not in (None, "agent"):
@@ -98,11 +97,14 @@ def _respond(event: Event, repo: Path | None, flags: AskFlags) -> Mapping[str, A
     if project.holds_home and not repo:
         raise SetupError(f"{project.tree.root} is no project.", "Start Claude Code in one, or give the hook --repo.")
     flags["store"] = conversation.folder
-    report = _check(project, with_provider(flags), event.plan)
+    from antemortem_action.cli.gate import run_gate
+
+    plan = PlanFile(_PLAN_NAME, event.plan.encode(errors="replace"))
+    report, _ = run_gate(project, with_provider(flags), [plan], progress=lambda document, task, state: None)
     if report.passed:
         conversation.denials = 0
-    if not feedback.for_the_author(report):
-        return {"systemMessage": feedback.passed_on(report)}
+    if not feedback.fixable_blockers(report):
+        return {"systemMessage": feedback.not_sent_back(report)}
     if conversation.denials >= limits.HOOK_DENIALS:
         return {"systemMessage": feedback.still_blocked(report)}
     conversation.denials += 1
@@ -127,13 +129,6 @@ def _read_event() -> Event:
     if not event.folder.is_dir():
         raise SetupError(f"Claude Code's folder, {event.folder}, does not exist.", "Start it in the repository.")
     return event
-
-
-def _check(project: Project, flags: AskFlags, text: str) -> Report:
-    from antemortem_action.cli.gate import run_gate
-
-    plan = PlanFile(_PLAN_NAME, text.encode(errors="replace"))
-    return run_gate(project, flags, [plan], progress=lambda document, task, state: None)[0]
 
 
 def _not_checked(error: Exception) -> Mapping[str, Any]:

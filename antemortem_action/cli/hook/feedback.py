@@ -19,15 +19,15 @@ promise that the code has to keep. If a finding is wrong, or its risk is worth t
 `## Accepted risks` instead. The user is shown each such line."""
 
 
-def for_the_author(report: Report) -> list[Blocker]:
+def fixable_blockers(report: Report) -> list[Blocker]:
     """The blockers that an edit of the plan can remove."""
     return [blocker for blocker in report.blocking if blocker.reason not in RUN_FAILURES]
 
 
 def denial(report: Report) -> str:
     """For the agent: each blocker, and what to write so that the plan passes."""
-    findings = ["\n".join(_finding(blocker, report)) for blocker in for_the_author(report)]
-    return _fitted([_OPENING, *findings], "\n\n")
+    findings = ["\n".join(_finding(blocker, report)) for blocker in fixable_blockers(report)]
+    return _join_to_fit([_OPENING, *findings], "\n\n")
 
 
 def sent_back(report: Report, denials: int) -> str:
@@ -39,7 +39,7 @@ def still_blocked(report: Report) -> str:
     return _for_the_user(opening, report)
 
 
-def passed_on(report: Report) -> str:
+def not_sent_back(report: Report) -> str:
     """For the user, about a plan with nothing for its author to do."""
     if not report.passed:
         return not_checked(_failures(report))
@@ -47,7 +47,7 @@ def passed_on(report: Report) -> str:
 
 
 def not_checked(failures: Iterable[str]) -> str:
-    return _fitted(["antemortem: this plan was NOT CHECKED.", *map(_line, failures)], "\n")
+    return _join_to_fit(["antemortem: this plan was NOT CHECKED.", *map(_line, failures)], "\n")
 
 
 def _finding(blocker: Blocker, report: Report) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _finding(blocker: Blocker, report: Report) -> Iterator[str]:
 
 def _for_the_user(opening: str, report: Report) -> str:
     lines = []
-    for blocker in for_the_author(report):
+    for blocker in fixable_blockers(report):
         risk = report.risk_of(blocker)
         lines.append(f"Blocks: {risk.id}: {risk.statement}" if risk else f"Blocks: {blocker.message}")
     blocking = {blocker.item for blocker in report.blocking}
@@ -91,7 +91,7 @@ def _for_the_user(opening: str, report: Report) -> str:
         elif risk.label == "UNRESOLVED":
             lines.append(f"Not settled ({risk.severity}): {risk.statement}")
     lines += [notice for document in report.documents for notice in document.notices]
-    return _fitted([opening, *(_line(f"- {line}") for line in lines)], "\n")
+    return _join_to_fit([opening, *(_line(f"- {line}") for line in lines)], "\n")
 
 
 def _failures(report: Report) -> list[str]:
@@ -102,7 +102,7 @@ def _line(text: str, longest: int = _LONGEST_LINE) -> str:
     return clip(one_line(text), longest)
 
 
-def _fitted(parts: Sequence[str], between: str) -> str:
+def _join_to_fit(parts: Sequence[str], between: str) -> str:
     """As many whole parts as fit, and the number of the rest."""
     size = 0
     for number, part in enumerate(parts):

@@ -17,12 +17,12 @@ def set_hook(file: Path, groups: Mapping[str, Mapping[str, Any]]) -> bool:
     """Replaces our hooks with these groups, by event, and says whether that changed the file."""
     try:
         text = file.read_bytes().decode() if file.exists() else ""
-        before = json.loads(text.removeprefix(_BOM).strip() or "{}", object_pairs_hook=_distinct)
+        before = json.loads(text.removeprefix(_BOM).strip() or "{}", object_pairs_hook=_refuse_repeated_keys)
         after = _with_groups(before, groups)
     except (OSError, ValueError, RecursionError) as error:
-        raise _left_alone(file, f"It cannot be read as JSON in UTF-8: {error}") from error
+        raise _unchanged_error(file, f"It cannot be read as JSON in UTF-8: {error}") from error
     except (AttributeError, TypeError) as error:
-        raise _left_alone(file, "It does not have the shape of Claude Code's settings") from error
+        raise _unchanged_error(file, "It does not have the shape of Claude Code's settings") from error
     if after == before:
         return False
     if after or file.is_symlink():
@@ -56,7 +56,7 @@ def _without_ours(groups: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     return kept
 
 
-def _distinct(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+def _refuse_repeated_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     """Of a key that stands twice, one value would be lost."""
     table: dict[str, Any] = {}
     for key, value in pairs:
@@ -75,5 +75,5 @@ def _laid_out_like(text: str, settings: Mapping[str, Any]) -> str:
     return _BOM + written if text.startswith(_BOM) else written
 
 
-def _left_alone(file: Path, cause: str) -> SetupError:
+def _unchanged_error(file: Path, cause: str) -> SetupError:
     return SetupError(f"{file} was left as it is. {cause}.", "Correct it, and run this again.")

@@ -25,14 +25,14 @@ from antemortem_action.timeouts import GRACE
 _SKILL = "skills/antemortem/SKILL.md"
 
 
-def _place(command: Command) -> Command:
+def _scope_flags(command: Command) -> Command:
     agent = click.argument("agent", type=click.Choice(["claude"]), expose_value=False)
     scope = click.option("--scope", type=click.Choice(["user", "project"]), default="user", show_default=True)
     return agent(scope(json_flag(command)))
 
 
 @click.command(context_settings={"default_map": DEFAULTS})
-@_place
+@_scope_flags
 @ask_flags
 def install(scope: str, **flags: Unpack[AskFlags]) -> Reply:
     """Add the hook and the skill to Claude Code. The hook runs with the flags that are given here."""
@@ -58,7 +58,7 @@ def install(scope: str, **flags: Unpack[AskFlags]) -> Reply:
 
 
 @click.command()
-@_place
+@_scope_flags
 def uninstall(scope: str) -> Reply:
     """Take the hook and the skill out of Claude Code. Other settings stay, and so does a skill that you edited."""
     folder = _folder(scope)

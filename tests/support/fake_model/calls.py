@@ -2,12 +2,13 @@
 
 import time
 import traceback
+from contextlib import nullcontext
 
 import pytest
 
 from antemortem_action.errors import SetupError
 from antemortem_action.llm import PROVIDERS, ModelChoice, connect
-from antemortem_action.ports import Call, Request
+from antemortem_action.ports import Allowance, Call, Request
 
 KEY = "sk-test-0123456789abcdefghijklmnop"
 ANSWER = {"result": {"kind": "verdict", "note": 'Naïve \u2028 \x85 "quotes" \U0001f600 and more text. ' * 3}}
@@ -65,7 +66,8 @@ def request(task="Judge it.", *, files="1 def f(): pass\n" * 400, plan="The plan
 
 def ask(model, what=None, *, seconds=30.0, billed=None, on_cached=None):
     on_usage = ([] if billed is None else billed).append
-    return model.ask(what or request(), Call(time.monotonic() + seconds, on_usage, on_cached))
+    call = Call(time.monotonic() + seconds, on_usage, on_cached, lambda least, most: nullcontext(Allowance(most)))
+    return model.ask(what or request(), call)
 
 
 def failure_of(model, kind=SetupError, **how):

@@ -9,7 +9,7 @@ from antemortem_action.plan.model import Plan
 from antemortem_action.plan.paths import resolve
 
 
-def understood(reading: PreparedPlan) -> Iterator[str]:
+def summary_lines(reading: PreparedPlan) -> Iterator[str]:
     """A line for each thing that was found, and for each that was passed over."""
     plan = reading.plan
     if plan.parts != (plan.path,):
@@ -28,7 +28,7 @@ def understood(reading: PreparedPlan) -> Iterator[str]:
         yield f"Passed over at {_short(each.place, plan)}: {each.cause}"
 
 
-def understood_data(reading: PreparedPlan) -> dict[str, Any]:
+def summary_data(reading: PreparedPlan) -> dict[str, Any]:
     plan = reading.plan
     return {
         "parts": plan.parts,
