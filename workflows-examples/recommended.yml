@@ -10,7 +10,7 @@ on:
   merge_group:
   # /antemortem run, fresh, waive and override. Nothing is checked out, and the Action checks for write access.
   issue_comment: # zizmor: ignore[dangerous-triggers]
-    types: [created]
+    types: [created, edited, deleted] # the last two withdraw a waiver or an override
 
 permissions: {}
 
@@ -32,7 +32,9 @@ jobs:
           advisory: true
 
   command:
-    if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/antemortem')
+    if: >-
+      github.event.issue.pull_request &&
+      (contains(github.event.comment.body, '/antemortem') || contains(github.event.changes.body.from, '/antemortem'))
     runs-on: ubuntu-latest
     concurrency:
       group: antemortem-command-${{ github.event.issue.number }}

@@ -76,4 +76,6 @@ jobs:
           scripts/tag_release.sh "$tag" "$name@$digest"
           gh auth setup-git
           git push --atomic origin "refs/tags/$tag" "+refs/tags/${tag%%.*}"
+          # GitHub warns about a commit on no branch. The release works without one.
+          git push origin "releases/$tag" || echo "::warning::Create the branch releases/$tag from the tag."
           echo "$tag runs \`$name@$digest\`." >>"$GITHUB_STEP_SUMMARY"

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 import traceback
+from collections import Counter
 from concurrent.futures import wait
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ from antemortem_action.timeouts import killed_after, timed_out
 
 # The pipeline keeps to `timeout` by itself. This is for whatever else may hang.
 _GRACE_SECONDS = 60
+_USUAL_REQUESTS = 60
 _KEPT = "Answers that were paid for are kept."
 
 
@@ -47,6 +49,8 @@ def _gate(job: Job) -> tuple[Report, int]:
 
         apply_override(job, report)
     report, code = _published(job, report, code)
+    if job.client and job.client.requests.total() > _USUAL_REQUESTS:
+        report.notices.append(_why_so_many(job.client.requests))
     write_results(job, report)
     return report, Exit.OK if report.advisory or report.override else code
 
@@ -94,6 +98,12 @@ def _published(job: Job, report: Report, code: int) -> tuple[Report, int]:
         report.blocking.append(not_evaluated(failure))
         return report, failure.exit_code
     return report, code
+
+
+def _why_so_many(requests: Counter[str]) -> str:
+    most = ", ".join(f"{number} for {operation}" for operation, number in requests.most_common(3))
+    advice = " A checkout before this step saves those for files." if requests["git.get_blob"] > 10 else ""
+    return f"This run took {requests.total()} of the 1,000 API requests that a job's token has an hour: {most}.{advice}"
 
 
 def _failed(job: Job, failure: Failure) -> tuple[Report, int]:

@@ -61,6 +61,7 @@ def _checked(job: Job, context: ChangeContext, earlier: Sequence[Report]) -> Rep
     report.revision = context.head.commit
     report.base_revision = context.base.commit if run.branch else None
     report.notices = [*context.notices, *report.notices, *_advice(job, context, report)]
+    _say_what_was_not_examined(report)
     if context.pull and mode != "shard" and context.policy.preflight.require_attestation:
         _require_attestation(context.client, context.pull, report)
     return report
@@ -73,6 +74,15 @@ def _with_all_spending(report: Report) -> list[DocumentReport]:
         own.calls, own.usage = own.calls + review.calls, own.usage + review.usage
         own.cost = None if report.cost is None else (own.cost or 0) + (review.cost or 0)
     return report.documents
+
+
+def _say_what_was_not_examined(report: Report) -> None:
+    """A blocker from an earlier head stands, but its author must not be told to make a fix that may be there."""
+    gaps = {plan.path: gap for plan in report.documents for gap in plan.gaps if gap.kind == "no_key"}
+    for blocker in report.blocking:
+        gap = gaps.get(blocker.document or "")
+        if gap and blocker.item and blocker.reason not in ("needs_human", "guard_not_adopted"):
+            blocker.fix = f"This head has not been looked at, so a fix in it is not seen yet. {gap.fix}"
 
 
 def _advice(job: Job, context: ChangeContext, report: Report) -> Iterator[str]:

@@ -29,7 +29,7 @@ def model_for(job: Job, context: ChangeContext) -> Model:
     with suppress(SetupError):
         if not stored_only and (model := _connect(job)).available:
             return model
-    return Keyless("This run has no key, and no stored answers fit this plan as it is now.", advice)
+    return Keyless("This run has no key, and no stored answers fit the change as it is now.", advice)
 
 
 def restricted_advice(job: Job) -> str | None:
@@ -57,8 +57,8 @@ def _not_worth_asking(job: Job, context: ChangeContext) -> Keyless | None:
     asked_for = "pull_request" not in job.payload
     if pull.draft and not context.policy.drafts and not asked_for:
         return Keyless(
-            "The pull request is a draft, and policy has `drafts = false`.",
-            "Mark it ready for review (the workflow needs the type `ready_for_review`), or comment `/antemortem run`.",
+            "The pull request is a draft, and policy has `drafts = false`. Until it is examined, the check stays red.",
+            "Mark it ready for review, and re-run this job if that starts none. Or comment `/antemortem run`.",
         )
     return None
 

@@ -1,9 +1,10 @@
-"""The contents of files by their git ids, from archives and single requests, kept on disk."""
+"""The contents of files by their git ids, from archives, batches and single requests, kept on disk."""
 
 import base64
 import os
 import threading
-from collections.abc import Container
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from functools import cached_property
 from sys import intern
 from typing import IO
@@ -15,10 +16,9 @@ from antemortem_action.github.failures import GitHubFailure
 
 
 class Blobs:
-    """Commits share it, so a file that two of them hold is fetched once. `requests` counts the single requests."""
+    """Commits share it, so a file that two of them hold is fetched once."""
 
     def __init__(self, client: Client) -> None:
-        self.requests = 0
         self._client = client
         self._places: dict[str, tuple[int, int]] = {}
         self._unpacked: set[str] = set()
@@ -33,8 +33,17 @@ class Blobs:
         return place and os.pread(self._contents.fileno(), *place)
 
     def fetch(self, sha: str) -> None:
-        self.requests += 1
         self._keep(sha, fetch_blob(self._client, sha))
+
+    def fetch_texts(self, shas: Sequence[str]) -> None:
+        """Takes a batch in one request. GraphQL alters what is binary, long or not UTF-8, so that is not taken."""
+        owner, name = self._client.repository.split("/")
+        fields = " ".join(f'b{sha}: object(oid: "{sha}") {{ ... on Blob {{ text }} }}' for sha in shas)
+        query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+        with suppress(GitHubFailure):  # As with an archive.
+            for blob in self._client.query(query, owner=owner, name=name)["repository"].values():
+                if blob and blob["text"]:
+                    self._take(blob["text"].encode(errors="replace"), shas)
 
     def unpack(self, commit: str, wanted: Container[str]) -> None:
         """Takes these blobs from the commit's archive, once. `.gitattributes` can drop or alter files in an archive,

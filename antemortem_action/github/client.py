@@ -18,7 +18,7 @@ from antemortem_action import __version__
 from antemortem_action.github.failures import GitHubFailure, Transient, failure
 from antemortem_action.network import Network
 
-CONNECTIONS = 8
+_CONNECTIONS = 8
 _API_VERSION = "2022-11-28"
 _ATTEMPTS = 4
 _INSISTENT_ATTEMPTS = 9  # The pauses between them add up to a minute.
@@ -42,7 +42,7 @@ class Client:
         self._http = httpx2.Client(
             headers={"Authorization": f"Bearer {token}"},
             timeout=httpx2.Timeout(30, pool=None),
-            transport=Network(os.environ, httpx2.Limits(max_connections=CONNECTIONS)),
+            transport=Network(os.environ, httpx2.Limits(max_connections=_CONNECTIONS)),
             trust_env=False,
             follow_redirects=True,
         )

@@ -8,18 +8,17 @@ from pathlib import Path
 from antemortem_action import limits
 from antemortem_action.digest import blob_id
 from antemortem_action.evidence.tree import SYMLINK, TreeSnapshot, in_folder
-from antemortem_action.github.client import CONNECTIONS
 from antemortem_action.github.trees import Node, Trees
 from antemortem_action.ports import Matches
 
-# A search fetches what archives lack only while a run's single requests stay under this. A token has 1,000 an hour.
-_SEARCH_REQUESTS = 300
-# The archive of a repository under this size is worth it for any handful of files.
-_SMALL_BYTES = 5_000_000
+# A repository has 1,000 requests an hour for all of its workflows. These bound what a search spends beside the archive.
+_SEARCH_BATCHES = 10
+_SEARCH_SINGLES = 20
+_BATCH = 100
 
 
 class CommitSnapshot(TreeSnapshot):
-    """A file comes from the workspace, an archive or its own request, and always has the hash that the tree gives."""
+    """A file comes from the workspace, an archive, a batch or its own request, and has the hash in the tree."""
 
     def __init__(self, trees: Trees, commit: str, workspace: Path) -> None:
         self.commit = commit
@@ -31,7 +30,7 @@ class CommitSnapshot(TreeSnapshot):
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
         content = {path: data for path in paths if (data := self._at_hand(path)) is not None}
-        self._fetch(self._after_archive([path for path in paths if path not in content]))
+        self._fetch(self._after_batches(self._after_archive([path for path in paths if path not in content])))
         return {path: content[path] if path in content else self._kept(path) for path in paths}
 
     def file(self, path: str) -> bytes | None:
@@ -52,7 +51,9 @@ class CommitSnapshot(TreeSnapshot):
                     found.append(path)
         with self._searching:
             left = self._after_archive(lacking)
-            if self._blobs.requests + len(left) <= _SEARCH_REQUESTS:
+            if len(left) <= _SEARCH_BATCHES * _BATCH:
+                left = self._after_batches(left)
+            if len(left) <= _SEARCH_SINGLES:
                 self._fetch(left)
                 left = []
         unsearched = set(left)
@@ -73,31 +74,28 @@ class CommitSnapshot(TreeSnapshot):
         return self._trees.listing(self.commit)
 
     def _after_archive(self, paths: Sequence[str]) -> list[str]:
-        """Those that still take a request each. Once such requests add up, the archive is downloaded first."""
+        """Those that still have to be asked for. Once such files add up, the archive is downloaded first."""
         lacking = [path for path in paths if self._nodes[path].sha not in self._blobs]
         self._requests += len(lacking)
-        if (lacking and self._requests > self._archive_after) or (len(lacking) > 2 and self._bytes < _SMALL_BYTES):
+        if lacking and self._requests > self._archive_after:
             self._blobs.unpack(self.commit, {node.sha for node in self._nodes.values()})
         return [path for path in lacking if self._nodes[path].sha not in self._blobs]
+
+    def _after_batches(self, paths: list[str]) -> list[str]:
+        """Those that still take a request each."""
+        if len(shas := sorted({self._nodes[path].sha for path in paths})) > 2:
+            for start in range(0, len(shas), _BATCH):
+                self._blobs.fetch_texts(shas[start : start + _BATCH])
+        return [path for path in paths if self._nodes[path].sha not in self._blobs]
 
     @cached_property
     def _archive_after(self) -> int:
         """The larger the repository, the more requests are cheaper than its download."""
-        return min(max(self._bytes // 2_000_000, 16), _SEARCH_REQUESTS // 2)
-
-    @cached_property
-    def _bytes(self) -> int:
-        return sum(node.size for node in self._nodes.values())
+        return min(max(sum(node.size for node in self._nodes.values()) // 2_000_000, 16), 150)
 
     def _fetch(self, paths: Sequence[str]) -> None:
-        shas = {self._nodes[path].sha for path in paths}
-        if len(shas) == 1:
-            self._blobs.fetch(shas.pop())
-        elif shas:
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(CONNECTIONS) as pool:
-                list(pool.map(self._blobs.fetch, shas))
+        for sha in {self._nodes[path].sha for path in paths}:
+            self._blobs.fetch(sha)
 
     def _kept(self, path: str) -> bytes:
         data = self._blobs.get(self._nodes[path].sha)

@@ -26,6 +26,8 @@ def test_draft_is_linted_and_fails_without_a_call_until_it_is_ready(rig):
     event = pull.push({PLAN: plan()}).event()
     waiting = rig.run(event)
     assert (waiting.code, waiting.reasons, waiting.calls) == (4, {"not_evaluated"}, [])
+    assert all(words in pull.comments[0]["body"] for words in ("`drafts = false`", "stays red", "re-run this job"))
+    assert "outage" not in pull.comments[0]["body"]
 
     pull.draft = False  # The event still says that it is one.
     assert rig.run(event).code == 0

@@ -47,6 +47,20 @@ def test_code_that_lacks_its_guard_is_red_at_its_line_and_the_fix_is_green_in_th
     assert (queued.code, queued.calls) == (0, [])
 
 
+def test_fork_that_pushes_the_fix_is_told_that_nobody_has_looked_and_who_can_start_it(rig):
+    rig.hub.collaborators["peer"] = "write"
+    rig.script(review=lambda prompt: reviewer_of_the_lock(prompt, CALL))
+    pull = rig.hub.open_pull({PLAN: plan(), "app.py": CARELESS}, fork=True)
+    rig.run(pull.event())
+    rig.run(pull.comment_event("peer", "/antemortem run"))
+    assert "Fix the code" in rig.reruns()[0].summary
+    pushed = rig.run(pull.push({"app.py": CAREFUL}).event())
+
+    assert (pushed.reasons, pushed.calls) == ({"code_has_risk", "not_evaluated"}, [])
+    assert "Fix the code" not in pushed.summary and "has not been looked at" in pushed.summary
+    assert all("a maintainer comments `/antemortem run`" in each["fix"] for each in pushed.report["blocking"])
+
+
 def test_deleted_line_links_to_the_merge_base_and_is_not_annotated_at_its_old_number(rig):
     lock = {"path": "app.py", "quote": "with LOCK:", "line": 11}
     rig.script(review=lambda prompt: reviewer_of_the_lock(prompt, lock))

@@ -76,6 +76,7 @@ def test_release_tags_run_the_image_by_its_digest_and_the_branch_still_builds(re
         return yaml.safe_load(repo.git("show", f"{revision}:action.yml"))["runs"]["image"]
 
     repo.write("action.yml", (ROOT / "action.yml").read_text())
+    repo.write(".github/workflows/ci.yml", "on: push\n")
     repo.commit()
     old, new = (f"registry.invalid/acme/gate@sha256:{digit * 64}" for digit in "01")
     assert release("v0.1.0", "registry.invalid/acme/gate:latest") == 1
@@ -84,6 +85,24 @@ def test_release_tags_run_the_image_by_its_digest_and_the_branch_still_builds(re
     assert release("v0.2.0", new) == 0
 
     assert list(map(image_of, ("main", "v0.1.0", "v0"))) == ["Dockerfile", f"docker://{old}", f"docker://{new}"]
+    assert repo.git("rev-parse", "releases/v0.2.0") == repo.git("rev-parse", "v0")
+    workflows = {each: ".github/workflows" in repo.git("ls-tree", "-r", each) for each in ("main", "v0")}
+    assert workflows == {"main": True, "v0": False}  # A job's token cannot push them.
+
+
+def test_readmes_workflow_queues_its_runs_and_runs_for_a_new_base_and_a_draft_that_is_ready():
+    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1])
+
+    assert {"opened", "synchronize", "edited", "ready_for_review"} <= set(workflow[True]["pull_request"]["types"])
+    assert "pull_request.number" in workflow["concurrency"]["group"] and workflow["concurrency"]["queue"] == "max"
+
+
+def test_command_job_starts_for_a_command_anywhere_in_a_comment_and_for_one_that_is_withdrawn():
+    workflow = yaml.safe_load((ROOT / "workflows-examples/recommended.yml").read_text())
+    searched = re.findall(r"contains\(github\.event\.([\w.]+), '/antemortem'\)", workflow["jobs"]["command"]["if"])
+
+    assert workflow[True]["issue_comment"]["types"] == ["created", "edited", "deleted"]
+    assert searched == ["comment.body", "changes.body.from"]
 
 
 @each([path for path in EXAMPLES if "Require the job" in path.read_text()])

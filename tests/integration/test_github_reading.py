@@ -87,7 +87,7 @@ def test_large_read_takes_one_archive_and_fetches_what_it_drops_or_alters(hub, s
     hub.fail("repos/download-tarball-archive", 500, times=not archive_works)
 
     assert snapshot.read(list(files)) == files
-    assert (hub.count("repos/download-tarball-archive"), hub.count("git/get-blob")) == (1, 2 if archive_works else 22)
+    assert (hub.count("repos/download-tarball-archive"), hub.count("git/get-blob")) == (1, 2 if archive_works else 0)
 
 
 def test_truncated_tree_is_read_folder_by_folder_or_refused(hub, snapshot_of):
@@ -155,8 +155,17 @@ def test_base_and_head_are_searched_from_one_archive_with_what_it_drops_or_alter
     assert (hub.count("repos/download-tarball-archive"), hub.count("git/get-blob")) == (1, 3)
 
 
+def test_what_the_archive_drops_comes_in_batches_and_what_they_alter_one_by_one(hub, snapshot_of):
+    dropped = {f"tests/{number}.py": b"share(%d)\r\n" % number for number in range(110)}
+    dropped |= {"tests/latin": b"share(\xe9)", "tests/binary": b"share(\0)", "tests/long": b"x" * 600_000 + b"share("}
+    found = snapshot_of({**dropped, ".gitattributes": "tests export-ignore\n"}).search("share(")
+
+    assert (sorted(found.paths), list(found.unsearched)) == (sorted(dropped), [])
+    assert (hub.count("graphql"), hub.count("git/get-blob")) == (2, 3)
+
+
 def test_what_would_take_too_many_requests_is_named_as_not_searched(hub, snapshot_of):
-    dropped = {f"tests/{number % 100}/{number}.py": f"share({number})\n" for number in range(400)}
+    dropped = {f"tests/{number % 10}/{number}.py": f"share({number})\0" for number in range(40)}
     snapshot = snapshot_of({**dropped, "big.txt": "x" * 2_000_001, ".gitattributes": "tests export-ignore\n"})
 
     assert sorted(snapshot.search("share(").unsearched) == sorted([*dropped, "big.txt"])
