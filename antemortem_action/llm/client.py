@@ -108,10 +108,8 @@ class Client:
             try:
                 return self._exchange(request, call, allowance, base, key, without)
             except Rejected as rejected:
-                if feature := next(
-                    (name for name in rejected.refused_features(self._wire.OPTIONAL) if name not in without), ""
-                ):
-                    self._unsupported[feature] = rejected.said(self._secrets)
+                if refused := [name for name in rejected.refused_features(self._wire.OPTIONAL) if name not in without]:
+                    self._unsupported[refused[0]] = rejected.said(self._secrets)
                 elif self._endpoint.other_url not in ("", base) and rejected.is_wrong_path(self._endpoint.model):
                     self._base = self._endpoint.other_url
                 elif rejected.status == 401 and self._login and not renewed:

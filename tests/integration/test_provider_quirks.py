@@ -26,9 +26,9 @@ def waits(monkeypatch):
         def wait(self, seconds):
             slept.setdefault(threading.current_thread(), []).append(seconds)
 
-    persist = retry.persist
+    with_retries = retry.with_retries
     monkeypatch.setattr(
-        "antemortem_action.llm.client.persist", lambda work, deadline, _: persist(work, deadline, Skipped())
+        "antemortem_action.llm.client.with_retries", lambda work, deadline, _: with_retries(work, deadline, Skipped())
     )
     return slept
 
