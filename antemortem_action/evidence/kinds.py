@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from contextlib import suppress
 from functools import cached_property
 
+from antemortem_action.policy.globs import Rule, parse_rules, verdict
 from antemortem_action.ports import Snapshot
 
 _LOCK = re.compile(
@@ -32,7 +33,7 @@ _ENCRYPTING = re.compile("crypt|sops|secret|vault")
 SOURCE, TEST, PROSE = range(3)
 
 # A pattern, an attribute and its value.
-_Rule = tuple[str, str, str]
+_Rule = tuple[list[Rule], str, str]
 
 
 def is_lock(path: str) -> bool:
@@ -70,7 +71,7 @@ class Attributes:
         parts = path.split("/")
         for depth in reversed(range(len(parts))):
             for pattern, name, value in reversed(self._rules_in("/".join([*parts[:depth], _ATTRIBUTES]))):
-                if name == attribute and _matches(pattern, parts[depth:]):
+                if name == attribute and verdict(pattern, "/".join(parts[depth:])):
                     return value
         return ""
 
@@ -91,17 +92,6 @@ class Attributes:
 def _parsed(text: str) -> Iterator[_Rule]:
     for rule in filter(None, map(_RULE.match, text.splitlines())):
         for setting in filter(None, map(_SETTING.fullmatch, rule[3].split())):
-            yield rule[1] or rule[2], setting[2], "false" if setting[1] else setting[3] or "true"
-
-
-def _matches(pattern: str, parts: list[str]) -> bool:
-    """Unlike in a `.gitignore` file, a pattern that matches a folder does not match the files in it."""
-    if "/" not in pattern:
-        return fnmatchcase(parts[-1], pattern)
-    reached = {0}
-    for piece in (f"{pattern}/*" if pattern.endswith("/**") else pattern).removeprefix("/").split("/"):
-        if piece == "**":
-            reached = set(range(min(reached, default=len(parts)), len(parts)))
-        else:
-            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)}
-    return len(parts) in reached
+            with suppress(re.error):
+                pattern = parse_rules([rule[1] or rule[2]], contents=False)
+                yield pattern, setting[2], "false" if setting[1] else setting[3] or "true"
