@@ -102,7 +102,7 @@ def test_nothing_is_sent_to_a_server_that_is_not_trusted(ca, env):
 
 
 def test_the_deadline_ends_a_stalled_tls_stream(ca):
-    with ModelServer(lambda prompt: Fault.STALLS, tls=ca.tls) as server, pytest.raises(SetupError, match="time limit"):
+    with ModelServer(lambda prompt: Fault.STALLS, tls=ca.tls) as server, pytest.raises(SetupError, match="`timeout`"):
         ask(model_at(server.url, env={"SSL_CERT_FILE": ca.file}), seconds=0.2)
 
 
