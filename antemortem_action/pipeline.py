@@ -9,15 +9,15 @@ from antemortem_action.analysis.inputs import Branch, Run
 from antemortem_action.analysis.options import Options
 from antemortem_action.errors import Failure
 from antemortem_action.gate.conclusion import conclude, unapproved, waivers_for_a_peer
-from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost, ReviewReport, not_evaluated
+from antemortem_action.gate.report import Blocker, Report, ReturnedGhost, ReviewReport, not_evaluated
+from antemortem_action.ledger.model import Ledger
 from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import own_files
-from antemortem_action.store.record import THE_REVIEW, current
 
 __all__ = ["Branch", "Options", "Run", "check", "find_plans"]
 
-_LOST_FIX = "Run with `fresh` to go on without them."
+_LOST_FIX = "To go on without them, somebody with write access, not the author, comments `/antemortem fresh`."
 
 
 def find_plans(run: Run) -> Discovery:
@@ -47,15 +47,19 @@ def check(run: Run, plans: Sequence[PlanFile] | Discovery | None = None, *, veri
     found = plans if isinstance(plans, Discovery) else _named(run, plans)
     report = _verified(run, found) if verify else _examined(run, found, whole=whole and run.branch is not None)
     changes = run.branch.changes if run.branch else ()
+    ghosts, failures = [], []
     try:
-        ghosts, needs = _returned_ghosts(run), _unapproved(run, report.documents)
+        ghosts = _returned_ghosts(run)
+        if run.branch and run.branch.approvals:
+            failures = unapproved(report, run.policy, changes, run.branch.approvals)
     except Failure as failure:
-        ghosts, needs = [], [not_evaluated(failure)]
-    result = conclude(report.documents, run.policy, changes=changes, code=found.code, returned_ghosts=ghosts)
-    result.review = report.review
-    result.blocking = [*report.blocking, *result.blocking, *needs]
+        failures = [not_evaluated(failure)]
+    result = conclude(
+        report.documents, run.policy, review=report.review, changes=changes, code=found.code, returned_ghosts=ghosts
+    )
+    result.blocking = [*report.blocking, *result.blocking, *failures]
     result.notices = [*found.notices, *report.notices]
-    waived = [risk.id for _, risk in waivers_for_a_peer(report.documents, run.policy)]
+    waived = [key for _, key in waivers_for_a_peer(report, run.policy)]
     if waived and run.options.gate and not (run.branch and run.branch.approvals):
         result.notices.append(f"On a pull request, waiving {', '.join(waived)} takes a peer's approval.")
     return result
@@ -72,20 +76,19 @@ def _named(run: Run, plans: Sequence[PlanFile]) -> Discovery:
 
 
 def _examined(run: Run, found: Discovery, *, whole: bool) -> Report:
-    """With `whole`, these are all the plans of the branch, so what was stored about any other is left behind."""
-    paths = [path for file in found.plans for path in (file.path, file.previous_path) if path]
-    subjects = list(map(run.options.subject, paths))
-    stored = run.store.find([*subjects, THE_REVIEW] if run.branch else subjects, whole=whole)
-    report = Report()
-    records = current(stored.records)
-    if stored.lost and not run.options.fresh:
-        report.blocking.append(Blocker(reason="not_evaluated", message=stored.lost, fix=_LOST_FIX))
-    elif found.plans or any(record.open_risks for record in records):
-        from antemortem_action.analysis.change import examine
+    """With `whole`, these are all the plans of the branch, so the blockers of any other are left to the review."""
+    options, paths = run.options, [path for file in found.plans for path in (file.path, file.previous_path) if path]
+    give_up = options.fresh and (options.forget or options.fresh_by_peer)
+    stored = run.store.load(list(map(options.subject, paths)), give_up=give_up)
+    if stored.lost:
+        fix = _LOST_FIX if run.branch and run.branch.approvals else "Run with `fresh` to go on without them."
+        return Report(blocking=[Blocker(reason="not_evaluated", message=stored.lost, fix=fix)])
+    ledger = stored.ledger or Ledger()
+    if not (found.plans or (found.code and run.branch and run.branch.intent) or ledger.has_high_risks):
+        return Report()
+    from antemortem_action.analysis.change import examine
 
-        report = examine(run, found, records)
-    report.notices = [*stored.notices, *report.notices]
-    return report
+    return examine(run, found, ledger, whole=whole)
 
 
 def _verified(run: Run, found: Discovery) -> Report:
@@ -94,9 +97,13 @@ def _verified(run: Run, found: Discovery) -> Report:
     if not plans:
         return Report()
     from antemortem_action.committed.audit import verified_report
+    from antemortem_action.plan.parse import parse_plan
+    from antemortem_action.risks.guards import added_waivers
 
     changes = run.branch.changes if run.branch else ()
     documents = [verified_report(file, run.snapshot, run.policy, changes) for file in plans]
+    for file, document in zip(plans, documents, strict=True):
+        document.added_waivers = added_waivers(parse_plan(file), parse_plan(file.merged) if file.merged else None)
     skipped = "The code was not reviewed, since committed reports are about the plan alone."
     return Report(documents=documents, review=ReviewReport(skipped=skipped) if found.code else None)
 
@@ -107,9 +114,3 @@ def _returned_ghosts(run: Run) -> list[ReturnedGhost]:
     from antemortem_action.committed.ghosts import returned_ghosts
 
     return returned_ghosts(run.branch.base, run.snapshot, run.policy, run.branch.changes)
-
-
-def _unapproved(run: Run, documents: Sequence[DocumentReport]) -> list[Blocker]:
-    if not (run.branch and run.branch.approvals):
-        return []
-    return unapproved(documents, run.policy, run.branch.changes, run.branch.approvals)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
-    from antemortem_action.store.record import Record
+    from antemortem_action.ledger.model import Ledger, StoredAnswer
 
 EntryKind = Literal["file", "folder", "missing", "ignored", "encrypted", "outside", "submodule", "unreadable"]
 
@@ -170,24 +170,25 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Found:
-    """Stored records, and one sentence for each that was damaged, foreign or too large to use.
+    """The stored ledger, if there is one. `lost` says how it is known that open blockers are missing, if they are."""
 
-    `lost` says how it is known that records with open blockers are missing, if they are.
-    """
-
-    records: Sequence[Record] = ()
-    notices: Sequence[str] = ()
+    ledger: Ledger | None = None
     lost: str = ""
 
 
 class AnswerStore(Protocol):
-    """The records of one pull request or branch. Safe to call from several threads."""
+    """The ledger of one pull request or branch, and paid answers by their request's key. Safe in several threads."""
 
-    def find(self, subjects: Sequence[str], *, whole: bool) -> Found:
-        """The records about these subjects and, with `whole`, all the others too, in any order."""
+    def load(self, plans: Sequence[str], *, give_up: bool) -> Found:
+        """`plans` are the paths of today's. With `give_up`, what is lost is not missed again."""
 
-    def save(self, record: Record) -> None:
-        """Called after each new answer and at the end. A run's later record of a subject replaces its earlier one."""
+    def save(self, ledger: Ledger, *, at_once: bool = False) -> None:
+        """Called whenever the ledger grows. With `at_once`, it has to outlive a run that is killed."""
+
+    def answer(self, key: str) -> StoredAnswer | None: ...
+
+    def keep(self, key: str, answer: StoredAnswer | None) -> None:
+        """Stores an answer, or with None forgets it."""
 
 
 TaskState = Literal["asking", "answered", "stored", "awaited", "failed"]

@@ -93,6 +93,7 @@ def _store(job: Job, client: Client, target: Target, step: _Step) -> CheckStore:
     if pull and queued:
         trail = Trail(scope, [target.head, step.head, pull.head], memo)
     else:
-        trail = Trail(scope, [*filter(None, [target.head, target.before])], memo, step.comparison.commits)
-    matrix = job.inputs.mode in ("shard", "merge")
-    return CheckStore(client, Owner(target.repository_id, job.apps, job.check_name, matrix, queued), trail)
+        # A fork's run cannot store anything, so it leaves no trace.
+        reopened = job.payload.get("action") == "reopened" and pull is not None and pull.repository == client.repository
+        trail = Trail(scope, [*filter(None, [target.head, target.before])], memo, step.comparison.commits, reopened)
+    return CheckStore(client, Owner(target.repository_id, job.apps, job.check_name, queued), trail)

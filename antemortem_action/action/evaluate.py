@@ -18,7 +18,6 @@ from antemortem_action.pipeline import Branch, Options, Run, check, find_plans
 from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
 from antemortem_action.plan.places import is_plan_path, plan_at
 from antemortem_action.policy.patterns import matcher
-from antemortem_action.store.record import current
 
 _SHORT_RETENTION = 30
 
@@ -89,7 +88,7 @@ def _advice(job: Job, context: ChangeContext, report: Report) -> Iterator[str]:
     if report.had_outage and job.inputs.mode != "verify" and (advice := restricted_advice(job)):
         yield advice
     days = job.env.get("GITHUB_RETENTION_DAYS", "")
-    if days.isdecimal() and int(days) < _SHORT_RETENTION and context.store.with_blockers(forget_missing=True):
+    if days.isdecimal() and int(days) < _SHORT_RETENTION and context.store.blockers():
         yield f"This repository keeps check runs for {days} days. Once this one expires, it takes `fresh` to go on."
 
 

@@ -65,7 +65,7 @@ def _lift(job: Job, context: ChangeContext, report: Report, override: Override) 
     Their approval is looked up here, since a run that failed may not have come that far.
     """
     if context.policy.approval.mode == "environment" and (approvals := approvals_of(job, context)):
-        needs = unapproved(report.documents, context.policy, context.comparison.changes, approvals)
+        needs = unapproved(report, context.policy, context.comparison.changes, approvals)
         if approval := [each for each in needs if not each.item]:
             report.blocking = approval
             report.notices.append(f"`{override.by}` overrides all but the environment's approval: {override.reason}")

@@ -10,7 +10,7 @@ from antemortem_action.action.results import links
 from antemortem_action.errors import Failure
 from antemortem_action.gate.report import Report
 from antemortem_action.github import checks
-from antemortem_action.github.answer_store import Part, answers_name
+from antemortem_action.github.answer_store import Part
 from antemortem_action.github.client import Client
 from antemortem_action.github.commands import has_command
 from antemortem_action.github.conversation import BODY_BYTES, Conversation, Memo
@@ -41,7 +41,7 @@ class Publisher:
         mode = self._job.inputs.mode
         if mode == "shard":
             # Here the answers are the whole result, so this failure is not forgiven.
-            self._write_answers([*self._parts(with_main=False)[1:], *self._parts_ahead()])
+            self._write_answers(self._parts(with_main=False)[1:])
         elif mode != "discover":
             if not self._is_repeat():
                 self._check()
@@ -54,7 +54,14 @@ class Publisher:
     def _is_repeat(self) -> bool:
         """Whether there is nothing to say that the head's check run does not say, or no right to say it."""
         store, report, pull = self._job.store, self._report, self._target.pull
-        if not (store and pull) or report.documents or report.blocking or report.notices or store.has_records:
+        if (
+            not (store and pull)
+            or report.documents
+            or report.review
+            or report.blocking
+            or report.notices
+            or store.has_records
+        ):
             return False
         return store.conclusion_at(pull.head) == report.conclusion or pull.repository != self._client.repository
 
@@ -67,10 +74,6 @@ class Publisher:
         parts = store.parts(with_main=with_main)
         self._report.notices += store.notices
         return parts
-
-    def _parts_ahead(self) -> list[Part]:
-        """What this run has learnt about the entries ahead of it in a merge queue."""
-        return [part for store in self._job.stores_ahead for part in store.parts(with_main=False)[1:]]
 
     def _check(self) -> None:
         main, *further = self._parts(with_main=True)
@@ -93,7 +96,7 @@ class Publisher:
                 run = create()  # One annotation that GitHub refuses must not cost the answers.
                 report.notices.append(f"The annotations are in the job's log. {refusal.cause}")
             self._job.apps.add((run.get("app") or {}).get("slug", self._job.inputs.app_slug))
-            self._write_answers([*further, *self._parts_ahead()])
+            self._write_answers(further)
             self._stored = bool(self._job.store and self._job.store.has_records)
             if shown:
                 checks.annotate(self._client, run, output, batch)
@@ -101,15 +104,14 @@ class Publisher:
             self._log_annotations(notes)
 
     def _write_answers(self, parts: Sequence[Part]) -> None:
-        name = answers_name(self._job.check_name)
-        for part in parts:
-            output = {"title": "Stored answers, which make re-runs free", **part.fields}
-            head = self._target.head
-            checks.create_check(self._client, head, name, part.external_id, "neutral", output, holds_answers=True)
+        """These, and what this run has learnt about the entries ahead of it in a merge queue."""
+        ahead = [part for store in self._job.stores_ahead for part in store.parts(with_main=False)[1:]]
+        if self._job.store:
+            self._job.store.write([*parts, *ahead])
 
     def _comment(self, pull: Pull) -> None:
         conversation, report = self._job.conversation(self._client, pull.number), self._report
-        if not report.blocking and not report.documents and not conversation.summary():
+        if not (report.blocking or report.documents or report.review) and not conversation.summary():
             return
         now = Pull.read(self._client, pull.number)
         if now.closed:
@@ -131,11 +133,11 @@ class Publisher:
     def _revised(self, memo: Memo) -> Memo:
         """Records that failed to be written are remembered too, so that the next run sees their loss."""
         store, fresh = self._job.store, self._job.inputs.fresh
-        if not store or (ids := store.with_blockers(forget_missing=fresh)) is None:
+        if not store or (ids := store.blockers()) is None:
             return memo
         if not self._may_store:
-            return Memo() if fresh else memo  # No run with this token could ever find them.
-        return Memo(self._target.head if self._stored and (fresh or not store.missing) else memo.commit, ids)
+            return Memo() if fresh and not store.missing else memo  # No run with this token could ever find them.
+        return Memo(self._target.head if self._stored and not store.missing else memo.commit, ids)
 
     def _suggest(self, conversation: Conversation) -> None:
         """A run that did not finish leaves the suggestions as they are. An open thread can block a merge."""

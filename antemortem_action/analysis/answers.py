@@ -29,7 +29,7 @@ class _Lenient(Data):
         return {key: value for key, value in given.items() if value not in (None, "")}
 
 
-class Wish(_Lenient):
+class LookupRequest(_Lenient):
     """A lookup that the model asks for. `before` asks for the code before the change."""
 
     search: str = ""
@@ -39,7 +39,7 @@ class Wish(_Lenient):
     before: bool = False
 
     @model_validator(mode="after")
-    def _range_in_path(self) -> "Wish":
+    def _range_in_path(self) -> "LookupRequest":
         """`a.py:10-40` is how plans and reports write a range, so models do too."""
         if written := re.fullmatch(r"(.+):(\d{1,9})-(\d{1,9})", self.path):
             self.path, self.start, self.end = written[1], int(written[2]), int(written[3])
@@ -69,7 +69,7 @@ class Item(_Lenient):
 
 
 class Answer(_Lenient):
-    lookups: list[Wish] = Field(default=[], max_length=100)
+    lookups: list[LookupRequest] = Field(default=[], max_length=100)
     items: list[Item] = Field(default=[], max_length=1000)
 
     @model_validator(mode="after")

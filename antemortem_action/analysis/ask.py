@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Lock
 
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
-from antemortem_action.analysis.answers import Answer, InvalidAnswer, Wish, parse, schema
+from antemortem_action.analysis.answers import Answer, InvalidAnswer, LookupRequest, parse, schema
 from antemortem_action.analysis.budget import Budget, estimate_tokens
-from antemortem_action.analysis.task import Heard, Task, fault_of, mended, verified
+from antemortem_action.analysis.finding import Finding
+from antemortem_action.analysis.inputs import Run
+from antemortem_action.analysis.task import Findings, Task, fault_of, mended, verified
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.errors import AnswerAwaited, ContentError, Failure, NoKey, named
 from antemortem_action.evidence.lookups import Lookup, LookupResult
+from antemortem_action.ledger.model import Respondent, StoredAnswer
 from antemortem_action.masking import mask
-from antemortem_action.ports import Model, Progress, Request
-from antemortem_action.risks.finding import Finding
-from antemortem_action.store.memory import Memory
+from antemortem_action.ports import Model, Request
 
 _RETRY = "Run again to retry. If it persists, run with `fresh`, or use a stronger model."
 _UNASKED = "# Looked up for you"
@@ -39,41 +41,46 @@ class _Exchange:
 class Asker:
     """Asks the questions about one plan, or those of the review. Safe to use from several threads."""
 
-    def __init__(self, model: Model, budget: Budget, memory: Memory, progress: Progress, *, follow: bool) -> None:
+    def __init__(self, run: Run, budget: Budget, title: str) -> None:
         self.budget = budget
-        self.memory = memory
-        self.follow = follow
+        self.follow = run.options.follow
         self.reused = 0
-        self.sound = True
-        """False once an answer has kept a fault that a re-run should try to repair."""
-        self._model = model
-        self._progress = progress
+        self.by = respondent(run.model)
+        """Without a key, this is the model whose stored answers were used."""
+        self._run = run
+        self._model = run.model
+        self._title = title
+        self._unstored: list[str] = []
         self._lock = Lock()
+
+    @property
+    def notices(self) -> list[str]:
+        return [*self._unstored, *self.budget.notices]
 
     def room(self, most: int, *texts: str) -> int:
         """How many bytes, of `most`, fit the model's window beside these texts and an answer."""
         used = sum(len(text.encode()) for text in (prompts.system(), *texts))
         return max(min(most, self._model.window * 2 - used), 0)
 
-    def ask(self, task: Task) -> Heard:
+    def ask(self, task: Task) -> Findings:
         """Raises a `Failure` if there is no usable answer, or none for an id. Other faults stay on their findings."""
         exchange = self._exchange(task)
-        heard = verified(task, exchange.answer, exchange.found)
-        heard.read = exchange.read
+        findings = verified(task, exchange.answer, exchange.found)
+        findings.read, findings.before = exchange.read, exchange.before
         if not self.follow:
-            heard.needed = [wish.path or wish.search for wish in exchange.answer.lookups]
-        if not heard.sound or len(heard.about.keys() & task.asked.keys()) < len(task.asked):
-            self._repair(task, exchange, heard)
-        if missing := [key for key in task.asked if key not in heard.about]:
+            findings.needed = [asked.path or asked.search for asked in exchange.answer.lookups]
+        if not findings.sound or len(findings.about.keys() & task.asked.keys()) < len(task.asked):
+            self._repair(task, exchange, findings)
+        if missing := [key for key in task.asked if key not in findings.about]:
             raise ContentError(f"Even when asked again, the model gave no single answer for {named(missing)}.", _RETRY)
-        return heard
+        return findings
 
-    def _repair(self, task: Task, exchange: _Exchange, heard: Heard) -> None:
+    def _repair(self, task: Task, exchange: _Exchange, findings: Findings) -> None:
         """Asks once more for what is missing or has a fault. A repair that fails is not stored."""
-        new = {f"new{place + 1}": place for place, finding in enumerate(heard.new) if finding.fault}
-        faulty: dict[str, Finding | None] = {key: heard.about.get(key) for key in task.asked}
+        new = {f"new{place + 1}": place for place, finding in enumerate(findings.new) if finding.fault}
+        faulty: dict[str, Finding | None] = {key: findings.about.get(key) for key in task.asked}
         faulty = {key: finding for key, finding in faulty.items() if finding is None or finding.fault}
-        faulty |= {key: heard.new[place] for key, place in new.items()}
+        faulty |= {key: findings.new[place] for key, place in new.items()}
         asked = {key: finding.statement if finding else task.asked[key] for key, finding in faulty.items()}
         faults = prompts.listing(fault_of(key, asked[key], finding) for key, finding in faulty.items())
         repair = replace(
@@ -95,12 +102,12 @@ class Asker:
         fixes = verified(repair, again.answer, again.found).about
         for key, fix in fixes.items():
             if key in new:
-                heard.new[new[key]] = replace(mended(faulty[key], fix), id="")
+                findings.new[new[key]] = replace(mended(faulty[key], fix), id="")
             else:
-                heard.about[key] = mended(faulty[key], fix)
-        if not heard.sound or len(fixes) < len(asked):
-            self.memory.forget(again.keys)
-            self.sound = False
+                findings.about[key] = mended(faulty[key], fix)
+        if not findings.sound or len(fixes) < len(asked):
+            for key in again.keys:
+                self._keep(key, None)
 
     def _exchange(self, task: Task) -> _Exchange:
         exchange = _Exchange()
@@ -113,37 +120,49 @@ class Asker:
             self._look_up(task, exchange, exchange.answer.lookups[: limits.LOOKUPS_A_TURN])
         return exchange
 
-    def _look_up(self, task: Task, exchange: _Exchange, wishes: Iterable[Wish]) -> None:
-        for wish in wishes:
-            lookup = Lookup(wish.search, wish.path, wish.start, wish.end)
-            results = exchange.before if wish.before and len(task.material.readers) > 1 else exchange.read
+    def _look_up(self, task: Task, exchange: _Exchange, requests: Iterable[LookupRequest]) -> None:
+        for asked in requests:
+            lookup = Lookup(asked.search, asked.path, asked.start, asked.end)
+            results = exchange.before if asked.before and len(task.material.readers) > 1 else exchange.read
             if all(result.lookup != lookup for result in results):
                 found = [result.text for result in exchange.found]
                 left = limits.LOOKUP_BYTES - sum(map(len, found))
                 room = self.room(left, *task.material.prefix, _text(task, exchange, may_look=True))
-                results.append(task.material.look_up(lookup, room, before=wish.before))
+                results.append(task.material.look_up(lookup, room, before=asked.before))
 
     def _answer(self, task: Task, name: str, exchange: _Exchange, *, may_look: bool) -> Answer:
         found = [result.digest for result in (*task.shown, *exchange.found)]
         key = digest(prompts.version(), task.material.identity, name, squeeze(task.text), found, may_look)[:24]
         exchange.keys.append(key)
-        subject = self.memory.record.title
-        if (stored := self.memory.answer(key)) and isinstance(answer := _parsed(stored, may_look), Answer):
+        stored, progress = self._run.store.answer(key), partial(self._run.progress, self._title, name)
+        if stored and accepts(self._run, stored.by) and isinstance(answer := _parsed(stored.text, may_look), Answer):
             with self._lock:
-                self.reused += 1
-            self._progress(subject, name, "stored")
+                self.reused, self.by = self.reused + 1, stored.by
+            progress("stored")
             return answer
         if self._model.available:
-            self._progress(subject, name, "asking")
+            progress("asking")
         try:
             text, answer = self._from_model(task, name, key, _text(task, exchange, may_look), may_look)
-        except Failure as failure:
-            if self._model.available:
-                self._progress(subject, name, "awaited" if isinstance(failure, AnswerAwaited) else "failed")
+        except AnswerAwaited:
+            # The run that reads the agent's answer is not `fresh`, and must not take the old one.
+            self._keep(key, None)
+            progress("awaited")
             raise
-        self.memory.add(key, name, text)
-        self._progress(subject, name, "answered")
+        except Failure:
+            if self._model.available:
+                progress("failed")
+            raise
+        self._keep(key, StoredAnswer(task=name, text=text, by=self.by))
+        progress("answered")
         return answer
+
+    def _keep(self, key: str, answer: StoredAnswer | None) -> None:
+        """A store that cannot be written costs the next run its reuse, not this run its result."""
+        try:
+            self._run.store.keep(key, answer)
+        except Failure as failure:
+            self._unstored = [f"The answers were not stored. {failure}"]
 
     def _from_model(self, task: Task, name: str, key: str, text: str, may_look: bool) -> tuple[str, Answer]:
         prefix, shown = task.material.prefix, _found(_UNASKED, task.shown)
@@ -179,6 +198,15 @@ class Asker:
         return answer.model_dump_json(exclude_unset=True), answer
 
 
+def respondent(model: Model) -> Respondent:
+    return Respondent(provider=model.provider, model=model.name, settings=model.settings)
+
+
+def accepts(run: Run, by: Respondent) -> bool:
+    """Whether this run takes what that model has said earlier. Without a key, any model's word is better than none."""
+    return not run.options.fresh and (not run.model.available or by == respondent(run.model))
+
+
 def _masked(value: object) -> object:
     if isinstance(value, dict):
         return {key: _masked(each) for key, each in value.items()}
@@ -193,8 +221,8 @@ def _parsed(text: str, may_look: bool) -> Answer | str:
         answer = parse(text)
     except InvalidAnswer as fault:
         return str(fault)
-    only_wishes = answer.lookups and not answer.items and not may_look
-    return "it asks for lookups, and none can be run. Leave `lookups` empty." if only_wishes else answer
+    only_asks = answer.lookups and not answer.items and not may_look
+    return "it asks for lookups, and none can be run. Leave `lookups` empty." if only_asks else answer
 
 
 def _text(task: Task, exchange: _Exchange, may_look: bool) -> str:

@@ -5,60 +5,69 @@ from functools import partial
 from threading import Semaphore
 
 from antemortem_action.analysis.inputs import Run
-from antemortem_action.analysis.linked_plan import LinkedPlan, analyse
+from antemortem_action.analysis.linked_plan import LinkedPlan, Listed, analyse
+from antemortem_action.analysis.ownership import Ownership
 from antemortem_action.analysis.shared import Shared
-from antemortem_action.analysis.succession import Succession
 from antemortem_action.analysis.waivers import waive
 from antemortem_action.gate.decision import decide, with_verdicts
-from antemortem_action.gate.report import DocumentReport, Report
+from antemortem_action.gate.report import DocumentReport, Gap, Report
+from antemortem_action.ledger.model import Ledger
 from antemortem_action.plan.discover import Discovery
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.plan.places import PlanFile
-from antemortem_action.risks.guards import named_by
-from antemortem_action.store.record import Record
+from antemortem_action.risks.match import with_id
+from antemortem_action.risks.model import Risk
 from antemortem_action.threads import together
 
 # Each plan in progress holds its sources in memory several times over.
 _PLANS_AT_ONCE = 12
 
 
-def examine(run: Run, found: Discovery, records: Sequence[Record]) -> Report:
-    """The plans' reports and the review's, with no blockers yet. `records` are the branch's current ones."""
-    shared = Shared(run, records)
-    succession = Succession(shared, found.plans, records)
+def examine(run: Run, found: Discovery, ledger: Ledger, *, whole: bool) -> Report:
+    """The plans' reports and the review's, with no blockers yet. With `whole`, the change has no other plans."""
+    owners = Ownership(run, found.plans, ledger, whole=whole)
+    shared = Shared(run, owners.ledger, goes_on=bool(found.code or found.plans[1:]))
     number, shards = run.shard
     room = Semaphore(_PLANS_AT_ONCE)
 
     def in_turn(file: PlanFile) -> LinkedPlan:
         with room:
-            return analyse(shared, file, succession.records_of(file))
+            return analyse(shared, file, owners.calls_of(file))
 
     plans = together(partial(in_turn, file) for file in found.plans[number - 1 :: shards])
+    listed = [Listed(risk, plan) for plan in plans for risk in plan.report.risks]
     result = Report()
     if run.branch:
         from antemortem_action.analysis.review.code import review_code
 
-        gone = succession.left_behind(with_plans=bool(plans)) if number == 1 else []
-        result.review, gone = review_code(shared, run.branch, found, plans, gone, succession.of_review)
-        plans += gone
-        result.notices += waive(plans, run.branch.waivers)
-    result.documents = [_finished(plan) for plan in plans]
-    result.notices = [*succession.notices, *result.notices, *shared.notices, *run.model.notices]
+        result.review, listed = review_code(shared, run.branch, found, plans, owners.left if number == 1 else [])
+        listed, result.notices = waive(shared, plans, listed, run.branch.waivers)
+    gaps = result.review.gaps if result.review else []
+    result.documents = [_finished(plan, [each.risk for each in listed if each.plan is plan], gaps) for plan in plans]
+    if result.review:
+        result.review.risks = [each.risk for each in listed if each.plan is None]
+    # A `fresh` run that fails before its first answer must not take the place of a good ledger.
+    failed = any(each.kind != "awaited" for each in (*gaps, *(gap for plan in plans for gap in plan.report.gaps)))
+    if shared.made or not failed:
+        shared.close((each.path, each.risk) for each in listed)
+    result.notices = list(dict.fromkeys([*owners.notices, *result.notices, *shared.notices, *run.model.notices]))
     return result
 
 
-def _finished(plan: LinkedPlan) -> DocumentReport:
-    report = plan.report
+def _finished(plan: LinkedPlan, risks: list[Risk], gaps: Sequence[Gap]) -> DocumentReport:
+    report = plan.report.model_copy(update={"risks": risks, "gaps": [*plan.report.gaps, *gaps]})
     if report.premortem:
-        report.premortem = with_verdicts(report.premortem, report.risks)
+        report.premortem = with_verdicts(report.premortem, risks)
     if not report.gaps and plan.decidable:
         report.decision, report.decision_rationale = decide(report)
+        used = {(risk.guard.path, risk.guard.line) for risk in risks if risk.guard}
+        unused = [line for line in plan.unmatched if not line.by and (line.path, line.line) not in used]
         if report.state == "analysed":
-            report.notices += [_unused(line, plan) for line in plan.strays if not line.by]
+            report.notices += [_unused(line, risks) for line in unused]
     return report
 
 
-def _unused(line: GuardLine, plan: LinkedPlan) -> str:
-    if (risk := named_by(line, plan.report.risks, plan.bindings)) and risk.origin == "review":
+def _unused(line: GuardLine, risks: Sequence[Risk]) -> str:
+    if (risk := with_id(line.id, risks)) and risk.origin == "review":
         return f"Line {line.line} answers nothing: {risk.id} is in the code, so fix it there."
     return f"Line {line.line} ({line.id or 'no id'}) answers no current risk."

@@ -19,6 +19,7 @@ class Branch:
 
     `trunk` has the team's notes, and is the base unless given. `mentions` are texts that may name a merged plan, by
     what they are called. `waivers` were given in comments, by people who may. `excerpts` are for `discover`.
+    With an `intent`, a change that has no plan is reviewed against that. `commits` are its own, newest first.
     """
 
     base: Snapshot
@@ -26,6 +27,8 @@ class Branch:
     trunk: Snapshot | None = None
     mentions: Mapping[str, str] = field(default_factory=dict)
     description: str = ""
+    intent: str = ""
+    commits: Sequence[str] = ()
     history: History | None = None
     waivers: Sequence[GuardLine] = ()
     approvals: Approvals | None = None

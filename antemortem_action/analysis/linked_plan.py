@@ -7,34 +7,33 @@ from antemortem_action.analysis import prompts
 from antemortem_action.analysis.guard_checks import judged
 from antemortem_action.analysis.inputs import Run
 from antemortem_action.analysis.material import Material
-from antemortem_action.analysis.plan_risks import PlanRisks
+from antemortem_action.analysis.plan_analysis import Analysis, PlanAnalysis
 from antemortem_action.analysis.shared import Shared, metadata
 from antemortem_action.digest import digest
-from antemortem_action.errors import Failure, named
+from antemortem_action.errors import Failure
 from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import DocumentReport, gap
+from antemortem_action.ledger.model import Call
 from antemortem_action.plan.model import GuardLine, Plan
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
 from antemortem_action.plan.places import PlanFile
-from antemortem_action.risks.guards import answered, bind, bindings_of, is_placeholder, match_lines
-from antemortem_action.risks.history import lasting
+from antemortem_action.risks.guards import added_waivers, answered, bind, is_placeholder, match_lines
 from antemortem_action.risks.match import bare
 from antemortem_action.risks.model import Risk
-from antemortem_action.store.record import PlanState, Record
 
 _MERGED_EARLIER = "an earlier pull request"
 
 
-@dataclass
+@dataclass(eq=False)
 class LinkedPlan:
-    """A plan and its report, which the review and the waivers go on to fill in.
+    """A plan of the change, and its report as the analysis leaves it.
 
-    `plan` is None if it is gone or unreadable, and `merged` is the plan as the base has it. `strays` are its lines that
+    `plan` is None if it is unreadable, and `merged` is the plan as the base has it. `unmatched` are its lines that
     answer none of its risks, and `bindings` the trap that each line was written for. With `deleted`, the change deletes
     it before its guards were kept.
     """
@@ -42,28 +41,40 @@ class LinkedPlan:
     report: DocumentReport
     plan: Plan | None = None
     merged: Plan | None = None
-    first_path: str = ""
-    strays: list[GuardLine] = field(default_factory=list)
+    unmatched: list[GuardLine] = field(default_factory=list)
     bindings: Mapping[str, str] = field(default_factory=dict)
     decidable: bool = True
     deleted: bool = False
 
 
-def analyse(shared: Shared, file: PlanFile, earlier: Sequence[Record]) -> LinkedPlan:
-    """What could not be done is in the report's `problems` and `gaps`."""
+@dataclass(frozen=True)
+class Listed:
+    """One of the change's risks, and the plan under which it is shown, if any."""
+
+    risk: Risk
+    plan: LinkedPlan | None
+
+    @property
+    def path(self) -> str:
+        return self.plan.report.path if self.plan else ""
+
+
+def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan:
+    """`calls` are the ledger's about this plan. What could not be done is in the report's `problems` and `gaps`."""
     run = shared.run
     try:
         merged = parse_plan(file.merged) if file.merged else None
-        has_risks = not file.deleted and any(record.plan and lasting(record.plan.risks) for record in earlier)
+        has_risks = not file.deleted and any(claim.lasts for call in calls for claim in call.claims)
         if merged and not has_risks and _is_as_merged(plan := parse_plan(file), merged):
             result = _as_merged(plan, merged)
         else:
-            result = _analysed(shared, _prepared(run, file, merged), merged, run.options.subject(file.path), earlier)
+            result = _analysed(shared, _prepared(run, file, merged), merged, calls)
         if file.guards_only:
             result.report.files = []
         elif result.plan and run.branch:
             result.report.files = _named_files(result.plan, run.snapshot.paths())
         result.deleted = file.deleted
+        result.report.added_waivers = added_waivers(result.plan, merged) if result.plan else []
     except Failure as failure:
         result = LinkedPlan(DocumentReport(path=file.path, gaps=[gap("read", failure)]))
     result.report.link = file.link
@@ -79,7 +90,7 @@ def _as_merged(plan: Plan, merged: Plan) -> LinkedPlan:
     """It is not analysed again, so it has no risks, and each of its guards stands alone."""
     report = outline(plan, []).model_copy(update={"state": "merged"})
     lines = [line for line in _with_approvals(plan, merged) if not is_placeholder(line.text)]
-    return LinkedPlan(report, plan, merged, merged.path, strays=lines)
+    return LinkedPlan(report, plan, merged, lines)
 
 
 def _named_files(plan: Plan, paths: Sequence[str]) -> list[str]:
@@ -104,49 +115,40 @@ def _prepared(run: Run, file: PlanFile, merged: Plan | None) -> PreparedPlan:
     return replace(prepared, sources=replace(prepared.sources, receipt=receipt), problems=problems)
 
 
-def _analysed(
-    shared: Shared, prepared: PreparedPlan, merged: Plan | None, subject: str, earlier: Sequence[Record]
-) -> LinkedPlan:
+def _analysed(shared: Shared, prepared: PreparedPlan, merged: Plan | None, calls: Sequence[Call]) -> LinkedPlan:
     plan, options = prepared.plan, shared.run.options
     report = outline(plan, prepared.problems, prepared.sources.receipt)
     if not prepared.valid and (options.gate or not prepared.only_lacks_files):
         return LinkedPlan(report, plan, decidable=prepared.only_lacks_files)
-    asker, material = shared.asker(subject, earlier), _material(prepared, shared)
-    outcome = PlanRisks(asker, material, plan, merged, prepared.settings, options).update()
-    state, lines = outcome.state, plan.guards
-    bindings = bind(merged.guards, merged.traps, state.bindings) if merged else state.bindings
-    from_comments = shared.run.branch.waivers if shared.run.branch else ()
-    bindings = bind([*lines, *from_comments], plan.traps, bindings_of(from_comments, shared.bindings) | bindings)
-    matching = match_lines(lines, outcome.risks, bindings)
-    risks, report.gaps = answered(outcome.risks, matching.answers), list(outcome.gaps)
-    if not report.gaps and not options.analysts_only:
+    asker, material = shared.asker(plan.path), _material(prepared, shared)
+    analysis = PlanAnalysis(shared, asker, material, prepared, calls).update(merged)
+    shared.bind(bind(merged.guards, merged.traps) if merged else {})
+    shared.bind(bind(plan.guards, plan.traps))
+    bindings = shared.ledger.bindings
+    matching = match_lines(plan.guards, analysis.risks, bindings)
+    risks, unmatched, gaps = answered(analysis.risks, matching.answers), matching.unmatched, analysis.gaps
+    if not gaps and not options.analysts_only:
         try:
-            risks = judged(asker, material, outcome.risks, matching)
+            risks, unmatched = judged(shared, asker, material, analysis.risks, matching)
         except Failure as failure:
-            report.gaps.append(gap("guards", failure))
-    if shared.worth_storing(asker, outcome.gaps):
-        asker.memory.keep(state.model_copy(update={"bindings": bindings}))
-    report = _with_results(report, state, risks, prepared.reader)
-    report.register_only = options.analysts_only
-    report.run_metadata = metadata(asker, options).model_copy(update={"plan_digest": plan.words_digest})
-    report.notices = [*matching.notices, *asker.memory.notices, *asker.budget.notices]
+            gaps = [gap("guards", failure)]
+    report = _with_results(report, analysis, risks, prepared.reader)
+    report.gaps, report.register_only = gaps, options.analysts_only
+    report.run_metadata = metadata(asker, analysis.calls, options).model_copy(update={"plan_digest": plan.words_digest})
+    report.notices = [*matching.notices, *asker.notices]
     if report.needed_files:
         report.notices.append(f"The model asked for what it was not shown: {', '.join(report.needed_files)}.")
-    if options.forget and (dropped := [risk.id for record in earlier for risk in record.open_risks]):
-        report.notices.append(f"Analysed afresh, without the earlier blockers {named(dropped)}.")
-    return LinkedPlan(report, plan, merged, state.first_path, matching.strays, bindings)
+    return LinkedPlan(report, plan, merged, unmatched, bindings)
 
 
-def _with_results(report: DocumentReport, state: PlanState, risks: Sequence[Risk], reader: Reader) -> DocumentReport:
-    """The report with what the analysis found, traps first. Its risks are copies, since later steps change them."""
-    places = {trap.id: place for place, trap in enumerate(report.traps)}
-    report = report.model_copy(update={name: value for name, value in state.sitting if name != "words"})
-    report.risks = sorted((risk.model_copy() for risk in risks), key=lambda risk: places.get(risk.id, len(places)))
-    for risk in report.risks:
-        risk.sub_label = risk.sub_label if report.enhanced else None
+def _with_results(report: DocumentReport, analysis: Analysis, risks: Sequence[Risk], reader: Reader) -> DocumentReport:
+    """The report with what the analysis found."""
+    report = report.model_copy(update=next((dict(call.minutes) for call in analysis.calls if call.minutes), {}))
+    report.risks = [risk if report.enhanced else risk.model_copy(update={"sub_label": None}) for risk in risks]
     report.spec_mutations = [risk.fix for risk in risks if risk.stands and risk.fix_kind == "amend" and risk.fix]
-    report.movements = [] if report.gaps else state.movements
-    report.receipt += [_as_read(line, reader) for line in state.followed]
+    report.movements = analysis.movements
+    followed = dict.fromkeys(line for call in analysis.calls for line in call.followed)
+    report.receipt = [*report.receipt, *(_as_read(line, reader) for line in followed)]
     return report
 
 

@@ -7,11 +7,13 @@ from typing import Literal
 
 from antemortem_action import limits
 from antemortem_action.analysis.answers import Quote
+from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote, of_code
 from antemortem_action.evidence.lookups import Lookup, LookupResult, look_up
 from antemortem_action.evidence.quotes import Locator, distinct
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
+from antemortem_action.ledger.model import Read
 from antemortem_action.risks.match import bare
 from antemortem_action.risks.model import Risk
 
@@ -63,9 +65,29 @@ class Material:
     def look_up(self, lookup: Lookup, room: int, *, before: bool = False) -> LookupResult:
         return look_up(self.readers["base" if before and "base" in self.readers else self.revision], lookup, room)
 
-    def finds(self, lookups: Iterable[tuple[Lookup, str]]) -> bool:
-        """Whether each of these lookups still finds what has this digest."""
-        return all(self.look_up(lookup, limits.LOOKUP_BYTES).digest == was for lookup, was in lookups)
+    def as_read(self, result: LookupResult, *, before: bool = False) -> Read:
+        """What the ledger keeps of a lookup."""
+        lookup = result.lookup
+        lines = self._lines(lookup, before=before) if lookup.start or lookup.end else []
+        opening = _short(lines[max(lookup.start - 1, 0)]) if len(lines) >= max(lookup.start, 1) else ""
+        return Read(lookup=lookup, before=before, digest=result.digest[:16], opening=opening)
+
+    def finds(self, reads: Iterable[Read]) -> bool:
+        """Whether each of these lookups still finds the same. A range of lines may have moved."""
+        return all(any(self._finds(read, lookup) for lookup in self._places(read)) for read in reads)
+
+    def _finds(self, read: Read, lookup: Lookup) -> bool:
+        return self.look_up(lookup, limits.LOOKUP_BYTES, before=read.before).digest.startswith(read.digest)
+
+    def _places(self, read: Read) -> Iterator[Lookup]:
+        yield (lookup := read.lookup)
+        for number, line in enumerate(self._lines(lookup, before=read.before) if read.opening else (), 1):
+            if _short(line) == read.opening:
+                yield replace(lookup, start=number, end=lookup.end and lookup.end + number - max(lookup.start, 1))
+
+    def _lines(self, lookup: Lookup, *, before: bool) -> Sequence[str | None]:
+        file = self.readers["base" if before else self.revision].file(lookup.path)
+        return file.lines if isinstance(file, SourceFile) else ()
 
     def verify(self, quotes: Iterable[Quote], also_shown: Collection[str]) -> Checked:
         """`also_shown` are the paths that a call has seen beyond the prefix."""
@@ -151,6 +173,10 @@ def within(results: Iterable[LookupResult], room: int) -> list[LookupResult]:
             room -= len(result.text)
             fitting.append(result)
     return fitting
+
+
+def _short(line: str | None) -> str:
+    return digest(line)[:8]
 
 
 def cited_paths(risks: Iterable[Risk]) -> set[str]:

@@ -1,7 +1,8 @@
-"""What a report keeps of a sitting of the panel: who sat, and what each said."""
+"""What a report keeps of the panel's analysis: who sat, and what each said."""
 
 from collections.abc import Iterable, Mapping
 
+from antemortem_action.analysis.finding import Finding
 from antemortem_action.gate.report import (
     AnalystResult,
     CriticResult,
@@ -9,15 +10,15 @@ from antemortem_action.gate.report import (
     Premortem,
     Turn,
 )
+from antemortem_action.ledger.model import Claim
 from antemortem_action.policy.model import PremortemPolicy
-from antemortem_action.risks.finding import Finding
 from antemortem_action.risks.model import Risk
 
 
-def turn(number: int, analyst: str, findings: Iterable[Finding], raised: Iterable[Risk]) -> Turn:
+def turn(number: int, analyst: str, findings: Iterable[Finding], raised: Iterable[Claim]) -> Turn:
     """What an analyst said in a round about known risks, and which new ones it raised."""
     said = [_said(finding) for finding in findings if finding.label != "UNRESOLVED"]
-    new = [f"{risk.id}: {risk.statement} ({risk.severity} severity, {risk.likelihood} likelihood)" for risk in raised]
+    new = [f"{one.name}: {one.statement} ({one.severity} severity, {one.likelihood} likelihood)" for one in raised]
     return Turn(round=number, analyst=analyst, statements=[*said, *new])
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from antemortem_action import limits
 from antemortem_action.policy.model import Policy
-from antemortem_action.store.record import OF_PREMORTEM
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ class Options:
     timeout: float = limits.DEFAULT_TIMEOUT
 
     def subject(self, plan: str) -> str:
-        """What a plan's record is stored under. `premortem` knows no traps, so it must not take over the gate's."""
-        return plan + OF_PREMORTEM if self.analysts_only else plan
+        """What the ledger knows a plan by. `premortem` knows no traps, so it must not take over the gate's."""
+        return f"{plan}#register" if self.analysts_only else plan
 
     @classmethod
     def of(cls, policy: Policy) -> "Options":

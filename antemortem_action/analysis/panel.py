@@ -1,4 +1,4 @@
-"""A sitting of the panel: the classifier and the analysts side by side, then the merge, the debate and the critic."""
+"""The panel's analysis of a plan: the classifier and the analysts side by side, then the merge, the debate and the critic."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,11 +8,13 @@ from antemortem_action import limits
 from antemortem_action.analysis import minutes, prompts
 from antemortem_action.analysis.answers import Kind
 from antemortem_action.analysis.ask import Asker
+from antemortem_action.analysis.draft import Draft
+from antemortem_action.analysis.finding import Finding, beyond, confirming, first_claim, later_claim
 from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.options import Options
-from antemortem_action.analysis.task import Heard, Task
+from antemortem_action.analysis.task import Findings, Task
 from antemortem_action.errors import AnswerAwaited, Exhausted, Failure
-from antemortem_action.evidence.lookups import Lookup, LookupResult
+from antemortem_action.evidence.prepared import PreparedPlan
 from antemortem_action.gate.decision import decide
 from antemortem_action.gate.report import (
     Decision,
@@ -21,76 +23,86 @@ from antemortem_action.gate.report import (
     Turn,
     gap,
 )
-from antemortem_action.plan.model import Plan
-from antemortem_action.policy.model import Analyst, PremortemPolicy
-from antemortem_action.risks.finding import Finding, all_raised, applied, beyond, raised
-from antemortem_action.risks.merge import Tie, contested, merged
-from antemortem_action.risks.model import CLASSIFIER, CRITIC, RANK, Risk
-from antemortem_action.store.record import Sitting
+from antemortem_action.ledger.model import Claim, Minutes
+from antemortem_action.ledger.status import Claims, Said
+from antemortem_action.policy.model import Analyst
+from antemortem_action.risks.model import CLASSIFIER, CRITIC, Risk
 
 _SUB_LABELS = (
     "Give each a `sub_label` that fits its label: REAL-structural, REAL-runtime-uncertain, GHOST-mitigated, "
     "GHOST-unreachable, GHOST-assumption-error, GHOST-test-covered, NEW-spec-gap, NEW-coupling, NEW-operational or "
     "NEW-policy.\n"
 )
+Tie = tuple[str, str]
+
 _REFEREE = Analyst("Referee", "what the code really does, whoever said otherwise")
 
 
 class Panel:
-    """After `sit`, `risks` are what it found, `gaps` what it could not do, and `read` what its lookups found."""
+    """`sit` fills the draft. It knows nothing of earlier analyses, so the same plan always gets the same requests.
+
+    `gaps` are then what it could not do, and `absent` the analysts that did not answer.
+    """
 
     def __init__(
-        self, asker: Asker, material: Material, plan: Plan, settings: PremortemPolicy, options: Options
+        self, asker: Asker, material: Material, prepared: PreparedPlan, options: Options, draft: Draft
     ) -> None:
-        self.risks: list[Risk] = []
         self.gaps: list[Gap] = []
-        self.read: dict[Lookup, LookupResult] = {}
         self.absent: dict[str, Gap] = {}
         self._asker = asker
         self._material = material
-        self._plan = plan
-        self._settings = settings
+        self._plan = prepared.plan
+        self._settings = prepared.settings
         self._options = options
-        self._analysts = settings.judges if options.premortem else ()
-        self._traps = () if options.analysts_only else plan.traps
+        self._draft = draft
+        self._analysts = self._settings.judges if options.premortem else ()
+        self._traps = () if options.analysts_only else self._plan.traps
         self._cache = bool(self._analysts) or options.critic
-        self._sitting = Sitting(words=" ".join(plan.words))
+        self._minutes = draft.call.minutes = Minutes()
         self._turns: list[Turn] = []
         self._step = "merge"
 
-    def sit(self) -> Sitting:
+    def sit(self) -> None:
         self._first_pass()
         try:
             if self._analysts and not self.gaps:
                 self._merge()
                 before = self._decision()
                 self._debate()
-                self._sitting.decision_before_debate = None if before == self._decision() else before
+                self._minutes.decision_before_debate = None if before == self._decision() else before
             if self._options.critic and not self.gaps:
                 before = self._decision()
                 self._criticise()
-                self._sitting.decision_before_critic = None if before == self._decision() else before
+                self._minutes.decision_before_critic = None if before == self._decision() else before
         except Failure as failure:
             self.gaps.append(gap(self._step, failure))
         if self._analysts:
-            self._sitting.premortem = minutes.premortem(self._settings, self.absent, self._turns)
-        return self._sitting
+            self._minutes.premortem = minutes.premortem(self._settings, self.absent, self._turns)
+
+    @property
+    def _claims(self) -> Claims:
+        return Claims(Said.of(self._draft.call), self._draft.call.same)
+
+    @property
+    def _risks(self) -> list[Risk]:
+        return self._claims.of_plan(self._traps)
 
     def _first_pass(self) -> None:
         tasks = {analyst.name: self._analyst_task(analyst) for analyst in self._analysts}
         if not self._options.analysts_only:
             tasks = {CLASSIFIER: self._classifier_task(), **tasks}
         ties: list[Tie] = []
-        for raiser, heard in zip(tasks, self._hear(tasks.values()), strict=True):
-            if isinstance(heard, Failure):
-                self._note_failure(raiser, tasks[raiser].name, heard, 0)
+        for raiser, found in zip(tasks, self._ask(tasks.values()), strict=True):
+            if isinstance(found, Failure):
+                self._note_failure(raiser, tasks[raiser].name, found, 0)
                 continue
-            self.risks += [raised(heard.about[key], "trap", raiser) for key in tasks[raiser].asked]
-            new, tied = self._add(heard.new, raiser)
+            for key in tasks[raiser].asked:
+                self._draft.add(first_claim(found.about[key], "trap", raiser))
+            new, tied = self._add(found.new, raiser)
             ties += tied
             if raiser != CLASSIFIER:
                 self._turns.append(minutes.turn(0, raiser, (), new))
-        self.risks = merged(self.risks, ties)
+        self._draft.tie(ties, self._risks)
         enough = 1 if self._options.analysts_only else self._settings.threshold
         if self._analysts and len(self._analysts) - len(self.absent) < enough:
             self.gaps += [missing for missing in self.absent.values() if missing not in self.gaps]
@@ -108,8 +120,8 @@ class Panel:
 
     def _merge(self) -> None:
         """A GHOST is listed only if a high risk may be the same, since the two then have to be debated."""
-        doubt = any(risk.grave and risk.origin != "trap" for risk in self.risks)
-        listed = [risk for risk in self.risks if risk.stands or (doubt and risk.origin == "trap")]
+        doubt = any(risk.grave and risk.origin != "trap" for risk in self._risks)
+        listed = [risk for risk in self._risks if risk.stands or (doubt and risk.origin == "trap")]
         if len(listed) < 2 or all(risk.origin == "trap" for risk in listed):
             return
         risks = prompts.listing({"id": risk.id, "statement": risk.statement, "fix": risk.fix} for risk in listed)
@@ -122,28 +134,28 @@ class Panel:
             needs_quote=(),
             lookups=False,
         )
-        self.risks = merged(self.risks, _ties(self._asker.ask(task)))
+        self._draft.tie(_ties(self._asker.ask(task)), self._risks)
 
     def _debate(self) -> None:
         """In the gate, one referee hears the contested risks, and the next analyst those that are left unresolved."""
         self._step = "debate"
-        topics = [risk for risk in self.risks if (risk.stands if self._options.analysts_only else contested(risk))]
+        topics = [risk for risk in self._risks if (risk.stands if self._options.analysts_only else _is_contested(risk))]
         for number in range(1, self._settings.rounds + 1):
             present = [analyst for analyst in self._analysts if analyst.name not in self.absent]
             if not topics or not present or self.gaps:
                 return
-            before = self.risks
+            before = _standing(self._risks)
             if self._options.analysts_only:
                 self._round(number, present, topics)
-                topics = [risk for risk in self.risks if risk.stands] if self.risks != before else []
+                topics = [risk for risk in self._risks if risk.stands] if _standing(self._risks) != before else []
             else:
                 in_turn = [_REFEREE, *present]
                 findings = self._round(number, [in_turn[(number - 1) % len(in_turn)]], topics)
                 unresolved = {finding.id for finding in findings if finding.label == "UNRESOLVED"}
-                topics = [risk for risk in self.risks if risk.id in unresolved]
+                topics = [risk for risk in self._risks if risk.id in unresolved]
 
     def _round(self, number: int, speakers: Sequence[Analyst], topics: Sequence[Risk]) -> list[Finding]:
-        """The speakers do not hear each other, so their order must not decide: the gravest word is applied last."""
+        """The speakers do not hear each other, so none replaces another's claim, and the gravest counts."""
         listed = prompts.listing(
             prompts.described(risk) | {"ratings": list(risk.raised_by.values())} for risk in topics
         )
@@ -154,37 +166,37 @@ class Panel:
             tasks.append(replace(task, raises=True))
         said: list[tuple[str, Finding]] = []
         ties: list[Tie] = []
-        for speaker, task, heard in zip(speakers, tasks, self._hear(tasks), strict=True):
-            if isinstance(heard, Failure):
+        for speaker, task, found in zip(speakers, tasks, self._ask(tasks), strict=True):
+            if isinstance(found, Failure):
                 if not self._options.analysts_only:
-                    raise heard
-                self._note_failure(speaker.name, task.name, heard, number)
+                    raise found
+                self._note_failure(speaker.name, task.name, found, number)
                 continue
-            new, tied = self._add(heard.new, speaker.name)
-            ties += tied + _ties(heard)
-            said += [(speaker.name, finding) for finding in heard.about.values()]
-            self._turns.append(minutes.turn(number, speaker.name, heard.about.values(), new))
-        for name, finding in sorted(said, key=lambda pair: (pair[1].happens, RANK[pair[1].severity or "high"])):
-            self._apply(finding, name)
-        self.risks = merged(self.risks, ties)
+            new, tied = self._add(found.new, speaker.name)
+            ties += tied + _ties(found)
+            said += [(speaker.name, finding) for finding in found.about.values()]
+            self._turns.append(minutes.turn(number, speaker.name, found.about.values(), new))
+        self._apply(said, topics)
+        self._draft.tie(ties, self._risks)
         return [finding for _, finding in said]
 
     def _criticise(self) -> None:
         self._step = "critic"
-        ghosts = [risk for risk in self.risks if risk.label == "GHOST" and risk.severity == "high"]
-        topics = [risk for risk in self.risks if (risk.stands or risk in ghosts) and not risk.unverified]
+        ghosts = [risk for risk in self._risks if risk.label == "GHOST" and risk.severity == "high"]
+        topics = [risk for risk in self._risks if (risk.stands or risk in ghosts) and not risk.unverified]
         if not topics:
             return
         listed = prompts.listing(prompts.described(risk) | {"label": risk.label} for risk in topics)
-        heard = self._asker.ask(self._later_task("critic", "critique", prompts.fill("critique", risks=listed), topics))
-        self._take(heard)
+        found = self._asker.ask(self._later_task("critic", "critique", prompts.fill("critique", risks=listed), topics))
+        self._take(found)
         for risk in topics:
-            self._sitting.critic_results.append(minutes.critic_result(risk, heard.about[risk.id]))
-            self._apply(heard.about[risk.id], CRITIC)
+            self._minutes.critic_results.append(minutes.critic_result(risk, found.about[risk.id]))
+        self._apply([(CRITIC, finding) for finding in found.about.values()], topics)
 
     def _later_task(self, name: str, kind: Kind, text: str, topics: Sequence[Risk]) -> Task:
         """A call that may overturn what was raised. It sees what the earlier ones looked up."""
         by_id = {risk.id: risk for risk in topics}
+        room = self._asker.room(limits.LOOKUP_BYTES, *self._material.prefix, text)
 
         def check(finding: Finding) -> str:
             risk = by_id.get(finding.id)
@@ -199,37 +211,40 @@ class Panel:
             self._material,
             {risk.id: risk.statement for risk in topics},
             check=check,
-            shown=within(self.read.values(), self._asker.room(limits.LOOKUP_BYTES, *self._material.prefix, text) // 2),
+            shown=within(self._draft.read.values(), room // 2),
             cited=cited_paths(topics),
             cache=self._cache,
         )
 
-    def _hear(self, tasks: Iterable[Task]) -> list[Heard | Failure]:
-        def hear(task: Task) -> Heard | Failure:
+    def _ask(self, tasks: Iterable[Task]) -> list[Findings | Failure]:
+        def ask(task: Task) -> Findings | Failure:
             try:
                 return self._asker.ask(task)
             except Failure as failure:
                 return failure
 
-        answers = self._asker.budget.side_by_side([partial(hear, task) for task in tasks])
-        for heard in answers:
-            if isinstance(heard, Heard):
-                self._take(heard)
+        answers = self._asker.budget.side_by_side([partial(ask, task) for task in tasks])
+        for found in answers:
+            if isinstance(found, Findings):
+                self._take(found)
         return answers
 
-    def _take(self, heard: Heard) -> None:
-        self.read |= {result.lookup: result for result in heard.read}
-        self._sitting.needed_files = list(dict.fromkeys([*self._sitting.needed_files, *heard.needed]))
+    def _take(self, found: Findings) -> None:
+        self._draft.note_reads(found)
+        self._minutes.needed_files = list(dict.fromkeys([*self._minutes.needed_files, *found.needed]))
 
-    def _add(self, findings: Sequence[Finding], raiser: str) -> tuple[list[Risk], list[Tie]]:
-        new = all_raised(findings, "classifier" if raiser == CLASSIFIER else "analyst", raiser, self.risks)
-        self.risks = [*self.risks, *new]
-        return new, [(risk.id, each.same_as) for risk, each in zip(new, findings, strict=True) if each.same_as]
+    def _add(self, findings: Sequence[Finding], raiser: str) -> tuple[list[Claim], list[Tie]]:
+        new = self._draft.add_new(findings, "classifier" if raiser == CLASSIFIER else "analyst", raiser, self._risks)
+        return new, [(claim.name, each.same_as) for claim, each in zip(new, findings, strict=True)]
 
-    def _apply(self, finding: Finding, raiser: str) -> None:
-        self.risks = [
-            applied(risk, finding, raiser, may_lower=True) if risk.id == finding.id else risk for risk in self.risks
-        ]
+    def _apply(self, said: Iterable[tuple[str, Finding]], topics: Sequence[Risk]) -> None:
+        """Only the `premortem` command lets a second opinion lower a rating. In the gate it can only refute."""
+        claims, by_id = self._claims, {risk.id: risk for risk in topics}
+        for by, finding in said:
+            risk = by_id[finding.id]
+            if finding.unverified or (not finding.fault and finding.label != "UNRESOLVED"):
+                claim = later_claim(finding, risk, by, claims.counted(risk), may_lower=self._options.analysts_only)
+                self._draft.add(confirming(claim, risk))
 
     def _note_failure(self, raiser: str, task: str, failure: Failure, number: int) -> None:
         """An analyst may drop out, as far as the threshold allows. One who only needs more time or money may not."""
@@ -244,11 +259,21 @@ class Panel:
         return f"analyst-{self._analysts.index(analyst) + 1}" if analyst in self._analysts else "referee"
 
     def _decision(self) -> Decision:
-        return decide(DocumentReport(path=self._plan.path, traps=list(self._traps), risks=self.risks))[0]
+        return decide(DocumentReport(path=self._plan.path, traps=list(self._traps), risks=self._risks))[0]
 
 
-def _ties(heard: Heard) -> list[Tie]:
-    return [(key, finding.same_as) for key, finding in heard.about.items() if finding.same_as]
+def _is_contested(risk: Risk) -> bool:
+    """Whether its raisers disagree on whether it is high, or one analyst alone says so."""
+    alone = len(risk.raised_by) == 1 and CLASSIFIER not in risk.raised_by
+    return risk.grave and (alone or any(level != "high" for level in risk.raised_by.values()))
+
+
+def _standing(risks: Iterable[Risk]) -> list[tuple[str, ...]]:
+    return [(risk.id, risk.severity, risk.likelihood, risk.fix) for risk in risks if risk.stands]
+
+
+def _ties(found: Findings) -> list[Tie]:
+    return [(key, finding.same_as) for key, finding in found.about.items() if finding.same_as]
 
 
 def _role(analyst: Analyst) -> str:

@@ -1,32 +1,38 @@
 """What the plans' analyses and the review share within a run."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from threading import Lock
 
 from antemortem_action import __version__, limits
-from antemortem_action.analysis.ask import Asker
+from antemortem_action.analysis.ask import Asker, accepts
 from antemortem_action.analysis.budget import Budget, RunBudget
 from antemortem_action.analysis.inputs import Run
 from antemortem_action.analysis.options import Options
+from antemortem_action.digest import digest
+from antemortem_action.errors import Failure
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
-from antemortem_action.gate.report import Gap, RunMetadata
+from antemortem_action.gate.report import RunMetadata
+from antemortem_action.ledger.model import Call, Ledger, Naming, Respondent, union
+from antemortem_action.ledger.upkeep import pruned
 from antemortem_action.policy.model import Policy
-from antemortem_action.store.memory import Memory
-from antemortem_action.store.record import Record
+from antemortem_action.risks.model import Risk
 
 
 class Shared:
-    """The run, its budget, the team's notes, and the `notices` that are about no single plan.
+    """The run, its ledger and budget, the team's notes, and the `notices` that are about no single plan.
 
-    `bindings` are those of all plans: a waiver in a comment must not pass to a later plan whose trap has its id.
+    `made` are the ids of this run's calls. With `goes_on`, more calls may follow the analysis of a plan.
     """
 
-    def __init__(self, run: Run, records: Sequence[Record]) -> None:
+    def __init__(self, run: Run, ledger: Ledger, *, goes_on: bool) -> None:
         self.run = run
-        self.bindings = {key: trap for each in records if each.plan for key, trap in each.plan.bindings.items()}
+        self.ledger = ledger
+        self.made: set[str] = set()
         self.notices: list[str] = []
+        self._goes_on = goes_on
         self._budget = RunBudget(run.model, run.options.max_run_cost, run.started + run.options.timeout)
         self._notes: list[SourceFile] | None = None
         self._lock = Lock()
@@ -42,30 +48,57 @@ class Shared:
                 self.notices += notices
             return self._notes
 
-    def asker(self, subject: str, earlier: Sequence[Record]) -> Asker:
-        run, options = self.run, self.run.options
-        memory = Memory(subject, earlier, run.model, run.store.save, fresh=options.fresh)
-        return Asker(run.model, Budget(self._budget, options.max_cost), memory, run.progress, follow=options.follow)
+    def asker(self, title: str) -> Asker:
+        return Asker(self.run, Budget(self._budget, self.run.options.max_cost), title)
 
-    def worth_storing(self, asker: Asker, gaps: Sequence[Gap]) -> bool:
-        """A run that failed before its first answer must not take the place of a good record.
+    def accepts(self, by: Respondent) -> bool:
+        return accepts(self.run, by)
 
-        One that is `fresh` does while an agent writes its answers, since the run that reads them is not.
-        """
-        awaited = self.run.options.fresh and any(missing.kind == "awaited" for missing in gaps)
-        return not gaps or bool(asker.budget.calls) or awaited
+    def record(self, call: Call, asker: Asker) -> Call:
+        """Adds a call to the ledger, and stores that."""
+        with self._lock:
+            ids = [claim.id for claim in call.claims]
+            key = digest(call.plan, call.shown.model_dump(mode="json"), call.complete, ids, str(asker.by))[:12]
+            made = {"id": key, "step": self.ledger.step + 1, "time": time.time(), "by": asker.by}
+            call = call.model_copy(update=made | {"requests": asker.budget.calls + asker.reused})
+            self.ledger = union([self.ledger, Ledger(calls=[call])])
+            self.made.add(key)
+            self._save(at_once=self._goes_on and call.about == "plan")
+        return call
+
+    def bind(self, bindings: Mapping[str, str]) -> None:
+        """Remembers the risk that each of these lines was written for, unless that is known."""
+        with self._lock:
+            self.ledger = union([self.ledger, Ledger(bindings=dict(bindings))])
+
+    def close(self, shown: Iterable[tuple[str, Risk]]) -> None:
+        """Stores the ledger, with the ids that people are about to see. Each risk comes with its plan's path."""
+        known = {(each.plan, each.name): each.statement for each in self.ledger.names}
+        names = [
+            Naming(time=int(time.time()), plan=plan, name=risk.id, statement=risk.statement)
+            for plan, risk in shown
+            if known.get((plan, risk.id)) != risk.statement
+        ]
+        self.ledger = union([self.ledger, Ledger(names=names)])
+        self._save()
+
+    def _save(self, *, at_once: bool = False) -> None:
+        try:
+            self.run.store.save(pruned(self.ledger), at_once=at_once)
+        except Failure as failure:
+            self.notices.append(f"The answers were not stored. {failure}")
 
 
-def metadata(asker: Asker, options: Options) -> RunMetadata:
-    """Which model answered this asker, and what it spent."""
-    record = asker.memory.record
+def metadata(asker: Asker, calls: Sequence[Call], options: Options) -> RunMetadata:
+    """Which model made these calls, and what this asker has spent."""
+    last = max(calls, key=lambda call: call.step, default=Call(about="plan", by=asker.by, time=time.time()))
     return RunMetadata(
         tool_version=__version__,
-        created=datetime.fromtimestamp(record.answered, UTC).isoformat(timespec="seconds"),
-        provider=record.provider,
-        model=record.model,
+        created=datetime.fromtimestamp(last.time, UTC).isoformat(timespec="seconds"),
+        provider=last.by.provider,
+        model=last.by.model,
         calls=asker.budget.calls,
-        reused=asker.reused or (0 if asker.budget.calls else len(record.answers)),
+        reused=asker.reused or (0 if asker.budget.calls else sum(call.requests for call in calls)),
         usage=asker.budget.usage,
         cost=asker.budget.cost,
         critic=options.critic,

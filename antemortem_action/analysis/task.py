@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.answers import Answer, Item, Kind
+from antemortem_action.analysis.finding import Finding
 from antemortem_action.analysis.material import Material
 from antemortem_action.evidence.citation import UnverifiedQuote
 from antemortem_action.evidence.lookups import LookupResult
 from antemortem_action.evidence.quotes import distinct
-from antemortem_action.risks.finding import Finding
 from antemortem_action.risks.guards import is_placeholder
 from antemortem_action.risks.model import RANK
 
@@ -38,12 +38,16 @@ class Task:
 
 
 @dataclass
-class Heard:
-    """The findings of one answer. `read` is what its lookups found, and `needed` what it could not look up."""
+class Findings:
+    """The findings of one answer.
+
+    `read` and `before` are what its lookups found after and before the change, and `needed` what it could not look up.
+    """
 
     about: dict[str, Finding] = field(default_factory=dict)
     new: list[Finding] = field(default_factory=list)
     read: list[LookupResult] = field(default_factory=list)
+    before: list[LookupResult] = field(default_factory=list)
     needed: list[str] = field(default_factory=list)
 
     @property
@@ -51,21 +55,21 @@ class Heard:
         return not any(finding.fault for finding in (*self.about.values(), *self.new))
 
 
-def verified(task: Task, answer: Answer, looked_up: Sequence[LookupResult]) -> Heard:
+def verified(task: Task, answer: Answer, looked_up: Sequence[LookupResult]) -> Findings:
     """The answer's findings, with their quotes checked against the task's material and what was looked up."""
     shown = {*task.cited, *(path for each in (*task.shown, *looked_up) for path in each.paths)}
     ids = {key.casefold(): key for key in (*task.optional, *task.asked)}
     given: dict[str, list[Item]] = {}
-    heard = Heard()
+    findings = Findings()
     for item in answer.items:
         if key := ids.get(item.id.strip().casefold()):
             given.setdefault(key, []).append(item)
         elif task.raises and item.statement.strip() and _is_new(item):
-            heard.new.append(_finding(task, item, "", item.statement.strip(), shown))
+            findings.new.append(_finding(task, item, "", item.statement.strip(), shown))
     for key, items in given.items():
         if len(items) == 1:
-            heard.about[key] = _finding(task, items[0], key, task.asked.get(key, ""), shown)
-    return heard
+            findings.about[key] = _finding(task, items[0], key, task.asked.get(key, ""), shown)
+    return findings
 
 
 def _is_new(item: Item) -> bool:

@@ -2,61 +2,80 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
-from antemortem_action.analysis.linked_plan import LinkedPlan
+from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
+from antemortem_action.analysis.shared import Shared
+from antemortem_action.digest import digest
+from antemortem_action.ledger.model import Naming
 from antemortem_action.plan.model import GuardLine
-from antemortem_action.risks.guards import guard_of, is_placeholder, named_by, standing_alone
-from antemortem_action.risks.match import bare, twin_of
+from antemortem_action.risks.guards import guard_of, is_placeholder, line_key, named_by, standing_alone
+from antemortem_action.risks.match import bare, twin_of, worded
+from antemortem_action.risks.model import Risk
 
 _REMOVED = "The change removes this guard from the merged plan."
 
 
-def waive(plans: Sequence[LinkedPlan], from_comments: Sequence[GuardLine]) -> list[str]:
-    """Gives a notice for each comment that waives nothing."""
+def waive(
+    shared: Shared, plans: Sequence[LinkedPlan], listed: Sequence[Listed], comments: Sequence[GuardLine]
+) -> tuple[list[Listed], list[str]]:
+    """The risks with their waivers, and a notice for each comment that waives nothing."""
+    result = [Listed(each.risk.model_copy(), each.plan) for each in listed]
     for plan in plans:
-        _waive_removed_guards(plan)
-    for plan in plans:
-        plan.strays = [line for line in plan.strays if not (line.waiver and _waive_by_line(line, plan, plans))]
-    return [notice for line in from_comments if (notice := _waive_by_comment(line, plans))]
+        own = [each.risk for each in result if each.plan is plan]
+        for promise in standing_alone(_removed_guards(plan), (risk.id for risk in own)):
+            risk = twin_of(promise, own) or promise
+            risk.guard = guard_of(GuardLine(risk.id, _REMOVED, 0, waiver=True))
+            result += [Listed(risk, plan)] if risk is promise else []
+        in_code = [each.risk for each in result if each.risk.origin == "review"]
+        for line in (line for line in plan.unmatched if line.waiver):
+            # A line that is new may also waive what the review found under another plan.
+            found = named_by(line, own, plan.bindings) or (None if line.by else named_by(line, in_code, plan.bindings))
+            if found and not (found.guard and found.guard.by):
+                found.guard = guard_of(line)
+    notices = []
+    for comment in comments:
+        meant = meant_by(comment, shared, result)
+        if isinstance(meant, str):
+            notices.append(meant)
+        elif is_placeholder(comment.text):
+            notices.append(f"The waiver of {comment.id} by {comment.by} gives no reason.")
+        else:
+            meant.guard = guard_of(replace(comment, id=comment.id.rpartition(":")[2]))
+    return result, notices
 
 
-def _waive_removed_guards(plan: LinkedPlan) -> None:
+def _removed_guards(plan: LinkedPlan) -> list[GuardLine]:
     """To drop a merged guard, or its whole plan, is to waive it."""
     if not (plan.plan and plan.merged):
-        return
+        return []
     kept = set() if plan.deleted else {bare(line.text) for line in plan.plan.guards if not line.waiver}
     guards = (line for line in plan.merged.guards if not line.waiver and not is_placeholder(line.text))
-    removed = [line for line in guards if bare(line.text) not in kept]
-    for promise in standing_alone(removed, (risk.id for risk in plan.report.risks)):
-        risk = twin_of(promise, plan.report.risks) or promise
-        risk.guard = guard_of(GuardLine(risk.id, _REMOVED, 0, waiver=True))
-        if risk is promise:
-            plan.report.risks.append(risk)
+    return [line for line in guards if bare(line.text) not in kept]
 
 
-def _waive_by_line(line: GuardLine, plan: LinkedPlan, plans: Sequence[LinkedPlan]) -> bool:
-    """A line waives a risk of its own plan. One that is new may also waive what the review found under another."""
-    risk = named_by(line, plan.report.risks, plan.bindings)
-    if risk is None and not line.by:
-        found = [each for other in plans for each in other.report.risks if each.origin == "review"]
-        risk = named_by(line, found, plan.bindings)
-    if risk and not (risk.guard and risk.guard.by):  # One that has its approval is not replaced.
-        risk.guard = guard_of(line)
-    return risk is not None
-
-
-def _waive_by_comment(comment: GuardLine, plans: Sequence[LinkedPlan]) -> str:
-    """Gives the reason why it waives nothing, or "". Its id may have a plan's name or path in front."""
+def meant_by(comment: GuardLine, shared: Shared, listed: Sequence[Listed]) -> Risk | str:
+    """The risk that had the comment's id when it was written, or why there is none. A plan's name may stand in front."""
     name, _, key = comment.id.rpartition(":")
-    if is_placeholder(comment.text):
-        return f"The waiver of {comment.id} by {comment.by} gives no reason."
-    meant = [plan for plan in plans if name in ("", plan.report.name, plan.report.path)]
-    places = [(plan.report, risk) for plan in meant if (risk := named_by(comment, plan.report.risks, plan.bindings))]
+    own_key, bindings = digest(line_key(comment), comment.at)[:16], shared.ledger.bindings
+    bound = bindings.get(own_key, bindings.get(line_key(comment)))
+    statements = _named(key, comment.at, shared.ledger.names) if bound is None else bound.split("\0")
+    shared.bind({own_key: "\0".join(statements)})
+    among = [each for each in listed if not name or (each.plan and name in (each.plan.report.name, each.path))]
+    places = [each for each in among if any(worded(statement, [each.risk]) for statement in statements)]
+    places = [each for each in places if each.risk.id.casefold() == key.casefold()] or places
+    if len(places) == 1:
+        return places[0].risk
     if not places:
-        return f"The waiver of {comment.id} by {comment.by} answers no current risk."
-    (report, risk), *others = places
-    if others:
-        name = report.path if any(other.name == report.name for other, _ in others) else report.name
-        return f"Several plans have {key}. Waive it as `{name}:{key}`."
-    risk.guard = guard_of(replace(comment, id=key))
-    return ""
+        return f"The comment on {comment.id} by {comment.by} is about no current risk."
+    names = [each.plan.report.name for each in places if each.plan]
+    return f"Several plans have {key}. Name one, as in `{names[0] if len(set(names)) > 1 else places[0].path}:{key}`."
+
+
+def _named(key: str, at: str, names: Sequence[Naming]) -> list[str]:
+    """For each plan, the statement that was last shown under this id, as of that time."""
+    time = datetime.fromisoformat(at).timestamp() if at else float("inf")
+    shown = {
+        each.plan: each.statement for each in names if each.name.casefold() == key.casefold() and each.time <= time
+    }
+    return list(shown.values())

@@ -52,7 +52,7 @@ def running(
         max_run_cost=flags["max_run_cost"],
         timeout=flags["timeout"],
     )
-    store = FolderStore(state / "answers", project.branch_name)
+    store = FolderStore(state / "answers", project.lineage(branch))
     with nullcontext(progress) if progress else live_progress(sys.stderr) as shown:
         yield Run(project.tree, lambda: model, store, project.policy, options, branch, shown)
 

@@ -33,7 +33,7 @@ def run_gate(
         plans, branch = discover(project.tree, branch.base, branch.changes, policy).plans, None
     with running(project, flags, Options.of(policy), branch, offline=offline or verify, progress=progress) as run:
         report = check(run, plans or None, verify=verify)
-    if not report.documents:
+    if not (report.documents or report.review):
         report.notices.append(f"No plan has changed since {since or 'the start'}. To check one anyway, name it.")
     elif not branch and project.tree.in_git:
         report.notices.append("No code was reviewed, and no rule about changed files applied. For that, add --base.")

@@ -17,6 +17,7 @@ from antemortem_action.policy.model import POLICY_FILE, Policy
 
 if TYPE_CHECKING:
     from antemortem_action.analysis.inputs import Branch
+    from antemortem_action.local.answer_store import Lineage
 
 _STATE = ".antemortem"
 
@@ -60,6 +61,14 @@ class Project:
         """The current branch. Empty outside git, and on a detached head."""
         return (self.tree.in_git and self.tree.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")) or ""
 
+    def lineage(self, branch: Branch | None) -> Lineage:
+        """Whose ledger a run on this branch goes on from."""
+        from antemortem_action.local.answer_store import Lineage
+
+        if not self.tree.in_git:
+            return Lineage()
+        return Lineage(self.tree.git.names_of_head(self.branch_name), branch.commits if branch else ())
+
     def branch(self, base: str | None) -> tuple[Branch, str]:
         """What the working tree changes since it left the base, and the base's name. That is "" before any commit."""
         from antemortem_action.analysis.inputs import Branch
@@ -83,7 +92,8 @@ class Project:
             "a commit message": git.text("log", "--format=%B", f"{fork}.."),
         }
         trunk = CommitTree(git, git.commit(base) or fork)
-        return Branch(CommitTree(git, fork), git.changes(fork), trunk, mentions, history=git.history(fork)), base
+        commits, history = git.text("rev-list", f"{fork}..").split(), git.history(fork)
+        return Branch(CommitTree(git, fork), git.changes(fork), trunk, mentions, history=history, commits=commits), base
 
 
 def user_config() -> Path:

@@ -13,7 +13,6 @@ from antemortem_action.gate.report import Report
 from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.local.files import write_atomic
 from antemortem_action.render.terminal import terminal
-from antemortem_action.store.record import THE_REVIEW
 
 
 class _Result(Data):
@@ -99,10 +98,11 @@ class Replay:
 
 
 def _copy_records(source: Path, target: Path, *, with_review: bool) -> None:
-    store = FolderStore(target)
-    for record in FolderStore(source).find([], whole=True).records:
-        if with_review or record.subject != THE_REVIEW:
-            store.save(record)
+    ledger = FolderStore(source).load([], give_up=True).ledger
+    if ledger:
+        FolderStore(target).save(
+            ledger.with_calls(call for call in ledger.calls if with_review or call.about != "code")
+        )
 
 
 def _raised(report: Report) -> list[Raised]:

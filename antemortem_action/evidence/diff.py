@@ -106,9 +106,9 @@ class Diff:
 
     @cached_property
     def digest(self) -> str:
-        """Of the changed lines and their paths. Line numbers and context are no part of it."""
-        files = self.files.values()
-        return digest([(file.path, file.change, [line.marker + line.text for line in file.changed]) for file in files])
+        """Of all that a review is shown, in order. Line numbers are no part of it."""
+        shown = [(file.path, file.change, file.shown_lines(self._view)) for file in self.files.values()]
+        return digest(shown, sorted(self.left_out))
 
     def parts(self, room: int) -> list[str]:
         """The text for prompts, in parts of at most `room` bytes. Only a file that fits no part is split."""
@@ -131,12 +131,13 @@ class Diff:
         """Whether it cites a line that the change adds or alters, or in the base one that it deletes or alters."""
         return any(self._cited(citation))
 
-    def line_keys(self, citation: Citation | None = None) -> set[str]:
-        """A short digest of the path and content of each changed line, or of each that this citation holds."""
-        every = ((file, line) for file in self.files.values() for line in file.changed if line.text.strip())
-        lines = self._cited(citation) if citation else every
-        return {digest(file.path, line.marker, line.text)[:10] for file, line in lines}
+    def marks(self, citation: Citation | None = None) -> set[str]:
+        """The mark of each changed line, or of each that this citation holds."""
+        if citation is None:
+            return {mark for file in self.files.values() for mark in file.marks.values()}
+        return {file.marks[line] for file, line in self._cited(citation)}
 
+    @cached_property
     def related(self) -> list[Lookup]:
         """Searches of the head, for the callers of what is altered and the definitions of what is newly called."""
         return [Lookup(search=text) for text in related(list(self.files.values()), self._after)]

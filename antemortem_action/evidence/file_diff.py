@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from zlib import crc32
 
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.align import align
@@ -60,6 +61,19 @@ class FileDiff:
     @cached_property
     def changed(self) -> list[Line]:
         return [line for line in self.lines if line.marker != KEPT]
+
+    @cached_property
+    def marks(self) -> dict[Line, str]:
+        """A short digest of each changed line and the one before it. So a line that is moved has changed."""
+        marks, before = {}, {ADDED: "", DELETED: ""}
+        for line in (line for line in self.lines if line.text.strip()):
+            if line.marker != KEPT:
+                marks[line] = f"{crc32(repr((line.marker, line.text, before[line.marker])).encode()):x}"
+            before |= dict.fromkeys(before if line.marker == KEPT else [line.marker], line.text)
+        return marks
+
+    def shown_lines(self, view: View) -> list[str]:
+        return [self.lines[index].marker + self.lines[index].text for index in self._shown(view)]
 
     def blocks(self, view: View, room: int) -> Iterator[str]:
         """The text in tagged blocks of at most `room` bytes. A line that is longer goes on behind the same number."""

@@ -1,10 +1,18 @@
 """Why a plan fails the check, and the way back to green. Pure: the same risks always give the same result."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from antemortem_action.gate.decision import open_questions
-from antemortem_action.gate.report import BEST_TO_WORST, Amendment, Blocker, Decision, DocumentReport, Reason
+from antemortem_action.gate.report import (
+    BEST_TO_WORST,
+    Amendment,
+    Blocker,
+    Decision,
+    DocumentReport,
+    Reason,
+    ReviewReport,
+)
 from antemortem_action.masking import MASK
 from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.model import errors_in
@@ -39,11 +47,21 @@ def document_blockers(report: DocumentReport, policy: Policy) -> Iterator[Blocke
         remains = (report.decision_rationale or "", "Change the plan until no risk remains, or loosen `fail-on`.")
         for cause, fix in doubts or [remains]:
             yield Blocker(reason="decision", document=report.path, message=f"{report.decision}: {cause}", fix=fix)
-    for risk in report.risks:
+    yield from _risk_blockers(report.risks, report, policy)
+
+
+def review_blockers(review: ReviewReport, policy: Policy) -> Iterator[Blocker]:
+    """Those that are about no plan."""
+    yield from (Blocker(reason="not_evaluated", message=gap.cause, fix=gap.fix) for gap in review.gaps)
+    yield from _risk_blockers(review.risks, None, policy)
+
+
+def _risk_blockers(risks: Iterable[Risk], plan: DocumentReport | None, policy: Policy) -> Iterator[Blocker]:
+    for risk in risks:
         if risk.unverified:
-            yield _unverified(risk, report)
+            yield _unverified(risk, plan)
         if reason := why_it_blocks(risk, policy):
-            yield _blocker(reason, risk, report)
+            yield _blocker(reason, risk, plan) if plan else _without_a_plan(risk)
 
 
 def why_it_blocks(risk: Risk, policy: Policy) -> Reason | None:
@@ -66,15 +84,21 @@ def _fails(decision: Decision | None, policy: Policy) -> bool:
     return decision is not None and any(rank(decision) >= rank(bar) for bar in policy.fail_on)
 
 
+def _without_a_plan(risk: Risk) -> Blocker:
+    message = f"{risk.id} is still open: its plan is gone, and nothing shows that the code is free of it."
+    return Blocker(
+        reason="code_has_risk",
+        item=risk.id,
+        message=f"The code has {risk.id}, which is high severity." if risk.in_code else message,
+        fix=f"Fix the code, or waive it: comment `/antemortem waive {risk.id} REASON`, or add a plan that accepts it.",
+    )
+
+
 def _blocker(reason: Reason, risk: Risk, report: DocumentReport) -> Blocker:
     blocker = Blocker(
         reason=reason, document=report.path, item=risk.id, path=report.guards_path or report.path, message="", fix=""
     )
-    if report.state == "gone":
-        blocker.path = None
-        blocker.message = f"{risk.id} is still open: its plan is gone, and nothing shows that the code is free of it."
-        blocker.fix = f"Fix the code, or bring the plan back and {_WAIVE}."
-    elif reason == "code_has_risk":
+    if reason == "code_has_risk":
         blocker.message = f"The code has {risk.id}, which is high severity."
         blocker.fix = f"Fix the code, or {_WAIVE}."
     elif reason == "decision":
@@ -133,12 +157,12 @@ def _amendment(risk: Risk) -> Amendment | None:
     return Amendment(path=step.path, start=step.start, end=step.end, text=step.snippet[: found.start()] + fix + rest)
 
 
-def _unverified(risk: Risk, report: DocumentReport) -> Blocker:
+def _unverified(risk: Risk, report: DocumentReport | None) -> Blocker:
     retry = "Run again to retry the repair. If it persists, run with `fresh`, or use a stronger model."
     return Blocker(
         reason="unverified_citation",
-        document=report.path,
+        document=report.path if report else None,
         item=risk.id,
         message=f"The evidence for {risk.id} is not verified: {risk.unverified[0].reason}.",
-        fix="Replace the committed report with a new one." if report.run_metadata.self_reported else retry,
+        fix="Replace the committed report with a new one." if report and report.run_metadata.self_reported else retry,
     )

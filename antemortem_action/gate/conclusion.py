@@ -1,16 +1,16 @@
 """The result of a whole run: every plan's blockers, and those that concern the change as a whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 from antemortem_action.errors import named
-from antemortem_action.gate.blockers import document_blockers
-from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost
+from antemortem_action.gate.blockers import document_blockers, review_blockers
+from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost, ReviewReport
 from antemortem_action.plan.discover import touched
 from antemortem_action.policy.model import POLICY_FILE, Policy
 from antemortem_action.policy.patterns import covered_by, matcher
 from antemortem_action.ports import Change
-from antemortem_action.risks.model import Level, Risk
+from antemortem_action.risks.model import Level
 
 
 class Approvals(Protocol):
@@ -31,28 +31,26 @@ def conclude(
     documents: Sequence[DocumentReport],
     policy: Policy,
     *,
+    review: ReviewReport | None = None,
     changes: Sequence[Change] = (),
     code: Sequence[Change] = (),
     returned_ghosts: Sequence[ReturnedGhost] = (),
 ) -> Report:
     """The report of a run, approvals aside. `code` are those of the `changes` that are no part of a plan."""
     blockers = [blocker for document in documents for blocker in document_blockers(document, policy)]
+    blockers += review_blockers(review, policy) if review else []
     blockers = _once(blockers) + _undocumented(documents, policy, code)
     if policy.returned_ghosts == "block":
         replanned = {document.path for document in documents}
         blockers += [_ghost_blocker(ghost) for ghost in returned_ghosts if ghost.document not in replanned]
-    return Report(
-        documents=list(documents),
-        blocking=blockers,
-        risk=risk_level(documents, policy, changes),
-        returned_ghosts=list(returned_ghosts),
-    )
+    report = Report(documents=list(documents), review=review, blocking=blockers, returned_ghosts=list(returned_ghosts))
+    return report.model_copy(update={"risk": risk_level(report, policy, changes)})
 
 
-def risk_level(documents: Sequence[DocumentReport], policy: Policy, changes: Sequence[Change]) -> Level:
+def risk_level(report: Report, policy: Policy, changes: Sequence[Change]) -> Level:
     """How risky the change is: by its paths, or more so by the risks that stand."""
     paths, rules = touched(changes), policy.risk
-    risks = [risk for document in documents for risk in document.risks if risk.stands]
+    risks = [risk for risk in report.risks if risk.stands]
     watched = any(any(map(matcher(each), paths)) for each in (rules.high_risk_paths, rules.human_review_paths))
     if watched or any(risk.grave for risk in risks):
         return "high"
@@ -60,31 +58,37 @@ def risk_level(documents: Sequence[DocumentReport], policy: Policy, changes: Seq
     return "medium" if found or any(map(matcher(rules.medium_risk_paths), paths)) else "low"
 
 
-def unapproved(
-    documents: Sequence[DocumentReport], policy: Policy, changes: Sequence[Change], approvals: Approvals
-) -> list[Blocker]:
+def unapproved(report: Report, policy: Policy, changes: Sequence[Change], approvals: Approvals) -> list[Blocker]:
     """What one pull request still needs from a person."""
     blockers = []
-    waivers = list(waivers_for_a_peer(documents, policy))
+    waivers = waivers_for_a_peer(report, policy)
     if waivers and not approvals.peer_approved():
         fix = (
             f"{approvals.how_to_approve()} A sole maintainer sets `self_waiver = true` under [approval] in "
             f"{POLICY_FILE} on the base branch."
         )
-        for path, risk in waivers:
-            message = f"Waiving {risk.id}, which is high severity, takes a peer's approval."
-            blockers.append(Blocker(reason="needs_human", document=path, item=risk.id, message=message, fix=fix))
-    if risk_level(documents, policy, changes) == "high":
+        for path, key in waivers:
+            message = f"Waiving {key} takes a peer's approval."
+            blockers.append(Blocker(reason="needs_human", document=path, item=key, message=message, fix=fix))
+    if risk_level(report, policy, changes) == "high":
         blockers += _unapproved_risk(policy, approvals)
     return blockers
 
 
-def waivers_for_a_peer(documents: Sequence[DocumentReport], policy: Policy) -> Iterator[tuple[str, Risk]]:
-    """Each waiver that lets a blocker or a promise go on the author's word alone, with its plan's path."""
-    for document in () if policy.approval.self_waiver else documents:
-        for risk in document.risks:
-            if risk.grave and risk.guard and risk.waived and not risk.guard.by:
-                yield document.path, risk
+def waivers_for_a_peer(report: Report, policy: Policy) -> list[tuple[str | None, str]]:
+    """The plan and the id of each waiver that rests on the author's word alone.
+
+    A line that the change adds is one even if it answers no risk yet, since it will once it is merged.
+    """
+    if policy.approval.self_waiver:
+        return []
+    waived = [(risk.guard, risk, plan) for risk, plan in report.placed if risk.guard and risk.waived]
+    found = [(plan and plan.path, risk.id) for guard, risk, plan in waived if risk.grave and not guard.by]
+    names = {(guard.path, guard.line): risk.id for guard, risk, _ in waived}
+    for plan in report.documents:
+        lines = plan.added_waivers
+        found += [(plan.path, names.get((each.path, each.line), each.id or f"line {each.line}")) for each in lines]
+    return list(dict.fromkeys(found))
 
 
 def _once(blockers: Sequence[Blocker]) -> list[Blocker]:

@@ -164,7 +164,7 @@ class DocumentReport(Data):
     link: str = Field(default="", description="Why the plan is part of this run.")
     state: Literal["analysed", "merged", "gone"] = Field(
         default="analysed",
-        description="A `merged` plan binds the review and is not analysed again. One that is `gone` left open risks.",
+        description="A `merged` plan binds the review and is not analysed again. Only older reports have `gone`.",
     )
     parts: list[str] = Field(default=[], description="The plan's own files.")
     guards_path: str = Field(default="", description="The file in which guards and waivers belong.")
@@ -174,6 +174,7 @@ class DocumentReport(Data):
     traps: list[Trap] = []
     files: list[str] = Field(default=[], description="The paths that the plan lists or names.")
     guard_lines: list[GuardLine] = []
+    added_waivers: list[GuardLine] = Field(default=[], description="Those of `guard_lines` that the base lacks.")
     risks: list[Risk] = []
     spec_mutations: list[str] = Field(default=[], description="The new wordings that are proposed for steps.")
     needed_files: list[str] = Field(default=[], description="What the model asked for, where lookups are off.")
@@ -208,12 +209,14 @@ class DocumentReport(Data):
 
 
 class ReviewReport(Data):
-    """The review of the diff. What it found is among the plans' risks."""
+    """The review of the diff. What it found is among the plans' risks, if the change has a plan."""
 
     skipped: str = Field(default="", description="Why the changed code was not reviewed. Empty if it was.")
     files: list[str] = Field(default=[], description="The changed files that were reviewed.")
     unplanned: list[str] = Field(default=[], description="Those of `files` that no plan names.")
     left_out: dict[str, str] = Field(default={}, description="Changed files that were not sent, and why.")
+    risks: list[Risk] = Field(default=[], description="Those that belong to no plan of the change.")
+    gaps: list[Gap] = []
     run_metadata: RunMetadata = Field(default_factory=RunMetadata)
 
 
@@ -264,11 +267,27 @@ class Report(Data):
     @property
     def had_outage(self) -> bool:
         """Whether work on a plan failed for a cause outside it, such as a provider that is down."""
-        return any(gap.kind == "environment" for document in self.documents for gap in document.gaps)
+        return any(gap.kind == "environment" for gap in self.gaps)
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return [*(gap for plan in self.documents for gap in plan.gaps), *(self.review.gaps if self.review else ())]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def risks(self) -> list[Risk]:
+        """The change's one list. `documents[].risks` shows the same risks by plan."""
+        return [risk for risk, _ in self.placed]
+
+    @property
+    def placed(self) -> list[tuple[Risk, DocumentReport | None]]:
+        """Each risk with its plan, if it has one."""
+        own = self.review.risks if self.review else ()
+        return [*((risk, plan) for plan in self.documents for risk in plan.risks), *((risk, None) for risk in own)]
 
     def risk_of(self, blocker: Blocker) -> Risk | None:
-        plans = (plan for plan in self.documents if plan.path == blocker.document)
-        return next((risk for plan in plans for risk in plan.risks if risk.id == blocker.item), None)
+        risks = (risk for risk, plan in self.placed if (plan and plan.path) == blocker.document)
+        return next((risk for risk in risks if risk.id == blocker.item), None)
 
     @property
     def decision(self) -> Decision | None:

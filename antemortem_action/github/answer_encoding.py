@@ -13,8 +13,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from antemortem_action.store.formats import read_record
-from antemortem_action.store.record import Record
+from antemortem_action.ledger.formats import read_record
+from antemortem_action.ledger.model import Record
 
 RECORD_BYTES = 8_000_000
 FIELD = 65_000

@@ -1,55 +1,59 @@
-"""The answer store in our check runs' output, which only a token with `checks: write` can set."""
+"""The store in our check runs' output, which only a token with `checks: write` can set."""
 
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from antemortem_action.errors import Failure
 from antemortem_action.github import answer_encoding
 from antemortem_action.github.answer_encoding import Label, Unusable
-from antemortem_action.github.checks import Json, check_runs
+from antemortem_action.github.checks import Json, check_runs, create_check
 from antemortem_action.github.client import Client
 from antemortem_action.github.conversation import Memo
 from antemortem_action.github.failures import Denied, Missing
+from antemortem_action.ledger.formats import joined
+from antemortem_action.ledger.model import Call, Ledger, Record, StoredAnswer, union
+from antemortem_action.ledger.upkeep import inherited, known_risks, open_risks
 from antemortem_action.ports import Found
-from antemortem_action.store.formats import without_outdated
-from antemortem_action.store.record import Record, current
 
 _READ_BYTES = 48_000_000
 _RECENT_COMMITS = 10
+_OLD_ANSWERS = 30
 _LOST = (
-    "An earlier run found high risks, and their record is missing: its check run has expired, was deleted, is damaged "
+    "The record of this pull request's earlier blockers is missing: its check run has expired, was deleted, is damaged "
     "or could not be written."
 )
 
 
 @dataclass(frozen=True)
 class Trail:
-    """Where the records of one pull request or branch may be. The commits are hints: only `scope` is binding.
+    """Where the ledger of one pull request or branch may be. The commits are hints: only `scope` is binding.
 
-    `heads` are the present head and the one before. `recent` are the last commits, oldest first.
+    `heads` are the present head and the one before. `recent` are the change's last commits, oldest first. One that is
+    `reopened` must have left some trace.
     """
 
     scope: str
     heads: Sequence[str]
     memo: Callable[[], Memo] = Memo
     recent: Sequence[str] = ()
+    reopened: bool = False
 
 
 @dataclass(frozen=True)
 class Owner:
     """What makes a check run ours.
 
-    In a `matrix`, there are answers that no main check run announces. A `queued` commit has several pull requests'.
+    A `queued` commit has those of several pull requests.
     """
 
     repository_id: int
     apps: Collection[str]
     check_name: str
-    matrix: bool = False
     queued: bool = False
 
 
@@ -65,38 +69,63 @@ class Part:
 
 
 class CheckStore:
-    """Reads once, on first use, and saves to memory. `parts` is what to publish."""
+    """Reads once, on first use. `parts` is what to publish at the end; only a new blocker is written before that."""
 
     def __init__(self, client: Client, owner: Owner, trail: Trail) -> None:
+        self.notices: dict[str, None] = {}
         self._client = client
         self._owner = owner
         self._trail = trail
-        self._loading = threading.Lock()
+        self._lock = threading.RLock()
         self._loaded = False
-        self._found: dict[str, Record] = {}
-        self._saved: dict[str, Record] = {}
-        self._at_head: set[str] = set()
+        self._found = Record()
+        self._saved: Ledger | None = None
+        self._answers: dict[str, StoredAnswer | None] = {}
         self._remembered: set[str] = set()
+        self._written: set[str] = set()
+        self._whole_at_head = False
         self._listed: dict[str, list[Json]] = {}
+        self._unpacked: dict[str, Record | None] = {}
         self._room = _READ_BYTES
-        self.notices: dict[str, None] = {}
 
-    def find(self, subjects: Sequence[str], *, whole: bool) -> Found:
-        """Its notices concern the run rather than one plan, so they are in `notices`."""
-        self.load()
-        records = [each for each in without_outdated(self._found.values()) if whole or each.subject in subjects]
-        return Found(records, lost=_LOST if self.missing else "")
+    def load(self, plans: Sequence[str] = (), *, give_up: bool = False) -> Found:
+        """Raises where GitHub fails: to go on without the ledger would drop its open blockers."""
+        if not self._loaded:
+            try:
+                self._follow(self._trail)
+            except Denied as error:
+                self.notices[f"Stored answers could not be read. {error.fix}"] = None
+            self._loaded = True
+        if give_up:
+            self._remembered.clear()
+        return Found(self._found.ledger, _LOST if self.missing else "")
 
     def expect_nothing(self, commit: str | None) -> None:
-        """Spares a change without plans the search for records, unless the comment or this commit shows a trace."""
+        """Spares a change without plans the search, unless the comment, the head or this commit shows a trace."""
         if self._trail.memo() != Memo():
             return
         with suppress(Denied, Missing):
-            for run in self._main_runs(commit) if commit else ():
+            commits = dict.fromkeys(filter(None, [commit, self._trail.heads[0]]))
+            for run in (run for each in commits for run in self._main_runs(each)):
                 label = Label.parse(run.get("external_id"))
                 if label and (label.parts > 1 or (run.get("output") or {}).get("text")):
                     return
         self._loaded = True
+
+    def save(self, ledger: Ledger, *, at_once: bool = False) -> None:
+        self._saved = ledger
+        if at_once and (new := open_risks(ledger.calls).keys() - known_risks(self._found.ledger) - self._written):
+            self._written |= new
+            with suppress(Failure):  # It is written again at the end, and a failure is reported then.
+                self.write(self.parts(with_main=False)[1:])
+
+    def answer(self, key: str) -> StoredAnswer | None:
+        with self._lock:
+            return self._answers.setdefault(key, self._found.answers.get(key))
+
+    def keep(self, key: str, answer: StoredAnswer | None) -> None:
+        with self._lock:
+            self._answers[key] = answer
 
     def conclusion_at(self, commit: str) -> str | None:
         """That of our newest check run on a commit, if the commit has been looked at."""
@@ -105,81 +134,100 @@ class CheckStore:
 
     @property
     def missing(self) -> set[str]:
-        """The ids of records with blockers that a comment remembers, and that no record found is or replaces."""
-        return self._remembered - {key for record in self._found.values() for key in (record.id, *record.lineage)}
+        """The open blockers that a comment remembers, and the ledger lacks."""
+        return self._remembered - known_risks(self._found.ledger)
 
-    def with_blockers(self, *, forget_missing: bool) -> list[str] | None:
-        """The ids for the comment to remember. None if the earlier records were not read."""
-        if not self._loaded:
-            return None
-        records = current([*without_outdated(self._found.values()), *self._saved.copy().values()])
-        return [*sorted(() if forget_missing else self.missing), *(each.id for each in records if each.open_risks)]
-
-    def save(self, record: Record) -> None:
-        self._saved[record.subject] = record
-
-    def load(self) -> None:
-        """Raises where GitHub fails: to go on without the records would drop their open blockers."""
-        with self._loading:
-            if self._loaded:
-                return
-            try:
-                self._follow(self._trail)
-            except Denied as error:
-                self.notices[f"Stored answers could not be read. {error.fix}"] = None
-            self._loaded = True
+    def blockers(self) -> list[str] | None:
+        """The keys for the comment to remember. None if the ledger was not read."""
+        return [*sorted(self.missing), *open_risks(self._record().ledger.calls)] if self._loaded else None
 
     @property
     def has_records(self) -> bool:
-        return bool(self._saved or (self._loaded and self._found))
+        record = self._record()
+        return bool(record.ledger.calls or record.answers)
 
     def parts(self, *, with_main: bool) -> list[Part]:
-        """With a main check run, every current record; else only this run's.
-
-        The newest answers go first, since a cancelled job may not live to write the last part.
-        """
-        records = list(self._saved.copy().values())
-        if with_main and self._loaded:
-            records = current([*without_outdated(self._found.values()), *records])
-        records.sort(key=lambda record: (record.id in self._found, -record.answered))
-        fields = answer_encoding.split(self._packed(records), with_main=with_main)
-        if len(fields) > 1 and all(record.id in self._at_head for record in records):
+        """With a main check run, all that is known; else only what this run adds."""
+        record = self._record()
+        known = {call.id for call in self._found.ledger.calls}
+        new = Record(
+            ledger=record.ledger.with_calls(call for call in record.ledger.calls if call.id not in known),
+            answers={key: answer for key, answer in record.answers.items() if key not in self._found.answers},
+        )
+        tables = [(each.ledger.names, each.ledger.bindings) for each in (record, self._found)]
+        unchanged = not new.ledger.calls and not new.answers and tables[0] == tables[1]
+        stored = [record] if with_main else [] if unchanged else [new]
+        fields = answer_encoding.split(self._packed(stored), with_main=with_main)
+        if len(fields) > 1 and unchanged and self._whole_at_head:
             fields = [{}]  # Writing them again would only add check runs.
         whole = with_main and self._loaded
         label = Label(self._owner.repository_id, self._trail.scope, os.urandom(8).hex(), 0, len(fields), whole)
         return [Part(str(replace(label, part=part)), each) for part, each in enumerate(fields)]
 
-    def _packed(self, records: Iterable[Record]) -> Iterable[str]:
-        for record in records:
+    def write(self, parts: Iterable[Part]) -> None:
+        """Gives each of these parts a check run of its own."""
+        name, head = answers_name(self._owner.check_name), self._trail.heads[0]
+        for part in parts:
+            output = {"title": "Stored answers, which make re-runs free", **part.fields}
+            create_check(self._client, head, name, part.external_id, "neutral", output, holds_answers=True)
+
+    def _record(self) -> Record:
+        with self._lock:
+            old = [(key, each) for key, each in self._found.answers.items() if key not in self._answers]
+            answers = dict(old[-_OLD_ANSWERS:]) | {key: each for key, each in self._answers.items() if each}
+        return Record(ledger=self._saved or self._found.ledger, answers=answers)
+
+    def _packed(self, records: Iterable[Record]) -> Iterator[str]:
+        for title, piece in (piece for record in records for piece in _pieces(record)):
             try:
-                yield answer_encoding.pack(record)
+                yield answer_encoding.pack(piece)
             except Unusable as why:
-                self.notices[f"The answers for `{record.subject}` were not stored: their record {why}."] = None
+                self.notices[f"The answers for {title} were not stored: their record {why}."] = None
 
     def _follow(self, trail: Trail) -> None:
-        memo = trail.memo()  # First, since a run writes its comment after its records.
+        """Reads the heads, and the change's commits back to the last one that has its whole ledger."""
+        memo = trail.memo()  # First, since a run writes its comment after its ledger.
         self._remembered.update(memo.open)
-        whole = {commit: self._read(commit) for commit in dict.fromkeys(trail.heads)}
-        recent = () if any(whole.values()) else trail.recent[::-1][:_RECENT_COMMITS]
-        if memo.commit and memo.commit not in whole:
-            whole[memo.commit] = self._read(memo.commit)
-        for commit in recent:
-            if whole[commit] if commit in whole else self._read(commit):
+        found: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+        whole = {commit: self._read(commit, found[commit]) for commit in dict.fromkeys(trail.heads)}
+        self._whole_at_head = whole[trail.heads[0]]
+        if memo.commit and memo.commit not in whole and not any(whole.values()):
+            whole[memo.commit] = self._read(memo.commit, found[memo.commit])
+        for commit in trail.recent[::-1][:_RECENT_COMMITS]:
+            if whole[commit] if commit in whole else self._read(commit, found[commit]):
                 break
-        if memo.commit and not self._found:
+        self._found = joined(record for scopes in reversed(found.values()) for record in scopes.pop(trail.scope, ()))
+        if memo.commit and not self.has_records:
             self.notices[f"The answers that were stored on {memo.commit[:12]} are gone."] = None
+        labels = (Label.parse(run.get("external_id")) for runs in self._listed.values() for run in runs)
+        if trail.reopened and memo == Memo() and not any(label and label.scope == trail.scope for label in labels):
+            self._remembered.add("reopened")
+        others = {scope: own for commit in trail.recent for scope, own in found.get(commit, {}).items()}
+        taken = (self._inherited(scope, records) for scope, records in others.items())
+        self._found.ledger = union([self._found.ledger, *taken])
+
+    def _inherited(self, scope: str, records: Sequence[Record]) -> Ledger:
+        """The blockers of another pull request, whose checked head this one contains. A merged one has none."""
+        ledger = inherited(joined(records).ledger, "")
+        number = scope.removeprefix("pr-")
+        if not ledger.calls or not number.isdecimal() or self._client.call("pulls.get", pull_number=number)["merged"]:
+            return Ledger()
+        self.notices[f"This contains a commit of pull request {number}, and so has its blockers."] = None
+        return ledger
 
     def _main_runs(self, commit: str) -> list[Json]:
-        self._listed[commit] = list(check_runs(self._client, commit, self._owner.check_name))
+        if commit not in self._listed:
+            self._listed[commit] = list(check_runs(self._client, commit, self._owner.check_name))
         return self._listed[commit]
 
-    def _read(self, commit: str) -> bool:
-        """Takes in a commit's records, newest first. True if a whole batch was among them."""
+    def _read(self, commit: str, found: dict[str, list[Record]]) -> bool:
+        """Adds a commit's records to `found`, by scope. True if a whole batch of our own was among them."""
         batches: dict[Label, dict[int, str]] = defaultdict(dict)
         try:
-            name = self._owner.check_name
             runs = self._main_runs(commit)
-            more = check_runs(self._client, commit, answers_name(name)) if runs or self._owner.matrix else ()
+            # A shard, and a run that was killed, leave no main check run.
+            others = runs or commit in self._trail.heads
+            more = check_runs(self._client, commit, answers_name(self._owner.check_name)) if others else ()
             for run in chain(runs, more):
                 self._sort(run, batches)
         except Missing:
@@ -187,8 +235,9 @@ class CheckStore:
         whole = False
         for batch, parts in batches.items():
             pieces = answer_encoding.join(parts if batch.whole else {0: ""} | parts, batch.parts)
-            usable = [self._take(piece, commit) for piece in pieces]
-            whole |= batch.whole and all(usable)
+            records = [self._unpack(piece) for piece in pieces]
+            found[batch.scope] += filter(None, records)
+            whole |= batch.whole and batch.scope == self._trail.scope and all(records)
         return whole
 
     def _sort(self, run: Json, batches: dict[Label, dict[int, str]]) -> None:
@@ -208,18 +257,33 @@ class CheckStore:
             return "of another repository"
         if (app := (run.get("app") or {}).get("slug")) not in self._owner.apps:
             return f"of the app `{app}` (if `github-token` is that app's, set `app-slug`)"
-        return None if label.scope == self._trail.scope else "of another pull request"
+        return None
 
-    def _take(self, piece: str, commit: str) -> bool:
-        try:
-            record, size = answer_encoding.unpack(piece, min(self._room, answer_encoding.RECORD_BYTES))
-        except Unusable as why:
-            self._room -= why.size
-            self.notices[f"A stored record {why}, so it was not used."] = None
-            return False
-        # A second copy of a record is dropped at once, so only new ones use up room.
-        self._room -= 0 if record.id in self._found else size
-        self._found.setdefault(record.id, record)
-        if commit == self._trail.heads[0]:
-            self._at_head.add(record.id)
-        return True
+    def _unpack(self, piece: str) -> Record | None:
+        """A second copy of a record uses up no room."""
+        if piece not in self._unpacked:
+            try:
+                self._unpacked[piece], size = answer_encoding.unpack(
+                    piece, min(self._room, answer_encoding.RECORD_BYTES)
+                )
+            except Unusable as why:
+                self._unpacked[piece], size = None, why.size
+                self.notices[f"A stored record {why}, so it was not used."] = None
+            self._room -= size
+        return self._unpacked[piece]
+
+
+def _pieces(record: Record) -> Iterator[tuple[str, Record]]:
+    """The record in parts that are packed alone, so that damage costs only one. Each comes with what it is about.
+
+    The newest calls go first, since a cancelled job may not live to write the last part.
+    """
+    by_plan: dict[str, list[Call]] = defaultdict(list)
+    for call in reversed(record.ledger.calls):
+        by_plan[call.plan].insert(0, call)
+    tables = record.ledger
+    for plan, calls in by_plan.items():
+        yield f"`{plan}`" if plan else "the code", Record(ledger=tables.with_calls(calls))
+        tables = Ledger()
+    if record.answers:
+        yield "re-runs", Record(answers=record.answers)

@@ -21,7 +21,7 @@ Comment = Mapping[str, Any]
 class Memo:
     """What our summary remembers of the stored answers, since check runs expire and comments do not.
 
-    `commit` is the last on which answers were stored. `open` are the ids of the records that have blockers.
+    `commit` is the last on which answers were stored. `open` are the keys of the open blockers.
     """
 
     commit: str | None = None

@@ -1,50 +1,97 @@
-"""The answer store as a folder, with one file for each branch and subject."""
+"""The store as a folder: a file for each answer, which all branches share, and a ledger for each branch."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from antemortem_action import limits
 from antemortem_action.digest import digest
+from antemortem_action.ledger.formats import joined, read_record
+from antemortem_action.ledger.model import Ledger, Record, StoredAnswer, union
+from antemortem_action.ledger.upkeep import inherited
 from antemortem_action.local.files import ignored_folder, write_atomic
 from antemortem_action.ports import Found
-from antemortem_action.store.formats import read_record, without_outdated
-from antemortem_action.store.record import THE_REVIEW, Record
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Whose ledger it is: the `names` that the branch has and had, and its `commits` since the base, newest first."""
+
+    names: Sequence[str] = ("",)
+    commits: Sequence[str] = ()
 
 
 class FolderStore:
-    """A plan that is new to this `branch` goes on from its last record on any other, since work moves between them."""
+    """Each run writes a file of its own and removes only those that it has read, so two at once lose nothing."""
 
-    def __init__(self, folder: Path, branch: str = "") -> None:
+    def __init__(self, folder: Path, lineage: Lineage | None = None) -> None:
         self._folder = folder
-        self._branch = _short(branch)
+        self._lineage = lineage or Lineage()
+        self._file = folder / "ledgers" / f"{_short(self._lineage.names[0])}.{os.urandom(6).hex()}.json"
+        self._read: list[Path] = []
 
-    def find(self, subjects: Sequence[str], *, whole: bool) -> Found:
-        paths = set(self._folder.glob(f"*.{self._branch}.json")) if whole else set()
-        for subject in subjects:
-            if self._file(subject).exists():
-                paths.add(self._file(subject))
-            elif subject != THE_REVIEW:
-                paths.update(self._of_other_branches(subject))
-        records, notices = [], []
-        for path in sorted(paths):
-            try:
-                with path.open("rb") as file:
-                    records.append(read_record(file.read(limits.REPORT_BYTES)))
-            except (OSError, ValueError):
-                notices.append(f"The stored record {path.name} is damaged or from a newer version, and was not used.")
-        return Found(without_outdated(records), notices)
+    def load(self, plans: Sequence[str], *, give_up: bool) -> Found:
+        names = set(map(_short, self._lineage.names))
+        while True:
+            every = sorted(self._file.parent.glob("*.json"))
+            self._read = [path for path in every if path.name.partition(".")[0] in names]
+            with suppress(FileNotFoundError):  # Another run has replaced a file.
+                return self._found(plans, [path for path in every if path not in self._read], give_up=give_up)
 
-    def save(self, record: Record) -> None:
+    def save(self, ledger: Ledger, *, at_once: bool = False) -> None:
         ignored_folder(self._folder)
-        write_atomic(self._file(record.subject), record.model_dump_json(indent=1) + "\n")
+        heads = ledger.heads | dict.fromkeys(self._lineage.commits[:1], ledger.step)
+        write_atomic(self._file, Record(ledger=ledger.model_copy(update={"heads": heads})).model_dump_json())
+        for path in self._read:
+            # A ledger under another name may have an owner still, such as the branch that HEAD was detached from.
+            if path.name.startswith(_short(self._lineage.names[0])):
+                path.unlink(missing_ok=True)
 
-    def _file(self, subject: str) -> Path:
-        return self._folder / f"{_short(subject)}.{self._branch}.json"
+    def answer(self, key: str) -> StoredAnswer | None:
+        with suppress(OSError, ValueError, KeyError):
+            return read_record(self._answer_file(key).read_bytes()).answers[key]
+        return None
 
-    def _of_other_branches(self, subject: str) -> list[Path]:
-        """The one that was written last, or else those of format version 1, which knew no branches."""
-        others = sorted(self._folder.glob(f"{_short(subject)}.*.json"), key=lambda path: path.stat().st_mtime)
-        return others[-1:] or list(self._folder.glob(f"{_short(subject)}-*.json"))
+    def keep(self, key: str, answer: StoredAnswer | None) -> None:
+        if answer:
+            ignored_folder(self._folder)
+            write_atomic(self._answer_file(key), Record(answers={key: answer}).model_dump_json(exclude={"ledger"}))
+        else:
+            self._answer_file(key).unlink(missing_ok=True)
+
+    def _answer_file(self, key: str) -> Path:
+        return self._folder / "calls" / f"{key}.json"
+
+    def _found(self, plans: Sequence[str], others: Sequence[Path], *, give_up: bool) -> Found:
+        # Formats 1 and 2 had a file for each plan, and the first knew no branches.
+        paths = self._read or [path for name in self._lineage.names for path in self._old(f"*.{_short(name)}")]
+        records = {path: _record(path) for path in paths}
+        analysed = {call.plan for record in records.values() if record for call in record.ledger.calls}
+        records |= {path: _record(path) for plan in {*plans} - analysed for path in self._old(f"{_short(plan)}-*")}
+        if (damaged := [path for path, record in records.items() if not record]) and not give_up:
+            return Found(lost=f"The stored record `{damaged[0]}` is damaged, or from a newer version.")
+        own = joined(filter(None, records.values())).ledger
+        return Found(union([own, *self._inherited(own, others)]))
+
+    def _inherited(self, own: Ledger, others: Sequence[Path]) -> list[Ledger]:
+        """The blockers of other branches that were checked at commits which this one has gained."""
+        commits = self._lineage.commits
+        new = commits[: next((place for place, commit in enumerate(commits) if commit in own.heads), len(commits))]
+        ledgers = [record.ledger for path in others if new and (record := _record(path))]
+        heads = (next((commit for commit in new if commit in ledger.heads), None) for ledger in ledgers)
+        return [inherited(ledger, head) for ledger, head in zip(ledgers, heads, strict=True) if head]
+
+    def _old(self, stem: str) -> list[Path]:
+        return sorted(self._folder.glob(f"{stem}.json"))
+
+
+def _record(path: Path) -> Record | None:
+    """None if it is damaged."""
+    try:
+        return read_record(path.read_bytes())
+    except (ValueError, PermissionError, IsADirectoryError):
+        return None
 
 
 def _short(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -71,6 +72,23 @@ class Git:
 
     def commit(self, name: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+    def names_of_head(self, branch: str) -> list[str]:
+        """The branch's name and those that it had.
+
+        A detached head has the commits that it has been at since it was detached, and the branch that it stayed at.
+        """
+        log = self.maybe("log", "--walk-reflogs", "--format=%H %gs", f"refs/heads/{branch}" if branch else "HEAD", "--")
+        entries = [line.split(" ", 1) for line in (log or "").splitlines()]
+        if branch:
+            renames = (re.match(r"Branch: renamed refs/heads/(\S+) to ", said) for _, said in entries)
+            return [branch, *(found[1] for found in renames if found)]
+        names = [self.commit("HEAD") or ""]
+        for commit, said in entries:
+            names.append(commit)
+            if left := re.match(r"checkout: moving from (\S+) to ", said):
+                return [*names, left[1]] if self.commit(left[1]) == commit else names
+        return names
 
     def empty_tree(self) -> str:
         return self.text("hash-object", "-t", "tree", "--stdin")

@@ -56,12 +56,12 @@ def _notes(report: Report, on_plans: bool) -> Iterator[Annotation]:
             level: Level = "failure" if problem.level == "error" else "warning"
             place, lines = Place(problem.path, problem.line), [problem.cause, problem.fix]
             yield _note(place, level, f"Antemortem: {problem.level} in a plan", lines, "plan-problem", problem.cause)
-        for risk in plan.risks:
-            code = next((Place.of(each) for each in risk.deciding[1] if each.revision in revisions), None)
-            own = place_in_plan(risk, plan)
-            prefers_plan = risk.unverified or (on_plans and not risk.in_code)
-            if where := (own or code) if prefers_plan else (code or own):
-                yield from _of_risk(risk, plan, where, fixes.get((plan.path, risk.id)))
+    for risk, home in report.placed:
+        code = next((Place.of(each) for each in risk.deciding[1] if each.revision in revisions), None)
+        own = place_in_plan(risk, home)
+        prefers_plan = risk.unverified or (on_plans and not risk.in_code)
+        if where := (own or code) if prefers_plan else (code or own):
+            yield from _of_risk(risk, home, where, fixes.get((home and home.path, risk.id)))
     plans = {plan.path: plan for plan in report.documents}
     for blocker in report.blocking:
         noted = blocker.document in plans and (blocker.item or blocker.reason == "invalid_document")
@@ -72,7 +72,7 @@ def _notes(report: Report, on_plans: bool) -> Iterator[Annotation]:
     yield from (_of_ghost(ghost, "failure" if ghosts_block else "warning") for ghost in report.returned_ghosts)
 
 
-def _of_risk(risk: Risk, plan: DocumentReport, place: Place, fix: str | None) -> Iterator[Annotation]:
+def _of_risk(risk: Risk, plan: DocumentReport | None, place: Place, fix: str | None) -> Iterator[Annotation]:
     """Nothing for a risk that is ruled out, or for a low one that only analysts raised."""
     minor = risk.severity == "low"
     if not (fix or risk.unverified) and (not risk.stands or (minor and risk.origin == "analyst")):
@@ -80,10 +80,9 @@ def _of_risk(risk: Risk, plan: DocumentReport, place: Place, fix: str | None) ->
     entry = risk_entry(risk, plan)
     level: Level = "failure" if fix else "notice" if minor or risk.resolution else "warning"
     title = f"{risk.id} ({', '.join(entry.tags)}): {entry.text}"
-    lines = [*([f"To do: {fix}"] if fix else []), *_lines(entry), f"Plan: {plan.path}"]
-    note = _note(
-        place, level, title, lines, "unverified-quote" if risk.unverified else "risk", f"{plan.path} {risk.id}"
-    )
+    path = plan.path if plan else ""
+    lines = [f"To do: {fix}" if fix else "", *_lines(entry), path and f"Plan: {path}"]
+    note = _note(place, level, title, lines, "unverified-quote" if risk.unverified else "risk", f"{path} {risk.id}")
     yield replace(note, related=[cited for cited in map(Place.of, risk.deciding[1]) if cited != place])
 
 

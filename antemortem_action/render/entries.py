@@ -12,20 +12,20 @@ _QUOTE = {"head": "Quote verified", "base": "Quote verified, before the change",
 _UNSETTLED = {"NOT_YET": "Not in the code yet", "UNRESOLVED": "The review found no code that prevents it"}
 
 
-def risk_entry(risk: Risk, plan: DocumentReport, *, fix_is_pasted: bool = False) -> Entry:
+def risk_entry(risk: Risk, plan: DocumentReport | None, *, fix_is_pasted: bool = False) -> Entry:
     """What happens, the quoted lines, and the fix or the answer. `fix_is_pasted`: a line to paste gives the fix."""
     lines = [*_evidence(risk), *_answer(risk, fix_is_pasted), *_history(risk, plan)]
     place = place_in_plan(risk, plan)
     return Entry(risk.statement, risk.id, place, _tags(risk, plan), lines, _tone(risk), anchor(risk, plan))
 
 
-def anchor(risk: Risk, plan: DocumentReport) -> str:
-    return f"risk-{digest(plan.path, risk.id)[:12]}"
+def anchor(risk: Risk, plan: DocumentReport | None) -> str:
+    return f"risk-{digest(plan and plan.path, risk.id)[:12]}"
 
 
-def place_in_plan(risk: Risk, plan: DocumentReport) -> Place | None:
+def place_in_plan(risk: Risk, plan: DocumentReport | None) -> Place | None:
     """The risk's trap, the step that it quotes, or its guard. Failing those, the plan's file, if the head has one."""
-    if plan.state == "gone" or plan.path == DESCRIPTION:
+    if not plan or plan.state == "gone" or plan.path == DESCRIPTION:
         return None
     file = plan.guards_path or plan.path
     places = [Place(trap.path or file, trap.line) for trap in plan.traps if trap.id == risk.id]
@@ -43,10 +43,10 @@ def ghost_entry(ghost: ReturnedGhost) -> Entry:
     return Entry(ghost.hypothesis, str(now), now if ghost.line else None, tags, lines, "warn")
 
 
-def _tags(risk: Risk, plan: DocumentReport) -> list[str]:
+def _tags(risk: Risk, plan: DocumentReport | None) -> list[str]:
     if risk.resolution:
         return [risk.resolution, risk.severity]
-    label = risk.sub_label if plan.enhanced and risk.sub_label else risk.label
+    label = risk.sub_label if plan and plan.enhanced and risk.sub_label else risk.label
     tags = ["in the code" if risk.in_code else label]
     if risk.stands or risk.label != "GHOST":
         tags.append(risk.severity)
@@ -87,10 +87,10 @@ def _answer(risk: Risk, fix_is_pasted: bool) -> Iterator[Line]:
         yield Line(_UNSETTLED[risk.review.label], risk.review.note or "no detail given.", extra=not risk.due)
 
 
-def _history(risk: Risk, plan: DocumentReport) -> Iterator[Line]:
+def _history(risk: Risk, plan: DocumentReport | None) -> Iterator[Line]:
     if risk.analysts:
         yield Line("Raised by", ", ".join(name.removesuffix(" Failure Analyst") for name in risk.raised_by), extra=True)
-    for result in plan.critic_results:
+    for result in plan.critic_results if plan else ():
         if result.finding_id == risk.id:
             against = [f"See `{citation}`." for citation in result.counterevidence]
             yield Line("Critic", " ".join([f"{result.status.lower()}.", *result.issues, *against]), extra=True)

@@ -15,7 +15,7 @@ def html(report: Report) -> str:
     return html_template("report.html.j2").render(
         report=report,
         sections=sections(report),
-        standing=[(risk, anchor(risk, plan)) for plan in report.documents for risk in plan.risks if risk.stands],
+        standing=[(risk, anchor(risk, plan)) for risk, plan in report.placed if risk.stands],
         wording=wording,
         excerpt=_excerpt,
         spans=code_spans,

@@ -29,14 +29,16 @@ def sections(report: Report, *, gate: bool = True) -> list[Section]:
     return sorted((section for section in found if section.entries), key=lambda section: section.rank)
 
 
-def _entry(report: Report, risk: Risk, plan: DocumentReport, *, fix_is_pasted: bool = False) -> Entry:
+def _entry(report: Report, risk: Risk, plan: DocumentReport | None, *, fix_is_pasted: bool = False) -> Entry:
     entry = risk_entry(risk, plan, fix_is_pasted=fix_is_pasted)
-    return replace(entry, lines=[*entry.lines, Line("Plan", f"`{plan.path}`")]) if report.documents[1:] else entry
+    if not plan or not report.documents[1:]:
+        return entry
+    return replace(entry, lines=[*entry.lines, Line("Plan", f"`{plan.path}`")])
 
 
 def _todo(report: Report) -> Iterator[Section]:
     """Risks that take the same step stand under it together. A risk that takes two is described under the first."""
-    risks = {(plan.path, risk.id): (risk, plan) for plan in report.documents for risk in plan.risks}
+    risks = {(plan.path if plan else "", risk.id): (risk, plan) for risk, plan in report.placed}
     pasted = {(each.document, each.item) for each in report.blocking if each.paste_under == "Guards"}
     groups: dict[tuple[Reason, str], list[Entry]] = defaultdict(list)
     described = set()
@@ -90,7 +92,7 @@ def _examined(report: Report, gate: bool) -> Iterator[Entry]:
 def _risks(report: Report, gate: bool) -> Iterator[Section]:
     """All that the to-do list has not shown, the gravest first."""
     shown = {(each.document, each.item) for each in report.blocking if gate}
-    rest = [(risk, plan) for plan in report.documents for risk in plan.risks if (plan.path, risk.id) not in shown]
+    rest = [(risk, plan) for risk, plan in report.placed if (plan and plan.path, risk.id) not in shown]
     groups: dict[tuple[Rank, str], list[Entry]] = defaultdict(list)
     for risk, plan in sorted(rest, key=lambda pair: -RANK[pair[0].severity]):
         groups[_group(risk, gate)].append(_entry(report, risk, plan))

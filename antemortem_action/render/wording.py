@@ -79,8 +79,14 @@ def why_failed(report: Report, reason: Reason) -> str:
 
 
 def _why_passed(report: Report) -> Iterator[str]:
-    yield _PASSED[report.decision] if report.documents else "no plan to check"
-    risks = [risk for plan in report.documents for risk in plan.risks]
+    yield (
+        _PASSED[report.decision]
+        if report.documents
+        else "the review found no blocker"
+        if report.review
+        else "no plan to check"
+    )
+    risks = report.risks
     if answered := sum(risk.resolution not in (None, "refuted") for risk in risks):
         yield f"{count(answered, 'risk')} answered"
     if remaining := sum(risk.grave and not risk.resolution for risk in risks):
@@ -108,7 +114,7 @@ def remarks(plan: DocumentReport) -> Iterator[str]:
 
 
 def caveat(report: Report) -> str:
-    return QUOTE_VERIFIED if any(risk.deciding[1] for plan in report.documents for risk in plan.risks) else ""
+    return QUOTE_VERIFIED if any(risk.deciding[1] for risk in report.risks) else ""
 
 
 def usage(report: Report) -> list[str]:

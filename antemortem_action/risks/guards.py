@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from antemortem_action.digest import digest, squeeze
-from antemortem_action.plan.model import GuardLine, Trap
+from antemortem_action.plan.model import GuardLine, Plan, Trap
 from antemortem_action.risks.match import bare, new_id, with_id, worded
 from antemortem_action.risks.model import Guard, Risk
 
@@ -24,12 +24,12 @@ class Matching:
     """The lines of a plan, sorted by what they do.
 
     `answers` hold as they are. `unjudged` are the author's own words against a high risk, which a model has to judge
-    first. `strays` name no risk.
+    first. `unmatched` name no risk.
     """
 
     answers: dict[str, GuardLine] = field(default_factory=dict)
     unjudged: dict[str, list[GuardLine]] = field(default_factory=dict)
-    strays: list[GuardLine] = field(default_factory=list)
+    unmatched: list[GuardLine] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
 
@@ -65,7 +65,7 @@ def match_lines(lines: Sequence[GuardLine], risks: Sequence[Risk], bindings: Map
             matching.answers.setdefault(risk.id, line)
         if named is None:
             if not offered:
-                matching.strays.append(line)
+                matching.unmatched.append(line)
         elif line.waiver or not named.grave:
             matching.answers.setdefault(named.id, line)
         elif named not in offered:
@@ -74,18 +74,36 @@ def match_lines(lines: Sequence[GuardLine], risks: Sequence[Risk], bindings: Map
     return matching
 
 
-def bind(lines: Iterable[GuardLine], traps: Iterable[Trap], earlier: Mapping[str, str]) -> dict[str, str]:
-    """The trap that each line was first written for.
+def bind(lines: Iterable[GuardLine], traps: Iterable[Trap]) -> dict[str, str]:
+    """The trap that each line names today. The first such binding lasts.
 
     Authors renumber and rewrite their traps, and a line must not pass to whichever trap has its id next.
     """
     words = {trap.id.casefold(): trap.hypothesis for trap in traps}
-    return {_key(line): words[_risk_id(line)] for line in lines if _risk_id(line) in words} | dict(earlier)
+    return {line_key(line): words[_risk_id(line)] for line in lines if _risk_id(line) in words}
 
 
-def bindings_of(lines: Iterable[GuardLine], bindings: Mapping[str, str]) -> dict[str, str]:
-    """Those of the bindings that are about these lines."""
-    return {key: bindings[key] for key in map(_key, lines) if key in bindings}
+def added_waivers(plan: Plan, merged: Plan | None) -> list[GuardLine]:
+    """The waivers that the base's copy of the plan does not have."""
+    old = {(line.id, bare(line.text)) for line in (merged.guards if merged else ()) if line.waiver}
+    lines = (line for line in plan.guards if line.waiver and not is_placeholder(line.text))
+    return [line for line in lines if (line.id, bare(line.text)) not in old]
+
+
+def accepted_earlier(lines: Iterable[GuardLine], merged: Plan | None) -> list[Risk]:
+    """A risk for each merged waiver, so that the review can say of what it finds that it is that one."""
+    traps = {trap.id: trap.hypothesis for trap in merged.traps} if merged else {}
+    return [
+        Risk(
+            id=line.id or new_id("guard", line.text),
+            statement=traps.get(line.id, f"The risk that was accepted with these words: {line.text}"),
+            origin="guard",
+            label="UNRESOLVED",
+            guard=guard_of(line),
+        )
+        for line in lines
+        if line.waiver and line.by
+    ]
 
 
 def guard_of(line: GuardLine) -> Guard:
@@ -122,7 +140,7 @@ def standing_alone(lines: Iterable[GuardLine], taken: Iterable[str]) -> list[Ris
 
 def named_by(line: GuardLine, risks: Sequence[Risk], bindings: Mapping[str, str]) -> Risk | None:
     """The risk that a line is about: the trap that it was first written for, or else the one with its id."""
-    bound = bindings.get(_key(line))
+    bound = bindings.get(line_key(line))
     return with_id(_risk_id(line), risks) if bound is None else worded(bound, risks)
 
 
@@ -138,5 +156,5 @@ def _risk_id(line: GuardLine) -> str:
     return line.id.rpartition(":")[2].casefold()
 
 
-def _key(line: GuardLine) -> str:
+def line_key(line: GuardLine) -> str:
     return digest(line.id.casefold(), squeeze(line.text))[:16]

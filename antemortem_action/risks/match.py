@@ -20,6 +20,12 @@ def bare(text: str) -> str:
     return _TICK.sub("[]", squeeze(text)).translate(_EMPHASIS).casefold().rstrip(".")
 
 
+@lru_cache(maxsize=4096)
+def key_of(statement: str) -> str:
+    """A risk's identity. It follows from its words alone, so no rename, renumbering or other plan changes it."""
+    return digest(bare(statement))[:12]
+
+
 def worded(statement: str, risks: Iterable[Risk]) -> Risk | None:
     """The risk that has this statement, or else the one into which a risk with it was merged."""
     wanted, risks = bare(statement), list(risks)
@@ -48,7 +54,7 @@ def ids_of(risks: Iterable[Risk]) -> set[str]:
 
 def new_id(origin: Origin, statement: str, taken: Container[str] = ()) -> str:
     """An id made from the statement, so that a line written for another analysis cannot land on it by counting."""
-    prefix = {"classifier": "t_new_", "guard": "g"}.get(origin, "r")
+    prefix = {"trap": "t_new_", "classifier": "t_new_", "guard": "g"}.get(origin, "r")
     number = int(digest(squeeze(statement).casefold())[:8], 16)
     while (candidate := f"{prefix}{1000 + number % 9000}") in taken:
         number += 1

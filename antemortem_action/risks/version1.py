@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from antemortem_action.risks.guards import is_placeholder
-from antemortem_action.risks.merge import merged
-from antemortem_action.risks.model import CLASSIFIER, Origin, Risk
+from antemortem_action.risks.match import with_id
+from antemortem_action.risks.model import CLASSIFIER, RANK, Origin, Risk
 
 Json = Mapping[str, Any]
 
@@ -16,8 +16,27 @@ _RULINGS = {"present": "GHOST", "missing": "REAL", "unknown": "UNRESOLVED"}
 def risks_of(findings: Sequence[Json], rows: Sequence[Json]) -> list[Risk]:
     """Raises a `ValueError`, `KeyError` or `TypeError` where an item is damaged."""
     risks = [*map(_of_finding, findings), *map(_of_row, rows)]
-    repeats = ((item["id"], item.get("duplicate_of") or item.get("trap")) for item in (*findings, *rows))
-    return merged(risks, [(key, twin) for key, twin in repeats if twin])
+    for item in (*findings, *rows):
+        risk, twin = with_id(item["id"], risks), with_id(item.get("duplicate_of") or item.get("trap") or "", risks)
+        if risk and twin and risk is not twin and risk.origin != "trap" and (twin.in_plan or risk.grave):
+            risks = [_joined(twin, risk) if each is twin else each for each in risks if each is not risk]
+    return risks
+
+
+def _joined(first: Risk, repeat: Risk) -> Risk:
+    """One risk of two, under the first's id. The graver one's note, quotes and fix lead."""
+    lead = max(first, repeat, key=lambda risk: (risk.in_plan, RANK[risk.severity], risk.fix_kind != "none"))
+    names = {
+        "id": first.id,
+        "statement": first.statement,
+        "origin": first.origin,
+        "label": "REAL" if first.origin == "trap" and lead.in_plan else lead.label,
+        "also": [*first.also, *repeat.wordings],
+        "also_ids": [*first.also_ids, repeat.id, *repeat.also_ids],
+        "raised_by": repeat.raised_by | first.raised_by,
+        "guard": first.guard or repeat.guard,
+    }
+    return lead.model_copy(update=names)
 
 
 def _of_finding(item: Json) -> Risk:

@@ -2,10 +2,11 @@
 
 import random
 
+from antemortem_action.store.record import Record, StoredAnswer
+
 from antemortem_action.github.answer_store import CheckStore, Owner, Trail, answers_name
 from antemortem_action.github.checks import create_check
 from antemortem_action.github.client import Client
-from antemortem_action.store.record import Record, StoredAnswer
 from tests.support.fake_github.prose import prose
 from tests.support.fake_github.server import GitHub
 

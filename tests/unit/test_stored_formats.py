@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+from antemortem_action.store.formats import read_record
 
 from antemortem_action.committed import attestation
 from antemortem_action.committed.load import load
-from antemortem_action.store.formats import read_record
 
 FORMATS = Path(__file__).parents[1] / "fixtures/formats"
 

@@ -9,6 +9,7 @@ from string import Template
 from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.source import SourceFile
+from antemortem_action.masking import mask
 from antemortem_action.risks.model import Risk
 
 
@@ -68,6 +69,13 @@ def files_block(files: Iterable[SourceFile], tag: str = "file") -> str:
         "\n".join([f"<{tag} path={json.dumps(file.path, ensure_ascii=False)}>", *file.numbered(), f"</{tag}>\n"])
         for file in files
     )
+
+
+def intent_block(intent: str) -> str:
+    """What stands in the place of the plans, for a change that has none."""
+    if not intent:
+        return "The change has no plan.\n"
+    return "The change has no plan. Its author describes it as follows.\n" + plan_block("", mask(intent))
 
 
 def plan_block(path: str, text: str) -> str:

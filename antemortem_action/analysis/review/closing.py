@@ -1,0 +1,43 @@
+"""When a GHOST closes a risk in the code. Asking again is no way to green, so something has to have changed."""
+
+from collections.abc import Sequence
+
+from antemortem_action.analysis.finding import beyond
+from antemortem_action.analysis.review.questions import Question
+from antemortem_action.evidence.citation import Citation
+from antemortem_action.evidence.diff import Diff
+from antemortem_action.ledger.model import Ledger
+from antemortem_action.ledger.status import Said
+
+_SAME_LINES = "it quotes only the lines that raised the risk: quote those that prevent it"
+_NO_CHANGE = "neither the lines that raised the risk nor those that it quotes have changed since the risk was found"
+
+
+class Closing:
+    """`passed` are the marks of the changed lines that the last review read. `lines` are today's, for the next."""
+
+    def __init__(self, diff: Diff, ledger: Ledger) -> None:
+        self._diff = diff
+        self.passed = next((call.lines for call in reversed(ledger.calls) if call.lines), {})
+        self.lines = {mark: self.passed.get(mark, ledger.step + 1) for mark in diff.marks()}
+
+    def fault(self, question: Question, quotes: Sequence[Citation]) -> str:
+        """Why these quotes cannot close the risk, or "". Of a plan's risk, the change may alter just the raising lines."""
+        risk = question.risk
+        causes = [citation for each in question.blockers for citation in each.claim.evidence]
+        raising = risk.evidence if risk.in_plan and risk.origin != "review" else []
+        if not any(beyond([each], raising) or self._diff.touches(each) for each in quotes if beyond([each], causes)):
+            return _SAME_LINES
+        changed = all(self._has_changed(each, quotes) for each in question.blockers)
+        return "" if changed or question.closure else _NO_CHANGE
+
+    def _has_changed(self, blocker: Said, quotes: Sequence[Citation]) -> bool:
+        quoted = (self.lines[mark] for each in quotes for mark in self._diff.marks(each))
+        if self.passed and any(step > blocker.call.step for step in quoted):
+            return True
+        # Lines that are gone may have moved to where the review cannot read.
+        if set(self._diff.left_out) - set(blocker.call.left_out) and not blocker.claim.evidence:
+            return False
+        if blocker.claim.lines:
+            return not self.lines.keys() >= set(blocker.claim.lines)
+        return not blocker.whole

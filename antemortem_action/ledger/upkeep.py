@@ -1,0 +1,81 @@
+"""What a ledger owes to later runs and to other changes: its open blockers, and no more history than they need."""
+
+from collections.abc import Iterable, Sequence
+
+from antemortem_action.ledger.model import Call, Ledger, Shown
+
+_RECENT_CALLS = 4
+_MOST_HEADS = 200
+_MOST_NAMES = 2000
+
+
+def open_risks(calls: Iterable[Call]) -> dict[str, str]:
+    """The key and the id of each high risk that no later claim has closed, under any of its wordings."""
+    found: dict[str, tuple[str, str]] = {}
+    for call in calls:
+        for claim in call.claims:
+            if claim.lasts:
+                found[claim.id] = claim.risk, claim.name
+            elif claim.decides and call.about != "guard":
+                found = {key: risk for key, risk in found.items() if key not in claim.answers}
+    return dict(reversed(found.values()))
+
+
+def known_risks(ledger: Ledger) -> set[str]:
+    """What a list of open blockers may name and find here: keys, and the ids of records of earlier formats."""
+    keys = {claim.risk for call in ledger.calls for claim in call.claims if claim.lasts}
+    return keys | {key for call in ledger.calls for key in (call.id, *call.continues)}
+
+
+def inherited(other: Ledger, head: str) -> Ledger:
+    """What a change that contains `head` takes over from the change that was checked there: its open blockers."""
+    calls = [call for call in other.calls if call.step <= other.heads.get(head, other.step)]
+    keys, taken = open_risks(calls), []
+    for call in calls:
+        if claims := [claim for claim in call.claims if claim.lasts and claim.risk in keys]:
+            shown = Shown(words=call.shown.words)
+            taken.append(call.model_copy(update={"claims": claims, "shown": shown, "searched": False, "minutes": None}))
+    return Ledger(calls=[call.model_copy(update={"id": f"from-{call.id}"[-24:]}) for call in taken])
+
+
+def pruned(ledger: Ledger) -> Ledger:
+    """The ledger without what no later run needs. A call that goes is asked again, so this cannot turn red to green."""
+    recent = _recent(ledger.calls)
+    chains = {key for call in ledger.calls if call.id in recent for key in call.continues}
+    needed = recent | _on_high_risks(ledger.calls)
+    last_review = next((call.id for call in reversed(ledger.calls) if call.lines), "")
+    calls = [
+        call if call.id == last_review or not call.lines else call.model_copy(update={"lines": {}})
+        for call in ledger.calls
+        if call.id in needed or call.about == "guard" or (call.id in chains and (call.claims or call.panel_saw))
+    ]
+    heads = dict(sorted(ledger.heads.items(), key=lambda head: head[1])[-_MOST_HEADS:])
+    return Ledger(calls=calls, bindings=ledger.bindings, names=ledger.names[-_MOST_NAMES:], heads=heads)
+
+
+def _recent(calls: Sequence[Call]) -> set[str]:
+    """For each plan, and each set of plans that was reviewed, the last few searches and all that came after them."""
+    series: dict[object, list[Call]] = {}
+    last = next((call for call in reversed(calls) if call.about == "code"), None)
+    for call in calls:
+        on_todays_diff = call.about == "code" and last is not None and call.shown.code == last.shown.code
+        series.setdefault((call.about, call.plan, on_todays_diff and tuple(call.shown.words)), []).append(call)
+    kept: set[str] = set()
+    for own in series.values():
+        searches = [call.step for call in own if call.searched and call.complete][-_RECENT_CALLS:]
+        kept.update(call.id for call in own if call.step >= min(searches, default=0))
+    return kept
+
+
+def _on_high_risks(calls: Sequence[Call]) -> set[str]:
+    """The first and the last call that found each risk high, and the last that closed it."""
+    kept: dict[object, str] = {}
+    for call in calls:
+        for claim in call.claims:
+            place = call.about, call.plan, claim.risk
+            if claim.lasts:
+                kept.setdefault((*place, "first"), call.id)
+                kept[*place, "last"] = call.id
+            elif claim.decides and (*place, "first") in kept:
+                kept[*place, "closed"] = call.id
+    return set(kept.values())

@@ -1,1 +1,0 @@
-"""What is remembered from one run to the next: raw answers, and the risks that they led to."""
