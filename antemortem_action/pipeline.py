@@ -10,7 +10,6 @@ from antemortem_action.analysis.options import Options
 from antemortem_action.errors import Failure
 from antemortem_action.gate.conclusion import conclude, unapproved, waivers_for_a_peer
 from antemortem_action.gate.report import Blocker, Report, ReturnedGhost, ReviewReport, not_evaluated
-from antemortem_action.ledger.model import Ledger
 from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import own_files
@@ -83,7 +82,7 @@ def _examined(run: Run, found: Discovery, *, whole: bool) -> Report:
     if stored.lost:
         fix = _LOST_FIX if run.branch and run.branch.approvals else "Run with `fresh` to go on without them."
         return Report(blocking=[Blocker(reason="not_evaluated", message=stored.lost, fix=fix)])
-    ledger = stored.ledger or Ledger()
+    ledger = stored.ledger
     if not (found.plans or (found.code and run.branch and run.branch.intent) or ledger.has_high_risks):
         return Report()
     from antemortem_action.analysis.change import examine

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol
-
-if TYPE_CHECKING:
-    from antemortem_action.ledger.model import Ledger, StoredAnswer
+from typing import Any, Literal, Protocol
 
 EntryKind = Literal["file", "folder", "missing", "ignored", "encrypted", "outside", "submodule", "unreadable"]
 
@@ -166,29 +163,6 @@ class Model(Protocol):
 
     def caches(self, tokens: int) -> bool:
         """Whether later calls should report cache reads for a prefix of this size."""
-
-
-@dataclass(frozen=True)
-class Found:
-    """The stored ledger, if there is one. `lost` says how it is known that open blockers are missing, if they are."""
-
-    ledger: Ledger | None = None
-    lost: str = ""
-
-
-class AnswerStore(Protocol):
-    """The ledger of one pull request or branch, and paid answers by their request's key. Safe in several threads."""
-
-    def load(self, plans: Sequence[str], *, give_up: bool) -> Found:
-        """`plans` are the paths of today's. With `give_up`, what is lost is not missed again."""
-
-    def save(self, ledger: Ledger, *, at_once: bool = False) -> None:
-        """Called whenever the ledger grows. With `at_once`, it has to outlive a run that is killed."""
-
-    def answer(self, key: str) -> StoredAnswer | None: ...
-
-    def keep(self, key: str, answer: StoredAnswer | None) -> None:
-        """Stores an answer, or with None forgets it."""
 
 
 TaskState = Literal["asking", "answered", "stored", "awaited", "failed"]

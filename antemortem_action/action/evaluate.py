@@ -14,6 +14,7 @@ from antemortem_action.gate.report import Blocker, DocumentReport, Report, not_e
 from antemortem_action.github import history
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull, Target
+from antemortem_action.ledger.upkeep import open_risks
 from antemortem_action.pipeline import Branch, Options, Run, check, find_plans
 from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
 from antemortem_action.plan.places import is_plan_path, plan_at
@@ -52,9 +53,8 @@ def _checked(job: Job, context: ChangeContext, earlier: Sequence[Report]) -> Rep
         context.store.expect_nothing(_last_checked(job, context.target, context.pull))
     if mode == "discover":
         if not found.plans:  # A plan that is gone leaves its blockers to the first shard, so that one has to run.
-            job.plans += [
-                each.subject for each in current(context.store.find((), whole=True).records) if each.open_risks
-            ]
+            calls = context.store.load().ledger.calls
+            job.plans += dict.fromkeys(call.plan or "the code" for call in calls if open_risks([call]))
         return Report(revision=context.head.commit)
     report = check(run, found, verify=mode == "verify")
     report.revision = context.head.commit

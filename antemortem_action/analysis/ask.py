@@ -78,10 +78,10 @@ class Asker:
     def _repair(self, task: Task, exchange: _Exchange, findings: Findings) -> None:
         """Asks once more for what is missing or has a fault. A repair that fails is not stored."""
         new = {f"new{place + 1}": place for place, finding in enumerate(findings.new) if finding.fault}
-        faulty: dict[str, Finding | None] = {key: findings.about.get(key) for key in task.asked}
+        faulty: dict[str, Finding | None] = dict.fromkeys(task.asked) | findings.about
         faulty = {key: finding for key, finding in faulty.items() if finding is None or finding.fault}
         faulty |= {key: findings.new[place] for key, place in new.items()}
-        asked = {key: finding.statement if finding else task.asked[key] for key, finding in faulty.items()}
+        asked = {key: task.asked.get(key) or (finding.statement if finding else "") for key, finding in faulty.items()}
         faults = prompts.listing(fault_of(key, asked[key], finding) for key, finding in faulty.items())
         repair = replace(
             task,

@@ -7,10 +7,11 @@ from functools import cached_property
 
 from antemortem_action.analysis.options import Options
 from antemortem_action.gate.conclusion import Approvals
+from antemortem_action.ledger.store import Store
 from antemortem_action.plan.merged import History
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.policy.model import Policy
-from antemortem_action.ports import AnswerStore, Change, Model, Progress, Snapshot
+from antemortem_action.ports import Change, Model, Progress, Snapshot
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Run:
 
     snapshot: Snapshot
     connect: Callable[[], Model]
-    store: AnswerStore
+    store: Store
     policy: Policy
     options: Options
     branch: Branch | None = None

@@ -1,4 +1,4 @@
-"""The panel's analysis of a plan: the classifier and the analysts side by side, then the merge, the debate and the critic."""
+"""The panel's analysis of a plan: the classifier and the analysts side by side, then merge, debate and critic."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

@@ -52,7 +52,8 @@ class Revision:
         texts = list(dict.fromkeys([self._before, *(self._steps_then(risk) for risk in asked if risk.grave)]))
         material = replace(material, earlier_steps=texts)
         statements = {risk.id: risk.statement for risk in asked} | {trap.id: trap.hypothesis for trap in new_traps}
-        listed = [*map(self._listed, asked), *({"id": trap.id, "statement": trap.hypothesis} for trap in new_traps)]
+        listed = list(map(self._listed, asked))
+        listed += [{"id": trap.id, "statement": trap.hypothesis} for trap in new_traps]
         others = (risk for risk in self._risks if risk.id not in self._asked and risk.stands)
         edit = _edit(texts, material.steps)
         text = prompts.fill("revision", edit=edit, risks=prompts.listing(listed), others=prompts.mentioned(others))

@@ -55,7 +55,7 @@ def _removed_guards(plan: LinkedPlan) -> list[GuardLine]:
 
 
 def meant_by(comment: GuardLine, shared: Shared, listed: Sequence[Listed]) -> Risk | str:
-    """The risk that had the comment's id when it was written, or why there is none. A plan's name may stand in front."""
+    """The risk that had the comment's id when it was written, or why there is none. A plan's name may precede it."""
     name, _, key = comment.id.rpartition(":")
     own_key, bindings = digest(line_key(comment), comment.at)[:16], shared.ledger.bindings
     bound = bindings.get(own_key, bindings.get(line_key(comment)))

@@ -33,12 +33,12 @@ def with_todays_guards(
     for risk, before in zip(fresh, risks, strict=True):
         if risk.id in matching.unjudged and risk.id not in answers:
             _refuse(risk, matching.unjudged[risk.id][0], before)
-    strays = [line for line in matching.strays if line not in answers.values()]
+    unmatched = [line for line in matching.unmatched if line not in answers.values()]
     outdated = match_lines(report.guard_lines, risks, {}).notices
     notices = [
         *(notice for notice in report.notices if notice not in outdated),
         *matching.notices,
-        *(f"Line {line.line} names no risk of the report, so it answers nothing." for line in strays),
+        *(f"Line {line.line} names no risk of the report, so it answers nothing." for line in unmatched),
     ]
     return report.model_copy(update={"risks": answered(fresh, answers), "notices": notices})
 

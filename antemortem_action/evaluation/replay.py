@@ -99,10 +99,7 @@ class Replay:
 
 def _copy_records(source: Path, target: Path, *, with_review: bool) -> None:
     ledger = FolderStore(source).load([], give_up=True).ledger
-    if ledger:
-        FolderStore(target).save(
-            ledger.with_calls(call for call in ledger.calls if with_review or call.about != "code")
-        )
+    FolderStore(target).save(ledger.with_calls(call for call in ledger.calls if with_review or call.about != "code"))
 
 
 def _raised(report: Report) -> list[Raised]:

@@ -83,7 +83,7 @@ def waivers_for_a_peer(report: Report, policy: Policy) -> list[tuple[str | None,
     if policy.approval.self_waiver:
         return []
     waived = [(risk.guard, risk, plan) for risk, plan in report.placed if risk.guard and risk.waived]
-    found = [(plan and plan.path, risk.id) for guard, risk, plan in waived if risk.grave and not guard.by]
+    found = [(plan.path if plan else None, risk.id) for guard, risk, plan in waived if risk.grave and not guard.by]
     names = {(guard.path, guard.line): risk.id for guard, risk, _ in waived}
     for plan in report.documents:
         lines = plan.added_waivers

@@ -17,8 +17,8 @@ from antemortem_action.github.conversation import Memo
 from antemortem_action.github.failures import Denied, Missing
 from antemortem_action.ledger.formats import joined
 from antemortem_action.ledger.model import Call, Ledger, Record, StoredAnswer, union
+from antemortem_action.ledger.store import Found
 from antemortem_action.ledger.upkeep import inherited, known_risks, open_risks
-from antemortem_action.ports import Found
 
 _READ_BYTES = 48_000_000
 _RECENT_COMMITS = 10

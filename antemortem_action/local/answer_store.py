@@ -9,9 +9,9 @@ from pathlib import Path
 from antemortem_action.digest import digest
 from antemortem_action.ledger.formats import joined, read_record
 from antemortem_action.ledger.model import Ledger, Record, StoredAnswer, union
+from antemortem_action.ledger.store import Found
 from antemortem_action.ledger.upkeep import inherited
 from antemortem_action.local.files import ignored_folder, write_atomic
-from antemortem_action.ports import Found
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class FolderStore:
         analysed = {call.plan for record in records.values() if record for call in record.ledger.calls}
         records |= {path: _record(path) for plan in {*plans} - analysed for path in self._old(f"{_short(plan)}-*")}
         if (damaged := [path for path, record in records.items() if not record]) and not give_up:
-            return Found(lost=f"The stored record `{damaged[0]}` is damaged, or from a newer version.")
+            return Found(Ledger(), f"The stored record `{damaged[0]}` is damaged, or from a newer version.")
         own = joined(filter(None, records.values())).ledger
         return Found(union([own, *self._inherited(own, others)]))
 

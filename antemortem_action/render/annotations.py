@@ -61,7 +61,7 @@ def _notes(report: Report, on_plans: bool) -> Iterator[Annotation]:
         own = place_in_plan(risk, home)
         prefers_plan = risk.unverified or (on_plans and not risk.in_code)
         if where := (own or code) if prefers_plan else (code or own):
-            yield from _of_risk(risk, home, where, fixes.get((home and home.path, risk.id)))
+            yield from _of_risk(risk, home, where, fixes.get((home.path if home else None, risk.id)))
     plans = {plan.path: plan for plan in report.documents}
     for blocker in report.blocking:
         noted = blocker.document in plans and (blocker.item or blocker.reason == "invalid_document")

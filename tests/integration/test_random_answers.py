@@ -108,9 +108,8 @@ class History:
 
 
 def open_blockers(outcome):
-    ids = {(each["document"], each["item"]) for each in outcome.json["blocking"]}
-    risks = [(each["path"], risk) for each in outcome.json["data"]["documents"] for risk in each["risks"]]
-    return {words for path, risk in risks if (path, risk["id"]) in ids for words in (risk["statement"], *risk["also"])}
+    ids = {each["item"] for each in outcome.json["blocking"]}
+    return {words for risk in outcome.risks if risk["id"] in ids for words in (risk["statement"], *risk["also"])}
 
 
 @pytest.mark.parametrize("seed", range(8))

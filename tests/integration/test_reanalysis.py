@@ -139,7 +139,7 @@ def test_a_lighter_run_or_another_model_drops_no_blocker(repo, blockers, lighter
 def test_fresh_starts_over_and_names_the_blockers_that_it_drops(repo, blockers):
     repo.answers()
     outcome = repo.check("--fresh")
-    assert all(each in outcome.document["notices"][-1] for each in blockers)
+    assert all(each in outcome.json["data"]["notices"][0] for each in blockers)
     assert (outcome.code, repo.check().code) == (0, 0)
 
 
@@ -209,7 +209,7 @@ def test_renaming_a_plan_and_its_title_shakes_no_blocker_off(stopped):
 def test_dropping_a_plan_and_keeping_its_code_is_blocked_until_the_review_closes_it(stopped):
     (stopped.root / PLAN).unlink()
     outcome = stopped.run("check", "--json")
-    assert (outcome.code, outcome.document["state"], blocked(outcome)) == (4, "gone", ["t1"])
+    assert (outcome.code, outcome.json["data"]["documents"], len(blocked(outcome))) == (4, [], 1)
     stopped.write("summary.py", "from app import record\n")
     stopped.answers(
         review=a.for_each(lambda id: a.ghost(id, [{"path": "summary.py", "quote": "from app import record"}]))

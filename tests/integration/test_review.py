@@ -159,10 +159,10 @@ def test_a_file_that_no_plan_names_is_reviewed(leaky):
 
 
 def test_no_edit_of_the_plan_closes_what_the_review_found(leaky):
+    leaky.answers(review=for_each(unresolved))
     leaky.plan(spec=f"{answers.SPEC} Keys stay.", guards=[f"{leaky.id}: Allow only write keys."])
     assert push(leaky).reasons == {"code_has_risk"}
     (leaky.root / PLAN).unlink()
-    leaky.answers(review=for_each(unresolved))
     assert push(leaky, {"other.py": "OTHER = 1\n"}).reasons == {"code_has_risk"}
 
 
@@ -207,17 +207,32 @@ def test_eight_pushes_take_few_calls(branch):
     calls.append(len(push(branch, {"app.py": GUARDED}, review=handles_it).prompts))
     branch.plan(spec=answers.SPEC.replace("nightly", "nightly-run"), guards=[GUARD])
     calls.append(len(push(branch).prompts))
-    on_main(branch, {"app.py": f'"""Totals."""\n\n{SOURCE}'})
+    on_main(branch, {"far.py": "FAR = 1\n"})
     last = push(branch)
-    assert [*calls, len(last.prompts)] == [6, 0, 1, 1, 1, 1, 1, 0]
-    assert (last.code, last.item("t1")["review"]["evidence"][0]["start"]) == (0, 9)
+    assert [*calls, len(last.prompts)] == [6, 0, 1, 1, 1, 1, 2, 0]
+    assert last.code == 0
 
 
-def test_a_rebase_over_a_cited_line_has_the_panel_sit_again(branch):
+def test_a_rebase_that_only_shifts_what_was_shown_costs_no_call(branch):
+    filler = "".join(f"SETTING_{number} = {number}\n" for number in range(900))
+    branch.commit()
+    on_main(branch, {"app.py": filler + SOURCE, "jobs.py": filler})
+
+    def review(prompt):
+        return handles_it(prompt) if "jobs.py" in prompt.task else look_up({"path": "jobs.py", "start": 50, "end": 60})
+
+    assert push(branch, {"app.py": filler + GUARDED}, review=review).code == 0
+    on_main(branch, {"app.py": f"import os\n{filler}{SOURCE}", "jobs.py": f"import os\n{filler}"})
+    shifted = push(branch)
+    assert (shifted.code, shifted.kinds, shifted.item("t1")["review"]["evidence"][0]["start"]) == (0, [], 908)
+
+
+def test_a_rebase_over_a_cited_line_asks_about_that_risk_alone(branch):
     push(branch)
-    on_main(branch, {"app.py": SOURCE.replace("with LOCK:", "with LOCK, TIMER:")})
-    branch.answers(classification=classification(real("t1"), ghost("t2", [{**LOCKING, "quote": "with LOCK, TIMER:"}])))
-    assert "classification" in push(branch).kinds
+    on_main(branch, {"app.py": SOURCE.replace("with LOCK:", "if True:")})
+    outcome = push(branch, revision=for_each(lambda id: real(id, evidence=[{**LOCKING, "quote": "if True:"}])))
+    assert [[each["id"] for each in answers.asked(prompt)] for prompt in outcome.prompts] == [["t2"]]
+    assert [each["item"] for each in outcome.json["blocking"]] == ["t1", "t2"]
 
 
 def test_the_review_runs_again_when_its_lookups_find_something_else(branch):
@@ -442,7 +457,7 @@ def test_amending_the_plan_does_not_lower_a_risk_that_is_in_the_code(branch):
     assert push(branch, {"summary.py": SUMMARY}, review=milder).reasons == {"code_has_risk"}
     branch.plan(spec=f"{answers.SPEC} Skip all idle keys.")
     amended = push(branch, revision=for_each(lambda id: ghost(id, [answers.step("Skip all idle keys.")])))
-    assert (amended.reasons, amended.kinds) == ({"code_has_risk"}, ["revision"])
+    assert (amended.reasons, amended.kinds) == ({"code_has_risk"}, ["review", "revision"])
 
 
 @pytest.mark.parametrize(

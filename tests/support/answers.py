@@ -97,8 +97,13 @@ def listed(prompt, key="id"):
 
 
 def asked(prompt):
-    """The risks that a request asks about. A repair asks only about those with a fault."""
-    return listed(prompt, "fault") or listed(prompt)
+    """The risks that a request asks about. A repair asks only about those with a fault.
+
+    The low one that the analysts raise by default is left out of a review, which may be silent on it.
+    """
+    found = listed(prompt, "fault") or listed(prompt)
+    lesser = {"statement": risk()["statement"], "severity": "low"}.items()
+    return [each for each in found if prompt.kind != "review" or not lesser <= each.items()]
 
 
 def for_each(make, *more):

@@ -45,7 +45,7 @@ class Outcome:
 
     @property
     def risks(self):
-        return [risk for document in self.json["data"]["documents"] for risk in document["risks"]]
+        return self.json["data"]["risks"]
 
 
 class Repo:

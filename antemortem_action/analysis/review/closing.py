@@ -22,7 +22,7 @@ class Closing:
         self.lines = {mark: self.passed.get(mark, ledger.step + 1) for mark in diff.marks()}
 
     def fault(self, question: Question, quotes: Sequence[Citation]) -> str:
-        """Why these quotes cannot close the risk, or "". Of a plan's risk, the change may alter just the raising lines."""
+        """Why these quotes cannot close the risk, or "". Of a plan's risk, the change may alter its very lines."""
         risk = question.risk
         causes = [citation for each in question.blockers for citation in each.claim.evidence]
         raising = risk.evidence if risk.in_plan and risk.origin != "review" else []

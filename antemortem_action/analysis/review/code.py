@@ -33,6 +33,9 @@ def review_code(
     `left` are the calls about plans that are gone.
     """
     listed = [Listed(risk, plan) for plan in plans for risk in plan.report.risks]
+    earlier = [*left, *shared.ledger.about("code")]
+    if not (plans or branch.intent or any(claim.lasts for call in earlier for claim in call.claims)):
+        return None, []
     if found.code and not shared.run.policy.review:
         return ReviewReport(skipped="The code was not reviewed, since `review` is off.") if plans else None, listed
     report = ReviewReport()
@@ -40,7 +43,7 @@ def review_code(
         material = _material(shared, branch, plans, found)
         diff = Diff(material.readers["base"], material.readers["head"], found.code)
         if not diff and not diff.left_out:
-            if ids := shared.ledger.ids(open_risks([*left, *shared.ledger.about("code")])):
+            if ids := shared.ledger.ids(open_risks(earlier)):
                 shared.notices.append(f"No code is left that could have the earlier blockers {named(ids)}.")
             return None, listed
         report.left_out, report.skipped = dict(diff.left_out), _why_not(diff, plans)

@@ -29,6 +29,11 @@ class Question:
     may_wait: bool = False
 
     @property
+    def is_lesser(self) -> bool:
+        """Whether it stands, and nothing but a higher rating could make it block."""
+        return self.risk.stands and not (self.risk.severity == "high" or self.risk.lowered or self.risk.guard)
+
+    @property
     def blockers(self) -> list[Said]:
         """The claims that have found it high in the code, and are not answered."""
         return [each for each in self.counted if each.lasts]
@@ -52,7 +57,7 @@ class CodeRisks:
         calls = [self._unmerged(call) for call in today.shared.ledger.about("code")]
         self.current = today.current(calls) if reviewed else []
         self._claims = today.claims(calls, self.current)
-        in_code = {risk.id for risk in self._claims.of_code([])}
+        in_code = {claim.name for call in calls for claim in call.claims if claim.origin == "review"}
         listed = [Listed(self._at_head(risk), plan) for plan in plans for risk in plan.report.risks]
         listed += [Listed(risk, plan) for plan in plans if reviewed for risk in _promises(plan, in_code)]
         accepted = [Listed(risk, plan) for plan in plans for risk in accepted_earlier(plan.unmatched, plan.merged)]
@@ -70,7 +75,7 @@ class CodeRisks:
             (self.questions if asked else self.others)[key] = question
 
     def _question(self, listed: Listed) -> Question:
-        risk, plan = listed.risk, listed.plan and listed.plan.plan
+        risk, plan = listed.risk, listed.plan.plan if listed.plan else None
         counted = self._claims.counted(risk)
         under_way = plan is not None and not plan.finished and risk.origin != "review"
         return Question(risk, counted, self._claims.on(risk), under_way and not any(each.lasts for each in counted))

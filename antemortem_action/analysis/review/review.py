@@ -53,7 +53,9 @@ class Review:
         answers: dict[str, Findings] = {}
 
         def ask_part(task: Task) -> None:
-            answers[task.name] = self._asker.ask(task)
+            found = self._asker.ask(task)
+            silence = {key: Finding("UNRESOLVED", key) for key in self._questions}
+            answers[task.name] = replace(found, about=silence | found.about)
 
         try:
             self._asker.budget.side_by_side([partial(ask_part, task) for task in tasks])
@@ -86,7 +88,8 @@ class Review:
             "review",
             text,
             self._showing(parts[number]),
-            {key: question.risk.statement for key, question in self._questions.items()},
+            {key: question.risk.statement for key, question in self._questions.items() if not question.is_lesser},
+            optional=self._questions,
             raises=search,
             check=self._fault,
             shown=shown,
@@ -117,32 +120,34 @@ class Review:
 
     def _settled(self, answers: Sequence[Findings], diff: str) -> Findings:
         """The parts' answers as one. It takes one more call where they disagree, or go back on an earlier review."""
-        found, doubts = _gravest(answers), {}
+        found, disputed = _gravest(answers), {}
         for key, question in self._questions.items():
             said, closure = [each.about[key] for each in answers], question.closure
             if closure and found.about[key].happens and self._had_passed(found.about[key]):
                 said.append(Finding("GHOST", key, note=closure.claim.note, evidence=closure.claim.evidence))
             if {"REAL", "GHOST"} <= set(map(_word, said)):
-                doubts[key] = said
-        for place, finding in enumerate(found.new):
-            if _word(finding) == "REAL" and finding.severity == "high" and self._had_passed(finding):
-                doubts[f"new{place + 1}"] = [finding]
-        if not doubts:
+                disputed[key] = said
+        raised = {f"new{place + 1}": finding for place, finding in enumerate(found.new)}
+        lesser = {key: found.about[key] for key, question in self._questions.items() if question.is_lesser}
+        late = {key: [each] for key, each in (raised | lesser).items() if _is_high(each) and self._had_passed(each)}
+        if not (disputed or late):
             return found
-        again = self._asker.ask(self._second_look(doubts, diff))
-        found.read, found.before = found.read + again.read, found.before + again.before
+        again = self._asker.ask(self._second_look(late | disputed, diff))
+        said_now = found.about | raised
         for key, finding in again.about.items():
-            if key in self._questions:
-                found.about[key] = finding if _word(finding) in ("REAL", "GHOST") else found.about[key]
+            if key in disputed:
+                said_now[key] = finding if _word(finding) in ("REAL", "GHOST") else said_now[key]
             elif not finding.fault and (not finding.happens or finding.severity in ("low", "medium")):
-                first = doubts[key][0]
-                note = f"{first.note} A second look did not confirm that it is high. {finding.note}".strip()
-                found.new[found.new.index(first)] = replace(first, severity="medium", note=note)
-        return found
+                note = f"{said_now[key].note} A second look did not confirm that it is high. {finding.note}".strip()
+                said_now[key] = replace(said_now[key], severity="medium", note=note)
+        about, new = {key: said_now[key] for key in found.about}, [said_now[key] for key in raised]
+        return Findings(about, new, found.read + again.read, found.before + again.before)
 
     def _second_look(self, doubts: Mapping[str, Sequence[Finding]], diff: str) -> Task:
+        known = self._questions
+        statements = {key: known[key].risk.statement if key in known else doubts[key][0].statement for key in doubts}
         listed = [
-            {"id": key, "statement": own[0].statement, "said": [_said(each) for each in own if each.evidence]}
+            {"id": key, "statement": statements[key], "said": [_said(each) for each in own if each.evidence]}
             for key, own in doubts.items()
         ]
         return Task(
@@ -150,7 +155,7 @@ class Review:
             "review",
             prompts.fill("review_again", risks=prompts.listing(listed)),
             self._showing(diff) if diff else self._material,
-            {key: own[0].statement for key, own in doubts.items()},
+            statements,
             check=self._fault,
             cited={*self._paths, *(each.path for own in doubts.values() for said in own for each in said.evidence)},
             cache=bool(diff) and self._asker.follow,
@@ -221,6 +226,10 @@ def _listed(key: str, question: Question) -> dict[str, object]:
 
 def _said(finding: Finding) -> dict[str, object]:
     return {"label": finding.label, "note": finding.note, "evidence": prompts.quotes(finding.evidence)}
+
+
+def _is_high(finding: Finding) -> bool:
+    return _word(finding) == "REAL" and finding.severity == "high"
 
 
 def _word(finding: Finding) -> str:
