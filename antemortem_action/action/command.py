@@ -120,12 +120,12 @@ def _confirmed(job: Job, command: Command, report: Report) -> Command | Refused:
     if command.verb != "waive":
         return command
     name, _, key = command.subject.rpartition(":")
-    plans = [plan for plan in report.documents if name in ("", plan.name, plan.path)]
-    named = [(plan, risk) for plan in plans if (risk := with_id(key, plan.risks))]
+    placed = [(plan, risk) for risk, plan in report.placed if not name or (plan and name in (plan.name, plan.path))]
+    named = [(plan.path if plan else "", risk) for plan, risk in placed if with_id(key, [risk])]
     if named[1:]:
-        return Refused(f"Several plans have `{key}`.", f"Name one, as in `{named[0][0].path}:{key}`.")
+        return Refused(f"Several plans have `{key}`.", f"Name one, as in `{named[0][0]}:{key}`.")
     if named:
-        changed = Refused(f"`{key}` is no longer the risk that you saw.", "Read it, and comment again.")
+        changed = Refused(f"`{key}` was not shown as this risk when you commented.", "Read it, and comment again.")
         return command if named[0][1].waived else changed
     if not report.evaluated:
         return Refused("The head was not evaluated, so its risks are not known.", "Once it is, comment again.")

@@ -77,9 +77,8 @@ def _with_all_spending(report: Report) -> list[DocumentReport]:
 
 def _say_what_was_not_examined(report: Report) -> None:
     """A blocker from an earlier head stands, but its author must not be told to make a fix that may be there."""
-    gaps = {plan.path: gap for plan in report.documents for gap in plan.gaps if gap.kind == "no_key"}
+    gap = next((gap for gap in report.gaps if gap.kind == "no_key"), None)
     for blocker in report.blocking:
-        gap = gaps.get(blocker.document or "")
         if gap and blocker.item and blocker.reason not in ("needs_human", "guard_not_adopted"):
             blocker.fix = f"This head has not been looked at, so a fix in it is not seen yet. {gap.fix}"
 

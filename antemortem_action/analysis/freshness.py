@@ -82,4 +82,4 @@ class Today:
 
 
 def _follows(search: Call, call: Call) -> bool:
-    return search.step > call.step and set(search.shown.words).issuperset(call.shown.words)
+    return search.step > call.step and search.shown.words == call.shown.words

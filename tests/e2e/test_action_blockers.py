@@ -32,7 +32,7 @@ def blocked(rig, files=None):
 
 
 def blocks_for_wiping(result):
-    risks = {risk["id"]: risk["statement"] for plan in result.report["documents"] for risk in plan["risks"]}
+    risks = {risk["id"]: risk["statement"] for risk in result.report["risks"]}
     return result.code == 4 and WIPES in [risks.get(blocker["item"]) for blocker in result.report["blocking"]]
 
 
@@ -56,8 +56,8 @@ def test_force_push_back_to_a_green_commit_stays_blocked(rig):
 def test_record_dated_ahead_hides_no_later_blocker(rig):
     pull, _ = green_then_blocked(rig)
     output = rig.hub.checks[0]["output"]
-    record, _ = answer_encoding.unpack(output["text"].split()[2], 10**6)
-    record.answered += 3600
+    record, _ = answer_encoding.unpack(output["text"].split()[2].split(",")[0], 10**6)
+    record.ledger.calls[0].time += 3600
     output.update(answer_encoding.split([answer_encoding.pack(record)], with_main=True)[0])
 
     assert blocks_for_wiping(rig.run(pull.push({PLAN: plan()}).event()))
@@ -102,8 +102,8 @@ def test_matrix_gives_a_shard_the_blockers_of_a_plan_that_is_gone(rig):
 
 
 @pytest.mark.parametrize("loss", ["expired", "not written", "expired, and the plan dropped"])
-def test_lost_blocker_is_seen_and_is_not_green_until_fresh(rig, loss):
-    rig.hub.collaborators["author"] = "write"
+def test_lost_blocker_is_seen_and_is_not_green_until_a_peer_says_fresh(rig, loss):
+    rig.hub.collaborators |= {"author": "write", "peer": "write"}
     if loss == "not written":
         rig.hub.fail("checks/create", 400)
     pull = blocked(rig, CODE)
@@ -114,6 +114,8 @@ def test_lost_blocker_is_seen_and_is_not_green_until_fresh(rig, loss):
         assert (result.reasons, result.calls) == ({"not_evaluated"}, []) and "fresh" in pull.comments[0]["body"]
 
     rig.run(pull.comment_event("author", "/antemortem fresh"))
+    assert {result.code for result in rig.reruns()} <= {4} and rig.run(pull.event()).reasons == {"not_evaluated"}
+    rig.run(pull.comment_event("peer", "/antemortem fresh"))
     assert [result.code for result in rig.reruns()] == [0]
 
 
@@ -138,7 +140,7 @@ def test_short_retention_is_pointed_out_where_blockers_depend_on_it(rig):
     assert "for 3 days" in rig.run(blocked(rig).event(), env={"GITHUB_RETENTION_DAYS": "3"}).summary
 
 
-def test_pull_request_that_never_had_a_plan_takes_six_requests_on_every_event(rig):
+def test_pull_request_that_never_had_a_plan_takes_seven_requests_on_every_event(rig):
     rig.hub.commit({".antemortem.toml": "critic = true", "docs/guide.md": "# Guide\n"})
     pull = rig.hub.open_pull({**CODE, "docs/guide.md": "# The guide\n", "docs/new.md": "# New\n"}, body="A fix.")
     pull.comment("peer", "Thanks.")
@@ -151,7 +153,7 @@ def test_pull_request_that_never_had_a_plan_takes_six_requests_on_every_event(ri
 
     made = [requests(pull.event()), requests(pull.push({"a": "1"}).push({"a": "2"}).event())]
     made += [requests(pull.event(), attempt=2), requests(pull.review_event()), requests(pull.event("edited"))]
-    assert max(map(len, made)) <= 6, made
+    assert max(map(len, made)) <= 7, made
 
 
 def test_merged_plans_add_one_request_and_a_plan_in_the_wrong_place_none(rig):
@@ -159,4 +161,4 @@ def test_merged_plans_add_one_request_and_a_plan_in_the_wrong_place_none(rig):
     rig.hub.commit({".antemortem.toml": "critic = true"})
     result = rig.run(rig.hub.open_pull({"x.py": "x = 1\n", "notes/idea.md": plan()}).event())
 
-    assert result.code == 0 and "notes/idea.md" in result.summary and len(rig.hub.requests) <= 6
+    assert result.code == 0 and "notes/idea.md" in result.summary and len(rig.hub.requests) <= 7

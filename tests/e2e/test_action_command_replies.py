@@ -33,6 +33,7 @@ def settled(rig, pull, event):
 @pytest.mark.parametrize("fork", [True, False])
 def test_grant_turns_every_run_green_after_edits_and_reviews(rig, grant, fork):
     pull, _ = blocked(rig, fork=fork)
+    assert command(rig, pull, "/antemortem run") == "red"
     pull.review_event("helper[bot]")
     assert codes(map(rig.run, [pull.event("edited"), pull.review_event("peer")])) == [4, 4]
 

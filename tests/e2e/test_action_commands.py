@@ -78,7 +78,7 @@ def test_waiver_does_not_pass_to_a_later_plan_whose_trap_has_its_id(rig):
 
 def test_merged_waiver_of_no_trap_does_not_approve_one_that_is_added_under_its_id(rig):
     waivers = ["t3: The job is retired next week."]
-    assert rig.run(rig.hub.open_pull({PLAN: plan(waivers=waivers)}).event()).code == 0
+    assert rig.run(rig.hub.open_pull({PLAN: plan(waivers=waivers)}).event()).reasons == {"needs_human"}
     rig.hub.commit({PLAN: plan(waivers=waivers)})
     rig.script(revision=answers.classification(answers.real("t3", remediation="")))
     pull = rig.hub.open_pull({PLAN: plan(traps=[*answers.TRAPS, "The summary wipes the ledger."], waivers=waivers)})

@@ -24,7 +24,7 @@ def test_merge_group_replays_answers_whose_lines_moved_and_asks_where_they_chang
     assert moved.report["documents"][0]["classifications"][0]["citation"] == "app.py:8"
     assert (rig.hub.checks[-1]["head_sha"], len(pull.comments)) == (event.head, 1)
     rig.hub.commit({"app.py": SOURCE.replace("total / count", "total / (count or 1)")})
-    assert "classification" in [call.kind for call in rig.run(pull.enqueue()).calls]
+    assert "revision" in [call.kind for call in rig.run(pull.enqueue()).calls]
 
 
 def test_merge_group_covers_the_entries_ahead_of_it(rig):

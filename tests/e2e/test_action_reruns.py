@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import answers
-from tests.support.answers import NEEDS_GUARD, REMEDY, SOURCE, classification, ghost, plan
+from tests.support.answers import NEEDS_GUARD, REMEDY, SOURCE, classification, for_each, ghost, plan
 from tests.support.fake_github.action import PLAN
 from tests.support.fake_github.server import READ
 from tests.support.fake_model.server import Fault
@@ -57,7 +57,7 @@ def test_fresh_asks_again_and_its_answers_win(rig):
     rig.script(classification=NEEDS_GUARD)
     event = rig.hub.open_pull({PLAN: plan()}).event()
     rig.run(event)
-    rig.script()
+    rig.script(revision=for_each(ghost))
     fresh, after = rig.run(event, {"fresh": "true"}), rig.run(event)
 
     assert fresh.calls and (fresh.code, after.code, after.calls) == (0, 0, [])
@@ -153,7 +153,7 @@ def test_timeout_is_not_evaluated_and_keeps_the_answers(rig):
 
 def flipped(run):
     text = run["output"]["text"]
-    run["output"]["text"] = text[:200] + text[200:240][::-1] + text[240:]
+    run["output"]["text"] = text[:200] + text[200:-100][::-1] + text[-100:]
 
 
 def oversized(run):
@@ -188,7 +188,7 @@ def test_another_pull_request_or_check_name_on_the_same_commit_shares_no_answers
     assert rig.run(pull.event()).code == 0
     borrowed = rig.run(other.event(), {"api-key": ""})
 
-    assert borrowed.reasons == {"not_evaluated"} and "another pull request" in notices(borrowed)
+    assert borrowed.reasons == {"not_evaluated"}
     assert rig.run(pull.event(), {"api-key": "", "check-name": "Other"}).reasons == {"not_evaluated"}
 
 

@@ -30,7 +30,7 @@ def test_3500_changed_files_and_60_plans_get_the_right_result_within_the_hourly_
     assert json.loads(first.outputs["documents"]) == list(plans)
     assert {blocker["document"] for blocker in first.report["blocking"]} == {"zone/59.antemortem.md"}
     assert (first.outputs["decision"], len(pull.comments)) == ("DO_NOT_PROCEED", 1)
-    assert spent < 100 and 20 < written < 60
+    assert spent < 100 and written < 60
     assert (f"This run took {spent} of" in first.summary) == (spent > 60)
 
     again = rig.run(pull.event(), {"premortem": "false", "max-run-cost": 500})

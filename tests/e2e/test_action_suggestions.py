@@ -31,7 +31,7 @@ def offered(rig, text=None, answer=NEEDS_GUARD):
         plan().rstrip(),
         "\ufeff" + plan().replace("\n", "\r\n"),
         plan() + "\n## Guards\n\n<!-- none yet -->\n\n## Notes\n\nSee the ticket.\n",
-        plan(guards=["Log each key that is skipped,\n  with its count."], waivers=["t9: it is gone"]),
+        plan(guards=["Log each key that is skipped,\n  with its count."], waivers=["t9: TODO"]),
     ],
     ids=["plain", "no last newline", "windows", "empty section", "other guards"],
 )

@@ -226,12 +226,13 @@ def test_an_edit_invalidates_the_stored_answers(repo, edit):
     assert repo.check("--offline").reasons == {"not_evaluated"}
 
 
-def test_a_damaged_record_is_a_miss_that_says_so(repo):
+def test_a_damaged_ledger_is_not_green_until_fresh(repo):
     repo.check()
-    [record] = (repo.root / ".antemortem/answers").glob("*.json")
+    [record] = (repo.root / ".antemortem/answers/ledgers").glob("*.json")
     record.write_text(record.read_text()[:200])
-    outcome = repo.check("--offline")
-    assert outcome.reasons == {"not_evaluated"} and record.name in outcome.json["data"]["notices"][0]
+    outcome = repo.check()
+    assert outcome.reasons == {"not_evaluated"} and record.name in outcome.json["blocking"][0]["message"]
+    assert (repo.check("--fresh").code, repo.check("--offline").code) == (0, 0)
 
 
 def test_answers_that_come_with_the_repository_are_refused(repo):

@@ -120,12 +120,14 @@ def test_a_room_too_small_for_a_line_is_an_error(repo):
         diff_of(repo, {}, {"a.py": OLD}).parts(20)
 
 
-def test_the_digest_and_line_keys_follow_the_changed_lines_alone(repo):
-    first = diff_of(repo, {"a.py": OLD}, {"a.py": NEW})
-    rebased = diff_of(repo, {"a.py": f"import os\n{OLD}"}, {"a.py": f"import os\n{NEW}"})
-    more = diff_of(repo, {"a.py": OLD}, {"a.py": f"{NEW}print(1)\n"})
-    assert first.digest == rebased.digest != more.digest
-    assert first.line_keys() == rebased.line_keys() < more.line_keys()
+def test_the_digest_follows_all_that_is_shown_but_the_line_numbers(repo):
+    far = "".join(f"VALUE_{number} = {number}\n" for number in range(900))
+    first = diff_of(repo, {"a.py": far + OLD}, {"a.py": far + NEW})
+    shifted = diff_of(repo, {"a.py": f"import os\n{far}{OLD}"}, {"a.py": f"import os\n{far}{NEW}"})
+    other_context = diff_of(repo, {"a.py": f"{far}import os\n{OLD}"}, {"a.py": f"{far}import os\n{NEW}"})
+    more = diff_of(repo, {"a.py": far + OLD}, {"a.py": f"{far}{NEW}print(1)\n"})
+    assert first.digest == shifted.digest and len({first.digest, other_context.digest, more.digest}) == 3
+    assert first.marks() == shifted.marks() < more.marks()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +144,7 @@ def test_a_citation_touches_the_changed_lines_of_its_own_revision(repo, revision
     diff = diff_of(repo, {"a.py": OLD + rest}, {"a.py": None, "b.py": NEW + rest})
     file = diff.files["b.py"].old if revision == "base" else diff.files["b.py"].new
     citation = Locator([file], revision).locate(file.path, quote)
-    assert (diff.touches(citation), len(diff.line_keys(citation))) == (touched, touched)
+    assert (diff.touches(citation), len(diff.marks(citation))) == (touched, touched)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +160,7 @@ def test_a_citation_touches_the_changed_lines_of_its_own_revision(repo, revision
 def test_related_searches_are_for_callers_and_new_callees(repo, old, searches):
     before = {"a.x": old, "b.py": "def at_least_one(n):\n    return of_a_library(n)\n"}
     diff = diff_of(repo, before, {"a.x": old.replace("check_access(user)", "of_a_library(at_least_one(n))")})
-    assert [lookup.search for lookup in diff.related()] == searches
+    assert [lookup.search for lookup in diff.related] == searches
 
 
 def test_a_diff_past_the_limit_is_refused(repo):

@@ -72,7 +72,7 @@ def test_a_draft_keeps_its_blockers_under_its_name_and_in_its_conversation_only(
         repo.answers(classification=hook.FINDS_RISK)
         blocker = (await fields(client, "check", text=hook.PLAN))["blocking"][0]
         repo.answers()
-        assert (await fields(client, "check", text=hook.PLAN, name="../another one"))["ok"]
+        assert (await fields(client, "check", text=f"{hook.PLAN}\nLog it.\n", name="../another one"))["ok"]
         calls = len(repo.server.prompts)
         assert (await fields(client, "check", text=f"{hook.PLAN}\n## Guards\n\n{blocker['paste']}\n"))["ok"]
         assert len(repo.server.prompts) <= calls + 1

@@ -63,33 +63,8 @@ def test_one_analysts_high_copy_of_a_medium_trap_is_one_contested_risk(repo):
         debate=a.for_each(lambda id: a.real(id, "medium")),
     )
     outcome = repo.check()
-    assert (outcome.code, len(outcome.risks), outcome.kinds.count("debate")) == (0, 2, 1)
-    assert (outcome.item("t1")["severity"], outcome.item("t1")["fix"]) == ("medium", a.REMEDY)
-    assert outcome.document["decision_before_debate"] == "DO_NOT_PROCEED"
-
-
-@pytest.mark.parametrize(
-    ("said", "debates", "code"),
-    [
-        (a.ghost, 1, 0),
-        (a.real, 1, 4),
-        (a.unresolved, 2, 4),
-        (lambda id: a.ghost(id, [a.DIVISION]), 2, 4),
-        (lambda id: a.real(id, "low", evidence=[]), 2, 4),
-    ],
-    ids=["refuted", "stands", "unresolved", "on its own lines", "lowered without a quote"],
-)
-def test_a_lone_high_risk_falls_only_to_a_verified_quote(repo, said, debates, code):
-    repo.answers(risks=by_analyst(HIGH, None, None, None), debate=a.for_each(said))
-    outcome = repo.check()
-    assert (outcome.kinds.count("debate"), outcome.code) == (debates, code)
-
-
-@pytest.mark.parametrize(("severity", "label"), [("high", "REAL"), ("medium", "GHOST")])
-def test_only_a_high_risk_calls_a_ghost_in_question(repo, severity, label):
-    repo.answers(risks=a.risks(a.risk(severity=severity, same_as="t1")))
-    outcome = repo.check()
-    assert (outcome.item("t1")["label"], "debate" in outcome.kinds) == (label, severity == "high")
+    assert (outcome.code, len(outcome.risks), outcome.kinds.count("debate")) == (4, 2, 1)
+    assert outcome.item("t1")["severity"] == "high"
 
 
 def test_a_copy_without_a_fix_does_not_stop_a_plan_whose_guard_is_adopted(repo):

@@ -203,13 +203,13 @@ def test_renaming_a_plan_and_its_title_shakes_no_blocker_off(stopped):
     (stopped.root / PLAN).unlink()
     stopped.write("antemortem/other.md", a.plan().replace("Nightly summary", "Reports"))
     outcome = stopped.run("check", "--json")
-    assert (outcome.reasons, outcome.kinds) == ({"decision"}, ["revision"])
+    assert (outcome.reasons, outcome.kinds) == ({"decision"}, ["review", "revision"])
 
 
 def test_dropping_a_plan_and_keeping_its_code_is_blocked_until_the_review_closes_it(stopped):
     (stopped.root / PLAN).unlink()
     outcome = stopped.run("check", "--json")
-    assert (outcome.code, outcome.json["data"]["documents"], len(blocked(outcome))) == (4, [], 1)
+    assert (outcome.code, outcome.json["data"]["documents"], blocked(outcome)) == (4, [], ["t1"])
     stopped.write("summary.py", "from app import record\n")
     stopped.answers(
         review=a.for_each(lambda id: a.ghost(id, [{"path": "summary.py", "quote": "from app import record"}]))

@@ -45,7 +45,9 @@ class Outcome:
 
     @property
     def risks(self):
-        return self.json["data"]["risks"]
+        return (data := self.json["data"]).get("risks") or [
+            risk for each in data["documents"] for risk in each["risks"]
+        ]
 
 
 class Repo:

@@ -8,7 +8,7 @@ from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.gate.conclusion import conclude, unapproved
 from antemortem_action.gate.decision import decide
-from antemortem_action.gate.report import DocumentReport, Gap
+from antemortem_action.gate.report import DocumentReport, Gap, Report
 from antemortem_action.plan.model import Trap
 from antemortem_action.policy.model import ApprovalPolicy, Policy, RiskPolicy
 from antemortem_action.ports import Change
@@ -66,7 +66,7 @@ class People:
 def reasons(*documents, policy=None, changes=(), approvals=None):
     policy = policy or Policy()
     blocking = conclude(documents, policy, changes=changes, code=changes).blocking
-    blocking += unapproved(documents, policy, changes, approvals) if approvals else []
+    blocking += unapproved(Report(documents=documents), policy, changes, approvals) if approvals else []
     return {blocker.reason for blocker in blocking}
 
 
@@ -160,7 +160,7 @@ def test_proposed_guards_suffice_only_where_policy_says_so_and_one_exists():
 
 def test_waiving_a_high_item_takes_a_peer_unless_policy_allows_it():
     waived = document(trap(guard=WAIVER))
-    [blocker] = unapproved([waived], Policy(), (), People())
+    [blocker] = unapproved(Report(documents=[waived]), Policy(), (), People())
     assert blocker.reason == "needs_human" and "self_waiver" in blocker.fix
     assert not reasons(waived, approvals=People(peer=True))
     assert not reasons(waived, approvals=People(), policy=Policy(approval=ApprovalPolicy(self_waiver=True)))

@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
-from antemortem_action.store.formats import read_record
 
 from antemortem_action.committed import attestation
 from antemortem_action.committed.load import load
+from antemortem_action.ledger.formats import read_record
+from antemortem_action.ledger.upkeep import open_risks
 
 FORMATS = Path(__file__).parents[1] / "fixtures/formats"
 
@@ -21,11 +22,10 @@ def holds(now, then):
     return now == then
 
 
-@pytest.mark.parametrize("name", ["document-2.json", "report-2.json", "record-2.json"])
+@pytest.mark.parametrize("name", ["document-2.json", "report-2.json"])
 def test_a_stored_file_opens_whole(name):
     data = (FORMATS / name).read_bytes()
-    opened = read_record(data) if name.startswith("record") else load(data).content
-    assert holds(opened.model_dump(mode="json"), json.loads(data))
+    assert holds(load(data).content.model_dump(mode="json"), json.loads(data))
 
 
 @pytest.mark.parametrize("name", ["document-1.json", "report-1.json"])
@@ -43,8 +43,21 @@ def test_no_stored_report_is_taken_for_edited(name):
 def test_a_record_of_version_1_keeps_its_answers_open_risks_and_bindings():
     data = (FORMATS / "record-1.json").read_bytes()
     record, then = read_record(data), json.loads(data)
-    assert [risk.id for risk in record.open_risks] == ["t1", "t_new_9188", "r5776"]
-    assert record.plan.bindings == then["outcome"]["bindings"]
+    assert sorted(record.ledger.ids(open_risks(record.ledger.calls))) == ["r5776", "t1", "t_new_9188"]
+    assert record.ledger.bindings == then["outcome"]["bindings"]
+    assert holds(record.model_dump(mode="json")["answers"], then["answers"])
+
+
+def test_a_record_of_version_2_keeps_its_answers_risks_and_bindings():
+    data = (FORMATS / "record-2.json").read_bytes()
+    record, then = read_record(data), json.loads(data)
+    claims = [claim.model_dump(mode="json") for call in record.ledger.calls for claim in call.claims]
+    for risk in then["plan"]["risks"]:
+        kept = {name: risk[name] for name in ("statement", "severity", "note", "evidence", "fix")}
+        assert any(holds(claim, kept) for claim in claims)
+    high = [risk["id"] for risk in then["plan"]["risks"] if risk["severity"] == "high" and not risk["closed"]]
+    assert high and sorted(record.ledger.ids(open_risks(record.ledger.calls))) == sorted(high)
+    assert record.ledger.bindings == then["plan"]["bindings"]
     assert holds(record.model_dump(mode="json")["answers"], then["answers"])
 
 

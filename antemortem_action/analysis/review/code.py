@@ -63,14 +63,12 @@ def review_code(
 
 def _review(today: Today, diff: Diff, risks: CodeRisks, plans: Sequence[LinkedPlan], report: ReviewReport) -> None:
     """Asks about all that has no claim that holds. That there are no other risks is one of those."""
-    shared, intent = today.shared, today.shared.run.branch and today.shared.run.branch.intent
-    words = [plan.plan.words_digest[:16] for plan in plans if plan.plan]
-    words = words or (today.shown.words if intent else [])
-    searches = [call for call in risks.current if call.searched]
-    search = not searches or not {each for call in searches for each in call.shown.words}.issuperset(words)
+    shared = today.shared
+    words = [plan.plan.words_digest[:16] for plan in plans if plan.plan] or today.shown.words
+    search = not risks.searched.issuperset(words)
     asker = shared.asker("the code")
     try:
-        if risks.questions or (search and words):
+        if risks.questions or search:
             shown = today.shown.model_copy(update={"words": words})
             Review(shared, asker, today.material, diff, risks).ask(Call(about="code", shown=shown, searched=search))
     finally:

@@ -55,8 +55,10 @@ class CodeRisks:
         self._today = today
         self._diff = diff
         calls = [self._unmerged(call) for call in today.shared.ledger.about("code")]
-        self.current = today.current(calls) if reviewed else []
-        self._claims = today.claims(calls, self.current)
+        current = today.current(calls) if reviewed else []
+        self.searched = {words for call in current if call.searched for words in call.shown.words}
+        """The plans, by their words, with which this diff has been searched for other risks."""
+        self._claims = today.claims(calls, (call for call in current if self.searched.issuperset(call.shown.words)))
         in_code = {claim.name for call in calls for claim in call.claims if claim.origin == "review"}
         listed = [Listed(self._at_head(risk), plan) for plan in plans for risk in plan.report.risks]
         listed += [Listed(risk, plan) for plan in plans if reviewed for risk in _promises(plan, in_code)]
@@ -116,6 +118,8 @@ class CodeRisks:
         """A risk that no plan has raised is shown with the one that names its file, if there are plans."""
         paths = {citation.path for citation in risk.evidence}
         home = max(plans, key=lambda plan: not paths.isdisjoint(plan.report.files), default=None)
+        [known_as] = self._today.shared.ledger.ids({key_of(risk.statement): risk.id})
+        risk = risk.model_copy(update={"id": known_as})
         return Listed(named_apart(risk, {each.risk.id.casefold() for each in listed}), home)
 
 

@@ -1,6 +1,6 @@
 """The `review` call: whether the diff has the known risks, and what else it breaks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -21,8 +21,8 @@ from antemortem_action.evidence.diff import Diff
 from antemortem_action.evidence.lookups import Lookup, LookupResult
 from antemortem_action.evidence.reader import PRIVATE
 from antemortem_action.ledger.model import Call, Claim
-from antemortem_action.risks.match import ids_of, worded
-from antemortem_action.risks.model import REVIEW
+from antemortem_action.risks.match import bare, ids_of, worded
+from antemortem_action.risks.model import REVIEW, Risk
 
 _AROUND_A_QUOTE = 25
 _LEAST_PART = 4000
@@ -180,7 +180,7 @@ class Review:
         known = self._questions | self._others
         risks = [question.risk for question in known.values()]
         claims = [_answer(finding, self._questions[key]) for key, finding in found.about.items()]
-        for finding in (each for each in found.new if each.happens):
+        for finding in (_told_apart(each, [*risks, *claims]) for each in found.new if each.happens):
             claim = first_claim(finding, "review", REVIEW, ids_of(risks) | {each.name for each in claims})
             twin = worded(finding.statement, risks)
             question = known.get(finding.same_as) or next((q for q in known.values() if q.risk is twin), None)
@@ -199,6 +199,15 @@ class Review:
 
 def _answer(finding: Finding, question: Question) -> Claim:
     return later_claim(finding, question.risk, REVIEW, question.counted)
+
+
+def _told_apart(finding: Finding, known: Iterable[Risk | Claim]) -> Finding:
+    """The same words about another file are another risk, which a waiver of the first must not answer."""
+    paths = [citation.path for citation in finding.evidence]
+    for twin in (each for each in known if each.origin == "review" and bare(each.statement) == bare(finding.statement)):
+        if paths and twin.evidence and all(citation.path not in paths for citation in twin.evidence):
+            return replace(finding, statement=f"{finding.statement} (In `{paths[0]}`.)")
+    return finding
 
 
 def _gravest(answers: Sequence[Findings]) -> Findings:

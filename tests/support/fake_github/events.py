@@ -2,6 +2,7 @@
 
 import copy
 import re
+import time
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -12,7 +13,10 @@ from tests.support.fake_github.routes import account, edit
 
 FORK = "contributor/shop"
 WORKFLOW = ".github/workflows/antemortem.yml"
-_CREATED = dict.fromkeys(("created_at", "updated_at"), "2027-01-01T00:00:00Z")
+
+
+def _created():
+    return dict.fromkeys(("created_at", "updated_at"), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
 
 
 @dataclass
@@ -83,7 +87,7 @@ class Pull:
     def comment(self, login, body):
         number = self.hub.next_id()
         fields = {"id": number, "node_id": f"IC_{number}", "user": account(login), "body": body}
-        self.comments.append(shaped("issue-comment", **fields, **_CREATED))
+        self.comments.append(shaped("issue-comment", **fields, **_created()))
         return self.comments[-1]
 
     def comment_event(self, login, body):
