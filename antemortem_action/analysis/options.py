@@ -11,6 +11,7 @@ class Options:
     """`gate` is on for `check` and the Action: frontmatter only tightens, and a plan with any error is not analysed.
 
     `analysts_only` is the `premortem` command: no classifier, a full debate, and a result from whoever answered.
+    With `docs`, which preflight sets, the review also checks the documentation against the change.
     `fresh` asks again whatever is stored. With `forget` it drops earlier blockers instead of asking about them.
     `fresh_by_peer` says that somebody who could waive a risk has asked for `fresh`. Only the Action sets it.
     """
@@ -18,6 +19,7 @@ class Options:
     premortem: bool = True
     critic: bool = False
     follow: bool = True
+    docs: bool = False
     gate: bool = True
     analysts_only: bool = False
     fresh: bool = False

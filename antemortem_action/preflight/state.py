@@ -24,18 +24,11 @@ class PushOffer(Data):
     pushed: bool = False
 
 
-class Waiver(Data):
-    """The user's reason to accept a risk, and the files in which they saw it."""
-
-    reason: str
-    files: list[str]
-
-
 class SavedRun(Data):
     """One branch's run.
 
     `stages` are the finished ones, and hold for this `snapshot` alone. `open_findings` and `answer_files` are as the
-    gate last gave them. `waivers` are by the risk's id, and `skips` say why a stage has no command.
+    gate last gave them. `waivers` are the user's reasons by risk, and `skips` say why a stage has no command.
     `command` is the `preflight run` that continues it, with its flags.
     """
 
@@ -49,9 +42,9 @@ class SavedRun(Data):
     settings: str = ""
     snapshot: str = ""
     stages: dict[str, dict[str, Any]] = {}
-    open_findings: list[dict[str, Any]] = []
+    open_findings: list[dict[str, str]] = []
     answer_files: list[str] = []
-    waivers: dict[str, Waiver] = {}
+    waivers: dict[str, str] = {}
     risk: str = "low"
     offer: PushOffer | None = None
     skips: dict[str, str] = {}

@@ -124,15 +124,24 @@ def test_a_stage_with_a_lesser_finding_is_not_called_green(clone, judge, stage, 
     assert findings == [{"severity": "medium", "place": place, "message": "The two disagree."}]
 
 
+def test_a_lesser_finding_outlives_a_commit_that_does_not_fix_it(clone, judge):
+    clone.change("README.md", f"{STALE['quote']}\n")
+    clone.answers(review=answers.risks(answers.risk("The two disagree.", "low", evidence=[STALE])))
+    run(clone, judge)
+    clone.change("unrelated.py", "x = 1\n")
+    clone.answers()
+    assert "README.md:1: The two disagree." in gaps(run(clone, judge))
+    assert "docs green" not in clone.run("preflight", "status").out
+
+
 @pytest.mark.parametrize("planned", [False, True])
-def test_the_review_is_told_the_intent_and_to_check_the_docs(clone, planned):
+def test_the_review_is_told_to_check_the_docs_even_if_check_has_reviewed_the_change(clone, planned):
     if planned:
         clone.plan()
         clone.commit()
-    outcome = clone.begin()
-    while QUOTE["quote"] not in shown(outcome):
-        outcome = clone.follow(outcome)
-    assert "Add a feature" in shown(outcome) and "documentation has to stay true" in shown(outcome)
+    assert not any("documentation has to stay true" in each.text for each in clone.run("check").prompts)
+    [review] = run(clone, "anthropic").prompts
+    assert "documentation has to stay true" in review.text
 
 
 def test_submit_takes_the_one_open_requests_answer_from_a_file(clone):

@@ -85,7 +85,7 @@ def _shown(shared: Shared, branch: Branch, found: Discovery, diff: Diff) -> Show
     words = [parse_plan(file).words_digest[:16] for file in found.plans] or [digest(branch.intent.split())[:16]]
     notes = [file.digest for file in shared.notes]
     code = digest(diff.digest, notes, [lookup.search for lookup in diff.related] if follow else [])
-    return Shown(method=digest(prompts.version(), follow)[:16], words=words, code=code[:16])
+    return Shown(method=digest(prompts.version(), follow, shared.run.options.docs)[:16], words=words, code=code[:16])
 
 
 def _refuse_untracked(diff: Diff, calls: Sequence[Call]) -> None:

@@ -72,13 +72,14 @@ class Review:
         split = len(parts) > 1
         left_out = [{"path": path, "why": why} for path, why in self._diff.left_out.items() if why not in PRIVATE]
         others = ((key, each.risk) for key, each in self._others.items() if each.risk.stands or each.risk.waived)
+        docs = prompts.fill("review_docs") if self._shared.run.options.docs else ""
         text = prompts.fill(
             "review",
             part=f", of which you are shown part {number + 1} of {len(parts)}" if split else "",
             left_out=f"\nThese changed files are not shown:\n{prompts.listing(left_out)}\n" if left_out else "",
             risks=prompts.listing(_listed(key, question) for key, question in self._questions.items()),
             elsewhere=", or the code that decides it is in another part" if split else "",
-            task=prompts.fill("review_search")
+            task=prompts.fill("review_search") + docs
             if search
             else "The rest of the change was reviewed. Raise nothing new.\n",
             others=prompts.mentioned(risk.model_copy(update={"id": key}) for key, risk in others),

@@ -38,7 +38,7 @@ def ask_gate(project: Project, session: Session, flags: AskFlags) -> Reply | Non
     if session.stage not in ("recon", "review", "docs"):
         return None
     branch = project.branch(session.run.base)[0] if session.run.base else None
-    with running(project, flags, Options.of(session.policy), branch) as run:
+    with running(project, flags, replace(Options.of(session.policy), docs=True), branch) as run:
         # With `review = false`, the team sends no diff to a model.
         if not session.policy.review or not (run.model.available or flags["provider"]):
             agent = AgentModel(project.state_folder(flags["store"]) / "requests")

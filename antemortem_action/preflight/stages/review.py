@@ -9,36 +9,23 @@ from antemortem_action.gate.report import Blocker, Report, RunMetadata
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.masking import mask
 from antemortem_action.plan.model import GuardLine
-from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.session import Session
 from antemortem_action.preflight.stages.commands import DOCS
-from antemortem_action.preflight.state import Waiver
 from antemortem_action.risks.guards import is_placeholder
 from antemortem_action.risks.model import Risk
 
-_INTENT = "the intent"
 _AGENT = "agent"
 _USER = "the user"
-_DOCS_STAY_TRUE = (
-    "The documentation has to stay true: look up what the README and the docs say of whatever this change alters, "
-    "and raise each passage that is now wrong or incomplete, with a quote of it."
-)
 
 
 def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
     """Run the gate on the session's commit, record the stages that it passes, and return what blocks."""
-    run = _on_commit(session, run)
-    found = pipeline.find_plans(run)
-    if found.code:
-        found = replace(found, plans=[*found.plans, _intent_as_plan(session.run.intent)])
-    report = pipeline.check(run, found)
-    if _drop_outgrown_waivers(session, report):
-        return run_gate(session, run)
+    report = pipeline.check(_on_commit(session, run))
     session.notices += report.notices
     session.run.risk = report.risk
     blocking = [report.risk_of(blocker) for blocker in report.blocking if blocker.reason == "code_has_risk"]
-    findings = [{"id": risk.id, "files": _files(risk), **_finding(risk)} for risk in blocking if risk and risk.in_code]
+    findings = [{"id": risk.id, **_finding(risk)} for risk in blocking if risk and risk.in_code]
     if report.evaluated or findings:
         session.run.open_findings = findings
     session.start_over()
@@ -51,26 +38,14 @@ def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
 
 def accept(session: Session, name: str, reason: str) -> None:
     """Keep the user's waiver of a risk in the code, for the gate's next runs. `name` is an id, or `PLAN:ID`."""
-    known = {each["id"]: each["files"] for each in session.run.open_findings}
-    known |= {key: waiver.files for key, waiver in session.run.waivers.items() if key not in known}
-    files = known.get(name, known.get(name.rpartition(":")[2]))
-    if files is None:
+    known = [each["id"] for each in session.run.open_findings]
+    if name.rpartition(":")[2] not in known and name not in session.run.waivers:
         cause = f"`{name}` is no open finding of the review. Those are: {named(known) or 'none'}."
         raise SetupError(cause, "Name one of them. A plan's risk is accepted in the plan, under Accepted risks.")
     if is_placeholder(reason):
         raise SetupError(f"Accepting {name} takes a reason.", "Say why the user finds the risk acceptable.")
-    session.run.waivers[name] = Waiver(reason=mask(reason)[:1000], files=files)
+    session.run.waivers[name] = mask(reason)[:1000]
     session.start_over()
-
-
-def _drop_outgrown_waivers(session: Session, report: Report) -> bool:
-    """Forget each waiver whose risk is now found in a file that the user did not see it in. True if there was one."""
-    found = {risk.id: _files(risk) for plan in report.documents for risk in plan.risks if risk.in_code}
-    before = session.run.waivers
-    session.run.waivers = {
-        name: each for name, each in before.items() if set(found.get(name.rpartition(":")[2], ())) <= set(each.files)
-    }
-    return session.run.waivers != before
 
 
 def _on_commit(session: Session, run: pipeline.Run) -> pipeline.Run:
@@ -82,38 +57,31 @@ def _on_commit(session: Session, run: pipeline.Run) -> pipeline.Run:
         branch,
         base=base,
         changes=session.changes(),
-        mentions={**branch.mentions, _INTENT: session.run.intent},
-        waivers=[GuardLine(name, each.reason, 0, waiver=True, by=_USER) for name, each in session.run.waivers.items()],
+        intent=session.run.intent,
+        mentions={**branch.mentions, "the intent": session.run.intent},
+        waivers=[GuardLine(name, reason, 0, waiver=True, by=_USER) for name, reason in session.run.waivers.items()],
     )
     return replace(run, snapshot=head, policy=replace(session.policy, review=True), branch=branch)
 
 
-def _intent_as_plan(intent: str) -> PlanFile:
-    """What the review is told beside any plans. Like a merged plan, it is not analysed."""
-    text = f"{intent}\n\n{_DOCS_STAY_TRUE}\n"
-    plan = PlanFile(_INTENT, text.encode(errors="replace"), is_description=True, guards_only=True)
-    return replace(plan, merged=plan)
-
-
 def _is_about_code(blocker: Blocker, report: Report) -> bool:
     """Whether it holds up the review stage, and not recon."""
-    unfinished = [gap.cause for plan in report.documents for gap in plan.gaps if gap.task == "review"]
+    unfinished = [gap.cause for gap in report.gaps if gap.task == "review"]
     return blocker.reason in ("code_has_risk", "guard_not_kept") or blocker.message in unfinished
 
 
 def _explained(blocker: Blocker, report: Report, command: str) -> Blocker:
     """The blocker with its risk spelt out, since a preflight reply does not hold the report."""
-    update: dict[str, str | None] = {"document": None, "path": None} if blocker.document == _INTENT else {}
-    if risk := report.risk_of(blocker):
-        said = [blocker.message, risk.statement, risk.deciding[0]]
-        if risk.in_code:
-            said += [f"It is at {_place(risk)}.", risk.fix]
-        update["message"] = " ".join(filter(None, said))
-        if blocker.document == _INTENT and blocker.reason == "code_has_risk":
-            update["fix"] = (
-                f'Fix the code, and commit. If the user accepts the risk: {command} --accept {risk.id} "<why>"'
-            )
-    return blocker.model_copy(update=update)
+    risk = report.risk_of(blocker)
+    if risk is None:
+        return blocker
+    said = [blocker.message, risk.statement, risk.deciding[0]]
+    if risk.in_code:
+        said += [f"It is at {_place(risk)}.", risk.fix]
+    fix = f'Fix the code, and commit. If the user accepts the risk: {command} --accept {risk.id} "<why>"'
+    if blocker.reason != "code_has_risk":
+        fix = blocker.fix
+    return blocker.model_copy(update={"message": " ".join(filter(None, said)), "fix": fix})
 
 
 def _pass_recon(session: Session, report: Report) -> None:
@@ -121,7 +89,7 @@ def _pass_recon(session: Session, report: Report) -> None:
         f"`{ghost.was}` changed, and {ghost.finding} of {ghost.document} was a GHOST because of it: {ghost.hypothesis}"
         for ghost in report.returned_ghosts
     ]
-    plans = [plan for plan in report.documents if plan.path != _INTENT and (plan.risks or plan.state != "gone")]
+    plans = report.documents
     if not plans:
         session.finish("skipped", reason="No plan changed.")
         return
@@ -140,7 +108,7 @@ def _pass_recon(session: Session, report: Report) -> None:
 def _pass_review_and_docs(session: Session, report: Report) -> None:
     """Record both stages from the one review. A finding that quotes documentation belongs to the docs stage."""
     review, is_doc = report.review, matcher(DOCS)
-    standing = [risk for plan in report.documents for risk in plan.risks if risk.stands]
+    standing = [risk for risk in report.risks if risk.stands]
     of_docs = [
         risk
         for risk in standing
@@ -191,10 +159,6 @@ def _is_finding(risk: Risk) -> bool:
 
 def _finding(risk: Risk) -> dict[str, str]:
     return {"severity": risk.severity, "place": _place(risk), "message": risk.statement}
-
-
-def _files(risk: Risk) -> list[str]:
-    return sorted({each.path for each in risk.deciding[1]})
 
 
 def _place(risk: Risk) -> str:
