@@ -1,5 +1,6 @@
 """The store as a folder: a file for each answer, which all branches share, and a ledger for each branch."""
 
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,7 +43,9 @@ class FolderStore:
     def save(self, ledger: Ledger, *, at_once: bool = False) -> None:
         ignored_folder(self._folder)
         heads = ledger.heads | dict.fromkeys(self._lineage.commits[:1], ledger.step)
-        write_atomic(self._file, Record(ledger=ledger.model_copy(update={"heads": heads})).model_dump_json())
+        record = Record(ledger=ledger.model_copy(update={"heads": heads}))
+        # Unlike pydantic, `json` can write the name of a file that is not UTF-8.
+        write_atomic(self._file, json.dumps(record.model_dump(mode="json")))
         for path in self._read:
             # A ledger under another name may have an owner still, such as the branch that HEAD was detached from.
             if path.name.startswith(_short(self._lineage.names[0])):

@@ -224,12 +224,14 @@ def test_a_branch_pushed_without_its_note_is_not_yet_pushed(clone):
     assert clone.do("status").json["state"] == "CONFIRM"
 
 
-def test_a_file_name_that_is_not_unicode_does_not_pass_unread(clone):
+def test_a_file_name_that_is_not_unicode_is_reviewed_or_a_gap(clone):
     clone.write(os.fsdecode(b"caf\xe9.png"), b"\0")
     clone.write(os.fsdecode(b"caf\xe9.py"), "x = 1\n")
     clone.commit()
-    stopped = clone.walk()
-    assert stopped.json["state"] == "ERROR" and "UTF-8" in stopped.out
+    assert "x = 1" in shown(clone.start())
+    assert ".png" in gaps(clone.walk("CONFIRM"))
+    clone.change("more.py", "MORE = 1\n")
+    assert clone.walk().json["state"] == "PUSHED"
 
 
 def test_commits_below_a_base_that_the_remote_lacks_are_a_gap(clone):
