@@ -34,3 +34,5 @@ HOOK_TIMEOUT = 540.0
 HOOK_DENIALS = 3
 # The context of a hosted model that is not known, in tokens.
 USUAL_WINDOW = 128_000
+
+ARGUMENT = 2000  # characters of a dispute

@@ -56,6 +56,7 @@ def check(run: Run, plans: Sequence[PlanFile] | Discovery | None = None, *, veri
     result = conclude(
         report.documents, run.policy, review=report.review, changes=changes, code=found.code, returned_ghosts=ghosts
     )
+    result.tasks = report.tasks
     result.blocking = [*report.blocking, *result.blocking, *failures]
     result.notices = [*found.notices, *report.notices]
     waived = [key for _, key in waivers_for_a_peer(report, run.policy)]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from antemortem_action.action.context import read_contexts
 from antemortem_action.action.grants import grants_of
 from antemortem_action.action.job import Job
+from antemortem_action.action.results import links
 from antemortem_action.errors import Exit, Failure, SetupError
 from antemortem_action.gate.report import Report
 from antemortem_action.github import commands, workflow_runs
@@ -16,8 +17,11 @@ from antemortem_action.github.client import Client
 from antemortem_action.github.commands import Command, Refused
 from antemortem_action.github.event import Pull
 from antemortem_action.github.workflow_runs import WorkflowRun
+from antemortem_action.plan.model import GuardLine
 from antemortem_action.render.escape import escape
+from antemortem_action.render.links import Links
 from antemortem_action.risks.match import with_id
+from antemortem_action.risks.model import Dispute, Risk
 
 Gate = Callable[[Job], tuple[Report, int]]
 
@@ -62,9 +66,14 @@ def _carry_out(job: Job, client: Client, pull: Pull, gate: Gate) -> list[str]:
         return []
     with suppress(Failure):
         client.call("reactions.create_for_issue_comment", comment_id=comment["id"], content="eyes")
+    disputes = [each for each in standing.values() if each.verb == "dispute"]
+    job.disputes = [GuardLine(each.subject, each.reason, 0, by=each.by) for each in disputes]
+    job.only_disputes = not may_write(client, comment["user"]["login"])
     report, passes = _evaluate(job, client, pull, gate, fresh=any(each.verb == "fresh" for each in standing.values()))
     done = {number: _confirmed(job, each, report) for number, each in standing.items()}
     _refuse(job, client, pull, done)
+    if outcomes := [_outcome(each, report, links(job, report)) for each in disputes if each in done.values()]:
+        job.conversation(client, pull.number).reply("\n\n".join(outcomes), f" dispute={comment['id']}")
     if not (verbs := {each.verb for each in done.values() if isinstance(each, Command)}):
         return []
     remarks = list(_update_check(job, client, passes=passes))
@@ -89,7 +98,7 @@ def _withdraw(job: Job, client: Client, pull: Pull, gate: Gate, before: str) -> 
 def _allowed(job: Job, client: Client, pull: Pull, command: Command | Refused) -> Command | Refused:
     if isinstance(command, Refused):
         return command
-    if not may_write(client, command.by):
+    if not (may_write(client, command.by) or (command.verb == "dispute" and command.by == pull.author)):
         return Refused("Commands take write access to this repository.", "Ask a maintainer.")
     if pull.closed:
         return Refused("The pull request is closed.", "Reopen it first.")
@@ -117,13 +126,15 @@ def _confirmed(job: Job, command: Command, report: Report) -> Command | Refused:
     context = job.context
     if command.is_grant and context and context.pull and command not in grants_of(job, context.pull, context.policy):
         return Refused("The comment or the head changed before the command was read.", _EDITED.fix)
-    if command.verb != "waive":
+    if command.verb not in ("waive", "dispute"):
         return command
     name, _, key = command.subject.rpartition(":")
     placed = [(plan, risk) for risk, plan in report.placed if not name or (plan and name in (plan.name, plan.path))]
     named = [(plan.path if plan else "", risk) for plan, risk in placed if with_id(key, [risk])]
     if named[1:]:
         return Refused(f"Several plans have `{key}`.", f"Name one, as in `{named[0][0]}:{key}`.")
+    if named and command.verb == "dispute":
+        return command if _disputed(command, report) else _not_heard(named[0][1], report)
     if named:
         changed = Refused(f"`{key}` was not shown as this risk when you commented.", "Read it, and comment again.")
         return command if named[0][1].waived else changed
@@ -131,6 +142,33 @@ def _confirmed(job: Job, command: Command, report: Report) -> Command | Refused:
         return Refused("The head was not evaluated, so its risks are not known.", "Once it is, comment again.")
     blocking = ", ".join(dict.fromkeys(f"`{each.item}`" for each in report.blocking if each.item))
     return Refused("No risk has that id.", f"These block: {blocking}." if blocking else "No risk blocks at present.")
+
+
+def _disputed(command: Command, report: Report) -> Dispute | None:
+    risks = (risk for risk in report.risks if with_id(command.subject.rpartition(":")[2], [risk]))
+    return next((risk.dispute for risk in risks if risk.dispute and risk.dispute.argument == command.reason), None)
+
+
+def _not_heard(risk: Risk, report: Report) -> Refused:
+    if report.gaps:
+        return Refused(
+            f"The dispute was not heard. {report.gaps[0].cause}", f"{report.gaps[0].fix} Then comment again."
+        )
+    if not risk.stands:
+        return Refused(f"`{risk.id}` is not open.", "There is nothing to dispute.")
+    return Refused(f"`{risk.id}` has had its dispute.", "Change the lines that raised it, or have a peer waive it.")
+
+
+def _outcome(command: Command, report: Report, urls: Links | None) -> str:
+    """What a dispute has decided, and on which lines."""
+    dispute = _disputed(command, report)
+    assert dispute
+    decided = "is ruled out" if dispute.closed else "still stands"
+    lines = [escape(f"`{command.subject}` {decided}. {dispute.note}")]
+    for cited in dispute.evidence:
+        url = urls.to(cited.path, cited.start, cited.end) if urls and cited.revision != "base" else None
+        lines.append(f"- [{escape(f'`{cited}`')}]({url})" if url else f"- {escape(f'`{cited}`')}")
+    return "\n".join(lines)
 
 
 def _refuse(job: Job, client: Client, pull: Pull, outcomes: dict[int, Command | Refused]) -> None:

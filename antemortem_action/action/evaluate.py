@@ -45,14 +45,18 @@ def _checked(job: Job, context: ChangeContext, earlier: Sequence[Report]) -> Rep
     found = find_plans(run) if run.branch else _asked_for(job, context)
     number, shards = run.shard
     job.plans += [file.path for file in found.plans[number - 1 :: shards]]
+    without_plan = bool(found.code and not found.plans and run.branch and run.branch.intent)
     # A re-run replays its old event, and could pass a head for a base that the pull request has left.
     pull = context.target.pull
-    if pull and (job.plans or job.is_rerun) and (why := pull.superseded_by(job.as_it_is_now(context.client, pull))):
+    may_be_stale = job.plans or without_plan or job.is_rerun
+    if pull and may_be_stale and (why := pull.superseded_by(job.as_it_is_now(context.client, pull))):
         raise why
-    if context.pull and not found.plans:
+    if context.pull and not (found.plans or without_plan):
         context.store.expect_nothing(_last_checked(job, context.target, context.pull))
     if mode == "discover":
-        if not found.plans:  # A plan that is gone leaves its blockers to the first shard, so that one has to run.
+        if without_plan:
+            job.plans.append("the code")
+        elif not found.plans:  # A plan that is gone leaves its blockers to the first shard, so that one has to run.
             calls = context.store.load().ledger.calls
             job.plans += dict.fromkeys(call.plan or "the code" for call in calls if open_risks([call]))
         return Report(revision=context.head.commit)
@@ -105,6 +109,7 @@ def _run(job: Job, context: ChangeContext, spent: float) -> Run:
         Options.of(context.policy),
         fresh=fresh,
         fresh_by_peer=fresh and is_started_by_peer(job, context),
+        only_disputes=job.only_disputes,
         max_cost=inputs.max_cost,
         max_run_cost=(cap or limits.DEFAULT_MAX_RUN_COST) - spent if spent else cap,
         timeout=inputs.timeout,
@@ -116,7 +121,8 @@ def _run(job: Job, context: ChangeContext, spent: float) -> Run:
 
     branch = _branch(job, context, context.pull) if context.pull else None
     connect, shard = partial(model_for, job, context), inputs.shard or (1, 1)
-    return Run(context.head, connect, context.store, context.policy, options, branch, progress, job.started, shard)
+    run = Run(context.head, connect, context.store, context.policy, options, branch, progress, job.started, shard)
+    return replace(run, disputes=job.disputes)
 
 
 def _branch(job: Job, context: ChangeContext, pull: Pull) -> Branch:
@@ -131,6 +137,7 @@ def _branch(job: Job, context: ChangeContext, pull: Pull) -> Branch:
             "the branch name": pull.branch,
         },
         description=pull.description,
+        intent=f"Title: {pull.title}\n\n{pull.description}" if context.policy.review == "always" else "",
         history=history.of(context.client, context.trees, context.base.commit),
         waivers=waivers_of(job, pull, context.policy),
         approvals=approvals_of(job, context),

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from antemortem_action.github.conversation import Conversation
     from antemortem_action.github.snapshot import CommitSnapshot
     from antemortem_action.github.trees import Trees
+    from antemortem_action.plan.model import GuardLine
     from antemortem_action.policy.model import Policy
 
 
@@ -65,6 +66,8 @@ class Job:
         self.stores_ahead: list[CheckStore] = []
         self.context: ChangeContext | None = None
         self.plans: list[str] = []
+        self.disputes: list[GuardLine] = []
+        self.only_disputes = False
         self._now: Pull | None = None
         self._conversations: dict[int, Conversation] = {}
 
@@ -92,7 +95,9 @@ class Job:
         self._now = None if "pull_request" in payload else self.target.pull
         if (pull := self.target.pull) and self._event_may_be_stale(pull):
             now = self.as_it_is_now(self.client, pull)
-            self.target = replace(self.target, pull=replace(pull, trunk=now.trunk, description=now.description))
+            self.target = replace(
+                self.target, pull=replace(pull, trunk=now.trunk, title=now.title, description=now.description)
+            )
         return self.client, self.target
 
     def as_it_is_now(self, client: Client, pull: Pull) -> Pull:

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from antemortem_action.data import Data
 from antemortem_action.risks.model import FixKind, Level
 
-Kind = Literal["classification", "risks", "merge", "debate", "critique", "guards", "revision", "review"]
+Kind = Literal["classification", "risks", "merge", "debate", "critique", "guards", "revision", "review", "dispute"]
 
 _OBJECT_START = re.compile(r'\{\s*"(lookups|items)"')
 _MOST_STARTS = 20

@@ -140,6 +140,8 @@ class Asker:
                 self.reused, self.by = self.reused + 1, stored.by
             progress("stored")
             return answer
+        if self._run.options.only_disputes and task.kind != "dispute":
+            raise NoKey("This head has not been examined yet.", "A maintainer comments `/antemortem run`.")
         if self._model.available:
             progress("asking")
         try:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from threading import Semaphore
 
+from antemortem_action.analysis.dispute import unheard, with_dispute
 from antemortem_action.analysis.inputs import Run
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed, analyse
 from antemortem_action.analysis.ownership import Ownership
+from antemortem_action.analysis.review.ticked import without_tasks
 from antemortem_action.analysis.shared import Shared
 from antemortem_action.analysis.waivers import waive
 from antemortem_action.gate.decision import decide, with_verdicts
@@ -26,7 +28,7 @@ _PLANS_AT_ONCE = 12
 def examine(run: Run, found: Discovery, ledger: Ledger, *, whole: bool) -> Report:
     """The plans' reports and the review's, with no blockers yet. With `whole`, the change has no other plans."""
     owners = Ownership(run, found.plans, ledger, whole=whole)
-    shared = Shared(run, owners.ledger, goes_on=bool(found.code or found.plans[1:]))
+    shared = Shared(run, owners.ledger, found)
     number, shards = run.shard
     room = Semaphore(_PLANS_AT_ONCE)
 
@@ -42,12 +44,15 @@ def examine(run: Run, found: Discovery, ledger: Ledger, *, whole: bool) -> Repor
 
         result.review, listed = review_code(shared, run.branch, found, plans, owners.left if number == 1 else [])
         listed, result.notices = waive(shared, plans, listed, run.branch.waivers)
+    listed, result.tasks = without_tasks([Listed(with_dispute(each.risk, shared.ledger), each.plan) for each in listed])
     gaps = result.review.gaps if result.review else []
     result.documents = [_finished(plan, [each.risk for each in listed if each.plan is plan], gaps) for plan in plans]
     if result.review:
         result.review.risks = [each.risk for each in listed if each.plan is None]
     # A `fresh` run that fails before its first answer must not take the place of a good ledger.
     failed = any(each.kind != "awaited" for each in (*gaps, *(gap for plan in plans for gap in plan.report.gaps)))
+    if not (gaps or any(plan.report.gaps for plan in plans)):
+        result.notices += unheard(run.disputes, result.risks)
     if shared.made or not failed:
         shared.close((each.path, each.risk) for each in listed)
     result.notices = list(dict.fromkeys([*owners.notices, *result.notices, *shared.notices, *run.model.notices]))

@@ -69,7 +69,7 @@ def later_claim(finding: Finding, risk: Risk, by: str, earlier: Sequence[Said], 
         claim.label, claim.evidence, claim.note = "UNRESOLVED", [], f"The answer did not count: {finding.fault}."
     if not claim.happens:
         claim.severity = risk.severity
-    elif not may_lower and (risk.stands or risk.ever_high):
+    elif not may_lower and (risk.stands or risk.ever_high or any(each.lasts for each in earlier)):
         claim.severity = max(claim.severity, risk.severity, key=RANK.__getitem__)
     return claim
 

@@ -41,7 +41,7 @@ class Run:
     """Without a `branch`, the snapshot is the one revision and nothing is reviewed.
 
     `connect` is called only if there is something to ask. `shard` is this job's number, from 1, and how many share
-    the plans. The timeout counts from `started`.
+    the plans. The timeout counts from `started`. `disputes` are arguments, each against the risk with its id.
     """
 
     snapshot: Snapshot
@@ -53,6 +53,7 @@ class Run:
     progress: Progress = lambda document, task, state: None
     started: float = field(default_factory=time.monotonic)
     shard: tuple[int, int] = (1, 1)
+    disputes: Sequence[GuardLine] = ()
 
     @cached_property
     def model(self) -> Model:

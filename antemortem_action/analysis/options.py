@@ -14,6 +14,7 @@ class Options:
     With `docs`, which preflight sets, the review also checks the documentation against the change.
     `fresh` asks again whatever is stored. With `forget` it drops earlier blockers instead of asking about them.
     `fresh_by_peer` says that somebody who could waive a risk has asked for `fresh`. Only the Action sets it.
+    `only_disputes` is for a run that somebody without write access has started: it pays for nothing else.
     """
 
     premortem: bool = True
@@ -25,6 +26,7 @@ class Options:
     fresh: bool = False
     fresh_by_peer: bool = False
     forget: bool = False
+    only_disputes: bool = False
     max_cost: float | None = None
     max_run_cost: float | None = None
     timeout: float = limits.DEFAULT_TIMEOUT

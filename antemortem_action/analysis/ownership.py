@@ -35,7 +35,11 @@ class Ownership:
                 (self._own[heir.path] if heir else self.left).extend(calls)
         if run.options.forget:
             forgotten = [*(call for calls in self._own.values() for call in calls), *self.left]
-            forgotten += [*ledger.about("guard"), *(ledger.about("code") if run.branch else ())]
+            forgotten += [
+                *ledger.about("guard"),
+                *ledger.about("dispute"),
+                *(ledger.about("code") if run.branch else ()),
+            ]
             if blockers := open_risks(forgotten):
                 self.notices.append(f"Analysed afresh, without the earlier blockers {named(ledger.ids(blockers))}.")
             dropped, self.left, self._own = [*dropped, *forgotten], [], {path: [] for path in self._own}

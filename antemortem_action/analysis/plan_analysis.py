@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker
+from antemortem_action.analysis.dispute import arguments, hear
 from antemortem_action.analysis.draft import Draft
 from antemortem_action.analysis.freshness import Today
 from antemortem_action.analysis.material import Material, within
@@ -69,6 +70,8 @@ class PlanAnalysis:
                 current = self._today.current(self._calls)
             if not gaps:
                 self._revise_lapsed(current)
+                if self._shared.run.disputes and not self._shared.reviews_code:
+                    self._hear_disputes()
                 current = self._today.current(self._calls)
         except Failure as failure:
             gaps = [gap("revision", failure)]
@@ -119,6 +122,16 @@ class PlanAnalysis:
             draft = self._draft(continues=[call.id for call in current])
             Revision(claims, self._traps, asked, self._plan.steps).ask(self._asker, self._today.material, draft, (), ())
             self._record(draft.finished(complete=all(call.complete for call in current)))
+
+    def _hear_disputes(self) -> None:
+        """Those of a change without code. Where there is code, the review hears them."""
+        current = self._today.current(self._calls)
+        claims, material = self._claims(current), self._today.material
+        for risk in claims.of_plan(self._traps):
+            for argument in arguments(self._today, risk, (self._plan.name, self._plan.path)):
+                call = self._draft(continues=[call.id for call in current]).call
+                if closing := hear(self._today, self._asker, material, argument, risk, claims.counted(risk), call):
+                    self._record(closing)
 
     def _claims(self, current: Sequence[Call]) -> Claims:
         return self._today.claims(self._calls, current)

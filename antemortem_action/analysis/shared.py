@@ -17,6 +17,7 @@ from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.report import RunMetadata
 from antemortem_action.ledger.model import Call, Ledger, Naming, Respondent, union
 from antemortem_action.ledger.upkeep import pruned
+from antemortem_action.plan.discover import Discovery
 from antemortem_action.policy.model import Policy
 from antemortem_action.risks.model import Risk
 
@@ -24,15 +25,16 @@ from antemortem_action.risks.model import Risk
 class Shared:
     """The run, its ledger and budget, the team's notes, and the `notices` that are about no single plan.
 
-    `made` are the ids of this run's calls. With `goes_on`, more calls may follow the analysis of a plan.
+    `made` are the ids of this run's calls.
     """
 
-    def __init__(self, run: Run, ledger: Ledger, *, goes_on: bool) -> None:
+    def __init__(self, run: Run, ledger: Ledger, found: Discovery) -> None:
         self.run = run
         self.ledger = ledger
         self.made: set[str] = set()
         self.notices: list[str] = []
-        self._goes_on = goes_on
+        self.reviews_code = bool(found.code and run.branch and run.policy.review)
+        self._goes_on = self.reviews_code or len(found.plans) > 1
         self._budget = RunBudget(run.model, run.options.max_run_cost, run.started + run.options.timeout)
         self._notes: list[SourceFile] | None = None
         self._lock = Lock()

@@ -19,7 +19,7 @@ class Task:
     """One question. `asked` are the ids that need an item each, with their statements; `optional` ones may have one.
 
     `shown` are lookups whose results go with it, and `cited` the paths that its text quotes. `check` gives the reason
-    why a finding does not count, or "".
+    why a finding does not count, or "". On the ids in `quotes_freely`, any file may be quoted.
     """
 
     name: str
@@ -33,6 +33,7 @@ class Task:
     check: Callable[[Finding], str] = lambda finding: ""
     shown: Sequence[LookupResult] = ()
     cited: Collection[str] = ()
+    quotes_freely: Collection[str] = ()
     lookups: bool = True
     cache: bool = False
 
@@ -77,6 +78,8 @@ def _is_new(item: Item) -> bool:
 
 
 def _finding(task: Task, item: Item, key: str, statement: str, shown: Collection[str]) -> Finding:
+    if key in task.quotes_freely:
+        shown = {*shown, *(quote.path for quote in item.evidence if quote.path not in task.material.plans)}
     checked = task.material.verify(item.evidence if item.label in task.needs_quote else (), shown)
     unverified = checked.unverified
     if item.label in task.needs_quote and not item.evidence:

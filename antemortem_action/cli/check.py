@@ -7,13 +7,17 @@ from typing import Unpack
 
 import click
 
+from antemortem_action import limits
 from antemortem_action.cli.gate import gate_reply, run_gate
 from antemortem_action.cli.options import AskFlags, analysis_flags
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply, same_command
 from antemortem_action.errors import Exit, SetupError
+from antemortem_action.masking import mask
 from antemortem_action.plan.discover import refuse_too_many
+from antemortem_action.plan.model import GuardLine
 from antemortem_action.policy.load import parse_fail_on
+from antemortem_action.risks.guards import as_plan_line, is_placeholder
 
 
 @click.command("check")
@@ -25,6 +29,7 @@ from antemortem_action.policy.load import parse_fail_on
 @click.option("--verify", is_flag=True, help="Ask no model: gate on each plan's saved report, as `mode: verify` does.")
 @click.option("--fail-on", metavar="DECISION", help="The mildest decision that fails. Default: DO_NOT_PROCEED.")
 @click.option("--advisory", is_flag=True, help="Say what would block, and exit 0.")
+@click.option("--dispute", nargs=2, multiple=True, metavar="ID TEXT", help="Argue that a blocker is a false alarm.")
 @analysis_flags
 def command(
     documents: Sequence[Path],
@@ -35,6 +40,7 @@ def command(
     verify: bool,
     fail_on: str | None,
     advisory: bool,
+    dispute: Sequence[tuple[str, str]],
     verbose: bool,
     repo: Path | None,
     **flags: Unpack[AskFlags],
@@ -43,6 +49,11 @@ def command(
     if (offline or verify) and flags["fresh"]:
         flag = "--verify" if verify else "--offline"
         raise SetupError(f"--fresh asks the model again, and {flag} forbids that.", "Use one of them.")
+    disputes = [GuardLine(key, as_plan_line(mask(text))[: limits.ARGUMENT], 0) for key, text in dispute]
+    if any(is_placeholder(each.text) for each in disputes) or (disputes and (offline or verify)):
+        raise SetupError(
+            "A dispute takes an argument, and a model to hear it.", 'Write --dispute ID "why it is wrong".'
+        )
     project = Project(repo)
     given = project.policy
     project.policy = replace(
@@ -53,7 +64,7 @@ def command(
     )
     refuse_too_many(len(documents))
     plans = list({plan.path: plan for plan in map(project.plan, documents)}.values())
-    report, requests = run_gate(project, flags, plans, base=base, offline=offline, verify=verify)
+    report, requests = run_gate(project, flags, plans, base=base, offline=offline, verify=verify, disputes=disputes)
     report.advisory = advisory
     reply = gate_reply(report, requests, same_command(), verbose=verbose)
     return replace(reply, exit_code=Exit.OK) if advisory and not requests else reply

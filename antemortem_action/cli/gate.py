@@ -1,6 +1,7 @@
 """The gate on a working tree, for `check` and for the commands that run it on an agent's behalf."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from antemortem_action.cli.asking import awaiting, pending, report_data, report_text, running
 from antemortem_action.cli.options import AskFlags
@@ -11,6 +12,7 @@ from antemortem_action.gate.report import Report
 from antemortem_action.local.agent import Pending
 from antemortem_action.pipeline import Options, check
 from antemortem_action.plan.discover import discover
+from antemortem_action.plan.model import GuardLine
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.ports import Progress
 
@@ -24,6 +26,7 @@ def run_gate(
     offline: bool = False,
     verify: bool = False,
     progress: Progress | None = None,
+    disputes: Sequence[GuardLine] = (),
 ) -> tuple[Report, list[Pending]]:
     """The report on these plans, or else on the branch's, and the requests that an agent has yet to answer."""
     policy = project.policy
@@ -32,7 +35,7 @@ def run_gate(
         # Before the first commit there is no base, so the working tree is the one revision.
         plans, branch = discover(project.tree, branch.base, branch.changes, policy).plans, None
     with running(project, flags, Options.of(policy), branch, offline=offline or verify, progress=progress) as run:
-        report = check(run, plans or None, verify=verify)
+        report = check(replace(run, disputes=disputes), plans or None, verify=verify)
     if not (report.documents or report.review):
         report.notices.append(f"No plan has changed since {since or 'the start'}. To check one anyway, name it.")
     elif not branch and project.tree.in_git:

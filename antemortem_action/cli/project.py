@@ -92,8 +92,12 @@ class Project:
             "a commit message": git.text("log", "--format=%B", f"{fork}.."),
         }
         trunk = CommitTree(git, git.commit(base) or fork)
+        always = self.policy.review == "always"
+        intent = f"Branch: {self.branch_name}\n\n{mentions['a commit message']}" if always else ""
         commits, history = git.text("rev-list", f"{fork}..").split(), git.history(fork)
-        return Branch(CommitTree(git, fork), git.changes(fork), trunk, mentions, history=history, commits=commits), base
+        return Branch(
+            CommitTree(git, fork), git.changes(fork), trunk, mentions, history=history, commits=commits, intent=intent
+        ), base
 
 
 def user_config() -> Path:

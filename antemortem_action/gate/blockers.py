@@ -68,6 +68,8 @@ def why_it_blocks(risk: Risk, policy: Policy) -> Reason | None:
     """The one rule: a high risk blocks until something answers it, and an adopted guard until the code keeps it."""
     if risk.waived or not risk.stands:
         return None
+    if risk.origin == "task":
+        return "task_not_done" if risk.grave else None
     proposed = policy.guards == "proposed" and risk.grave and risk.fix_kind == "guard" and risk.origin != "review"
     if risk.stops and policy.fail_on:
         return "code_has_risk" if risk.in_code else "decision"
@@ -98,7 +100,9 @@ def _blocker(reason: Reason, risk: Risk, report: DocumentReport) -> Blocker:
     blocker = Blocker(
         reason=reason, document=report.path, item=risk.id, path=report.guards_path or report.path, message="", fix=""
     )
-    if reason == "code_has_risk":
+    if reason == "task_not_done":
+        blocker.message, blocker.fix = risk.statement, "Do it, or untick it."
+    elif reason == "code_has_risk":
         blocker.message = f"The code has {risk.id}, which is high severity."
         blocker.fix = f"Fix the code, or {_WAIVE}."
     elif reason == "decision":

@@ -25,6 +25,7 @@ Reason = Literal[
     "needs_human",
     "guard_not_kept",
     "code_has_risk",
+    "task_not_done",
     "ghost_returned",
     "attestation_required",
 ]
@@ -220,6 +221,19 @@ class ReviewReport(Data):
     run_metadata: RunMetadata = Field(default_factory=RunMetadata)
 
 
+class TaskResult(Data):
+    """A task that the change ticks, and whether the code does it. One that is `missing` is among the risks too."""
+
+    id: str
+    plan: str
+    path: str
+    line: int
+    text: str
+    state: Literal["done", "missing", "note", "unchecked"]
+    note: str = ""
+    evidence: list[Citation] = []
+
+
 class ReturnedGhost(Data):
     """A change to lines on which a merged plan's GHOST rests. `line` is the nearest line that the file has now."""
 
@@ -248,6 +262,7 @@ class Report(Data):
     base_revision: str | None = Field(default=None, description="The merge base, which `base` citations are of.")
     documents: list[DocumentReport] = []
     review: ReviewReport | None = Field(default=None, description="Null if no code changed beside a plan.")
+    tasks: list[TaskResult] = []
     blocking: list[Blocker] = []
     advisory: bool = Field(default=False, description="`blocking` is what would block, and nothing fails.")
     override: Override | None = None

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from antemortem_action import limits
 from antemortem_action.errors import ContentError
 from antemortem_action.github.approvals import ID_DIGITS, authors_of, may_write
 from antemortem_action.github.client import Client
@@ -14,7 +15,7 @@ from antemortem_action.masking import mask
 from antemortem_action.risks.guards import as_plan_line, is_placeholder
 
 # What follows each verb.
-_FORMS = {"run": "", "fresh": "", "waive": "ID REASON", "override": "SHA REASON"}
+_FORMS = {"run": "", "fresh": "", "waive": "ID REASON", "dispute": "ID REASON", "override": "SHA REASON"}
 _ADDRESS = re.compile(r"^[ \t]*/antemortem(?![\w/])", re.IGNORECASE | re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^ *(```|~~~).*?(?:\1|\Z)", re.DOTALL | re.MULTILINE)
 _MOST_COMMANDS = 30
@@ -27,7 +28,7 @@ class Refused(ContentError):
 
 @dataclass(frozen=True)
 class Command:
-    """`subject` is a risk's id for `waive`, and the start of a commit's for `override`. `at` is the comment's time."""
+    """`subject` is a risk's id, or for `override` the start of a commit's. `at` is the comment's time."""
 
     verb: str
     by: str
@@ -76,7 +77,10 @@ def _command(text: str, comment: Comment, pull: Pull) -> Command | Refused:
         return Refused("That is not a command.", f"Write {usage}.")
     if not _FORMS[verb]:
         return Command(verb, user["login"], comment["created_at"])
-    subject, reason = subject.strip("`*:,"), reason.lstrip(":-–— ")[:_REASON_CHARACTERS]
+    subject, reason = (
+        subject.strip("`*:,"),
+        reason.lstrip(":-–— ")[: limits.ARGUMENT if verb == "dispute" else _REASON_CHARACTERS],
+    )
     right = f"Write `/antemortem {verb} {_FORMS[verb].replace('SHA', pull.head[:ID_DIGITS])}` in a new comment."
     if verb == "override" and not (len(subject) >= ID_DIGITS and pull.head.startswith(subject.lower())):
         return Refused(f"An override names the present head, with {ID_DIGITS} characters or more.", right)

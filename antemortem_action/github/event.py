@@ -33,6 +33,7 @@ class Pull:
     repository: str | None
     auto_merge: bool
     changed_files: int
+    title: str
     description: str
     draft: bool
     closed: bool
@@ -51,6 +52,7 @@ class Pull:
             repository=(data["head"].get("repo") or {}).get("full_name"),
             auto_merge=bool(data.get("auto_merge")),
             changed_files=data.get("changed_files", 0),
+            title=data.get("title") or "",
             description=data.get("body") or "",
             draft=bool(data.get("draft")),
             closed=data.get("state") == "closed",

@@ -15,9 +15,9 @@ from antemortem_action.evidence.lookups import Lookup
 from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.gate.report import CriticResult, Decision, Premortem
 from antemortem_action.risks.match import key_of
-from antemortem_action.risks.model import FixKind, Level, Origin
+from antemortem_action.risks.model import Dispute, FixKind, Level, Origin
 
-About = Literal["plan", "guard", "code"]
+About = Literal["plan", "guard", "code", "dispute"]
 
 
 class Claim(Data):
@@ -42,6 +42,7 @@ class Claim(Data):
     amended: bool = Field(default=False, description="A GHOST that rests on an edit of the plan.")
     lines: list[str] = Field(default=[], description="Marks of the changed lines it quotes, or the guards it judges.")
     added: bool = Field(default=False, description="It quotes code that the base did not have.")
+    dispute: Dispute | None = None
 
     @property
     def risk(self) -> str:

@@ -83,7 +83,7 @@ class Claims:
             found = [each for each in said if each.claim.happens]
             last = next((each for each in reversed(said) if each.claim.decides), None)
             lesser = last and last.claim.origin == "review" and (last.claim.happens or last.holds)
-            if found and (lesser or any(each.lasts for each in found)):
+            if found and found[0].claim.origin != "task" and (lesser or any(each.lasts for each in found)):
                 risks.append(_risk(found[:1]).model_copy(update={"origin": "review", "carried": False}))
         return risks
 

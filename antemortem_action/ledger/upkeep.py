@@ -10,11 +10,11 @@ _MOST_NAMES = 2000
 
 
 def open_risks(calls: Iterable[Call]) -> dict[str, str]:
-    """The key and the id of each high risk that no later claim has closed, under any of its wordings."""
+    """The key and the id of each high risk that no later claim has closed. A task goes with its tick, so is none."""
     found: dict[str, tuple[str, str]] = {}
     for call in calls:
         for claim in call.claims:
-            if claim.lasts:
+            if claim.lasts and claim.origin != "task":
                 found[claim.id] = claim.risk, claim.name
             elif claim.decides and call.about != "guard":
                 found = {key: risk for key, risk in found.items() if key not in claim.answers}
@@ -47,7 +47,9 @@ def pruned(ledger: Ledger) -> Ledger:
     calls = [
         call if call.id == last_review or not call.lines else call.model_copy(update={"lines": {}})
         for call in ledger.calls
-        if call.id in needed or call.about == "guard" or (call.id in chains and (call.claims or call.panel_saw))
+        if call.id in needed
+        or call.about in ("guard", "dispute")
+        or (call.id in chains and (call.claims or call.panel_saw))
     ]
     heads = dict(sorted(ledger.heads.items(), key=lambda head: head[1])[-_MOST_HEADS:])
     return Ledger(calls=calls, bindings=ledger.bindings, names=ledger.names[-_MOST_NAMES:], heads=heads)

@@ -174,7 +174,7 @@ def _changed(origins: Mapping[str, str | None], now: Places, before: Places, *, 
             yield _linked(plan, merged[origin], "The change edits it.")
         elif with_code and now.is_archived(path):
             yield _linked(plan, merged[origin], "The change archives it.")
-        elif with_code and _progress(plan) != _progress(merged[origin]):
+        elif _progress(plan) != _progress(merged[origin]):
             yield _linked(plan, merged[origin], "The change ticks it.")
 
 

@@ -43,6 +43,17 @@ class Trap:
 
 
 @dataclass(frozen=True)
+class PlanTask:
+    """A box in the file `path`, `under` a heading."""
+
+    text: str
+    ticked: bool
+    path: str
+    line: int
+    under: str = ""
+
+
+@dataclass(frozen=True)
 class FileRef:
     """A file, folder or glob that a plan names, on `line` of its file `part`.
 
@@ -97,9 +108,7 @@ class Plan:
     digest: str = ""
     # The section that describes the change, or else the first paragraph.
     spec: str = ""
-    # How many tasks it has, and how many of them are ticked.
-    tasks: int = 0
-    ticked: int = 0
+    tasks: tuple[PlanTask, ...] = ()
     traps: tuple[Trap, ...] = ()
     guards: tuple[GuardLine, ...] = ()
     # An explicit list in our own format, the `@file` mentions, and all that may be a path.
@@ -121,4 +130,4 @@ class Plan:
 
     @property
     def finished(self) -> bool:
-        return 0 < self.tasks == self.ticked
+        return bool(self.tasks) and all(task.ticked for task in self.tasks)

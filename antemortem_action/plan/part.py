@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from antemortem_action.plan.frontmatter import read_frontmatter, without_settings
 from antemortem_action.plan.guard_lines import check_guard_slips, take_guards
-from antemortem_action.plan.inline import is_unfilled, split_label
+from antemortem_action.plan.inline import is_unfilled, one_line, split_label
 from antemortem_action.plan.markdown import LIST_ITEMS, Block, TooManyBlocks, dedent, read_blocks, without_comments
-from antemortem_action.plan.model import GuardLine
+from antemortem_action.plan.model import GuardLine, PlanTask
 from antemortem_action.plan.problems import Problems, check_conflicts
 from antemortem_action.plan.sections import check_unclosed, read_sections
 
@@ -28,7 +28,6 @@ class Part:
         self.path, self.problems = problems.path, problems
         source = text.split("\n")
         self.fields, skipped = read_frontmatter(source, problems)
-        self._todos = re.findall(r"^ +status: *(\w+)", "\n".join(source[:skipped]), re.MULTILINE)
         lines = [""] * skipped + dedent(source[skipped:])
         try:
             written = read_blocks(lines)
@@ -107,11 +106,20 @@ class Part:
                 prose.append(line.replace("|", " ") if number in tables else line)
         yield _plain(prose)
 
-    def tasks(self) -> list[bool]:
-        """Whether each task is ticked: the boxes of lists, and the `todos` of Cursor's frontmatter."""
-        boxes = (_BOX.match(block.text) for block in self.blocks if block.kind == "item")
-        todos = [status in ("completed", "cancelled") for status in self._todos]
-        return [*(box[1] in "xX" for box in boxes if box), *todos]
+    def tasks(self) -> Iterator[PlanTask]:
+        """The boxes of lists, and the `todos` of Cursor's frontmatter."""
+        under = ""
+        for block in self.blocks:
+            if block.kind == "heading":
+                under = one_line(_plain([block.text]))
+            elif block.kind == "item" and (box := _BOX.match(block.text)):
+                text = one_line(_plain([block.text[box.end() :]]))
+                yield PlanTask(text, box[1] in "xX", self.path, block.line, under)
+        todos = self.fields["todos"].data if "todos" in self.fields else None
+        for todo in todos if isinstance(todos, list) else ():
+            if isinstance(todo, dict) and todo.get("status") != "cancelled":
+                text = one_line(str(todo.get("content", "")))
+                yield PlanTask(text, todo.get("status") == "completed", self.path, self.fields["todos"].line)
 
 
 def says_something(block: Block) -> bool:

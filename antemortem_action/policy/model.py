@@ -104,7 +104,7 @@ class Policy:
     critic: bool = False
     follow: bool = True
     drafts: bool = True
-    review: bool = True
+    review: Literal[True, False, "always"] = True
     context: tuple[str, ...] = ("AGENTS.md", "CLAUDE.md")
     missing_guards: Literal["inform", "block"] = "block"
     returned_ghosts: Literal["inform", "block"] = "inform"

@@ -11,6 +11,7 @@ QUOTE_VERIFIED = "“Quote verified” proves that the code exists, not that the
 _WHY: dict[Reason, tuple[str, str]] = {
     "decision": ("plan must not proceed as written", "plans must not proceed as written"),
     "code_has_risk": ("high-severity risk is in the code", "high-severity risks are in the code"),
+    "task_not_done": ("ticked task is not done", "ticked tasks are not done"),
     "invalid_document": ("plan is not valid", "plans are not valid"),
     "not_evaluated": ("plan was not evaluated", "plans were not evaluated"),
     "guard_not_adopted": ("high-severity risk needs a guard", "high-severity risks need a guard"),

@@ -54,7 +54,7 @@ def ids_of(risks: Iterable[Risk]) -> set[str]:
 
 def new_id(origin: Origin, statement: str, taken: Container[str] = ()) -> str:
     """An id made from the statement, so that a line written for another analysis cannot land on it by counting."""
-    prefix = {"trap": "t_new_", "classifier": "t_new_", "guard": "g"}.get(origin, "r")
+    prefix = {"trap": "t_new_", "classifier": "t_new_", "guard": "g", "task": "task"}.get(origin, "r")
     number = int(digest(squeeze(statement).casefold())[:8], 16)
     while (candidate := f"{prefix}{1000 + number % 9000}") in taken:
         number += 1

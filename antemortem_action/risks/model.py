@@ -10,7 +10,7 @@ from antemortem_action.evidence.citation import Citation, UnverifiedQuote
 Label = Literal["REAL", "GHOST", "NEW", "UNRESOLVED"]
 Level = Literal["low", "medium", "high"]
 FixKind = Literal["guard", "amend", "none"]
-Origin = Literal["trap", "classifier", "analyst", "review", "guard"]
+Origin = Literal["trap", "classifier", "analyst", "review", "guard", "task"]
 Resolution = Literal["handled", "refuted", "promised", "amended", "waived"]
 
 RANK: dict[Level, int] = {"low": 0, "medium": 1, "high": 2}
@@ -49,6 +49,16 @@ class Ruling(Data):
     fix: str = ""
 
 
+class Dispute(Data):
+    """The argument that a risk is a false alarm, and what the review made of it."""
+
+    by: str = ""
+    argument: str
+    closed: bool = Field(description="Whether a verified quote bore the argument out.")
+    note: str = ""
+    evidence: list[Citation] = []
+
+
 class Risk(Data):
     """`label` is what the analysis of the plan found. `closed`, `review` and `guard` are what came after."""
 
@@ -75,6 +85,7 @@ class Risk(Data):
     guard: Guard | None = None
     refused_guard: Guard | None = Field(default=None, description="A line under Guards that does not prevent it.")
     refusal: str = Field(default="", description="Why `refused_guard` does not.")
+    dispute: Dispute | None = None
 
     @property
     def wordings(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Reviewing a change's code: whether that can be done, and with which material."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.freshness import Today
@@ -9,6 +10,7 @@ from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
 from antemortem_action.analysis.material import Material
 from antemortem_action.analysis.review.questions import CodeRisks
 from antemortem_action.analysis.review.review import Review
+from antemortem_action.analysis.review.ticked import task_risks
 from antemortem_action.analysis.shared import Shared, metadata
 from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError, Failure, named
@@ -34,49 +36,64 @@ def review_code(
     """
     listed = [Listed(risk, plan) for plan in plans for risk in plan.report.risks]
     earlier = [*left, *shared.ledger.about("code")]
-    if not (plans or branch.intent or any(claim.lasts for call in earlier for claim in call.claims)):
+    has_blockers = any(claim.lasts for call in earlier for claim in call.claims)
+    # A shard that has none of the plans has nothing to hold the code against.
+    if not plans and (found.plans or not (branch.intent or has_blockers)):
         return None, []
-    if found.code and not shared.run.policy.review:
-        return ReviewReport(skipped="The code was not reviewed, since `review` is off.") if plans else None, listed
+    if not shared.run.policy.review:
+        off = ReviewReport(skipped="The code was not reviewed, since `review` is off.")
+        return off if plans and found.code else None, listed
     report = ReviewReport()
     try:
         material = _material(shared, branch, plans, found)
         diff = Diff(material.readers["base"], material.readers["head"], found.code)
+        has_tasks = any(next(task_risks(plan), None) for plan in plans)
         if not diff and not diff.left_out:
             if ids := shared.ledger.ids(open_risks(earlier)):
                 shared.notices.append(f"No code is left that could have the earlier blockers {named(ids)}.")
-            return None, listed
-        report.left_out, report.skipped = dict(diff.left_out), _why_not(diff, plans)
+            if not has_tasks:
+                return None, listed
+        report.left_out, report.skipped = dict(diff.left_out), _why_not(plans, has_work=bool(diff) or has_tasks)
         today = Today(shared, material, _shown(shared, branch, found, diff))
-        risks = CodeRisks(today, diff, plans, left, reviewed=not report.skipped)
-        if not (plans or branch.intent or any(each.risk.severity == "high" for each in risks.listed)):
+        risks_now = partial(CodeRisks, today, diff, plans, left, reviewed=not report.skipped)
+        listed = (risks := risks_now()).listed
+        if not (plans or branch.intent or any(each.risk.severity == "high" for each in listed)):
             return None, []
-        listed = risks.listed
         _refuse_untracked(diff, shared.ledger.about("code"))
         if not report.skipped:
-            _review(today, diff, risks, plans, report)
-            listed = CodeRisks(today, diff, plans, left, reviewed=True).listed
+            listed = _review(today, diff, risks, risks_now, plans, report)
     except Failure as failure:
         report.skipped, report.gaps = "The review of the code could not be done.", [gap("review", failure)]
     return report, listed
 
 
-def _review(today: Today, diff: Diff, risks: CodeRisks, plans: Sequence[LinkedPlan], report: ReviewReport) -> None:
+def _review(
+    today: Today,
+    diff: Diff,
+    risks: CodeRisks,
+    risks_now: Callable[[], CodeRisks],
+    plans: Sequence[LinkedPlan],
+    report: ReviewReport,
+) -> list[Listed]:
     """Asks about all that has no claim that holds. That there are no other risks is one of those."""
     shared = today.shared
     words = [plan.plan.words_digest[:16] for plan in plans if plan.plan] or today.shown.words
-    search = not risks.searched.issuperset(words)
+    shown, search = today.shown.model_copy(update={"words": words}), not risks.searched.issuperset(words)
     asker = shared.asker("the code")
     try:
         if risks.questions or search:
-            shown = today.shown.model_copy(update={"words": words})
             Review(shared, asker, today.material, diff, risks).ask(Call(about="code", shown=shown, searched=search))
+            risks = risks_now()
+        if shared.run.disputes and (shared.reviews_code or any(each.risk.origin == "task" for each in risks.listed)):
+            Review(shared, asker, today.material, diff, risks).hear_disputes(today, shown)
+            risks = risks_now()
     finally:
         shared.notices += asker.notices
         report.run_metadata = metadata(asker, today.current(shared.ledger.about("code")), shared.run.options)
     covers = [covered_by(path) for plan in plans for path in plan.report.files]
     report.files = list(diff.paths)
     report.unplanned = [path for path in diff.paths if plans and not any(cover(path) for cover in covers)]
+    return risks.listed
 
 
 def _shown(shared: Shared, branch: Branch, found: Discovery, diff: Diff) -> Shown:
@@ -100,10 +117,10 @@ def _refuse_untracked(diff: Diff, calls: Sequence[Call]) -> None:
                 )
 
 
-def _why_not(diff: Diff, plans: Sequence[LinkedPlan]) -> str:
+def _why_not(plans: Sequence[LinkedPlan], *, has_work: bool) -> str:
     if any(plan.report.gaps or errors_in(plan.report.problems) for plan in plans):
         return "The code was not reviewed, since a plan could not be analysed."
-    return "" if diff else "The code was not reviewed, since none of the changed files can be sent."
+    return "" if has_work else "The code was not reviewed, since none of the changed files can be sent."
 
 
 def _material(shared: Shared, branch: Branch, plans: Sequence[LinkedPlan], found: Discovery) -> Material:

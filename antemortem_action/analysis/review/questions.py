@@ -1,11 +1,12 @@
 """A change's risks with the review's word on them, and those that it has yet to be asked about."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from antemortem_action.analysis.freshness import Today
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
+from antemortem_action.analysis.review.ticked import task_risks
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.ledger.model import Call, Claim
@@ -27,11 +28,13 @@ class Question:
     counted: Sequence[Said] = ()
     history: Sequence[Said] = ()
     may_wait: bool = False
+    plan_names: Collection[str] = ()
 
     @property
     def is_lesser(self) -> bool:
         """Whether it stands, and nothing but a higher rating could make it block."""
-        return self.risk.stands and not (self.risk.severity == "high" or self.risk.lowered or self.risk.guard)
+        risk = self.risk
+        return risk.stands and not (risk.severity == "high" or risk.lowered or risk.guard or risk.origin == "task")
 
     @property
     def blockers(self) -> list[Said]:
@@ -42,8 +45,8 @@ class Question:
     def closure(self) -> Said | None:
         """The GHOST that closed it last, if what that quoted still stands."""
         ids = {each.claim.id for each in self.blockers}
-        ghosts = (each for each in reversed(self.history) if each.claim.label == "GHOST" and each.whole)
-        return next((each for each in ghosts if ids and ids <= set(each.claim.answers)), None)
+        last = next((each for each in reversed(self.history) if each.claim.decides), None)
+        return last if last and last.claim.label == "GHOST" and last.whole and ids <= set(last.claim.answers) else None
 
 
 class CodeRisks:
@@ -55,13 +58,19 @@ class CodeRisks:
         self._today = today
         self._diff = diff
         calls = [self._unmerged(call) for call in today.shared.ledger.about("code")]
+        if not diff and not diff.left_out:  # Without code, only the tasks can be at fault.
+            calls = [
+                call.model_copy(update={"claims": [c for c in call.claims if c.origin == "task"]}) for call in calls
+            ]
+            left = ()
         current = today.current(calls) if reviewed else []
         self.searched = {words for call in current if call.searched for words in call.shown.words}
         """The plans, by their words, with which this diff has been searched for other risks."""
         self._claims = today.claims(calls, (call for call in current if self.searched.issuperset(call.shown.words)))
         in_code = {claim.name for call in calls for claim in call.claims if claim.origin == "review"}
         listed = [Listed(self._at_head(risk), plan) for plan in plans for risk in plan.report.risks]
-        listed += [Listed(risk, plan) for plan in plans if reviewed for risk in _promises(plan, in_code)]
+        listed += [Listed(risk, plan) for plan in plans if reviewed and diff for risk in _promises(plan, in_code)]
+        listed += [Listed(risk, plan) for plan in plans if reviewed for risk in task_risks(plan)]
         accepted = [Listed(risk, plan) for plan in plans for risk in accepted_earlier(plan.unmatched, plan.merged)]
         listed += [each for each in accepted if self._claims.on(each.risk)]
         for risk in self._left_behind(left):
@@ -79,12 +88,15 @@ class CodeRisks:
     def _question(self, listed: Listed) -> Question:
         risk, plan = listed.risk, listed.plan.plan if listed.plan else None
         counted = self._claims.counted(risk)
-        under_way = plan is not None and not plan.finished and risk.origin != "review"
-        return Question(risk, counted, self._claims.on(risk), under_way and not any(each.lasts for each in counted))
+        under_way = plan is not None and not plan.finished and risk.origin not in ("review", "task")
+        may_wait = under_way and not any(each.lasts for each in counted)
+        return Question(risk, counted, self._claims.on(risk), may_wait, (plan.name, plan.path) if plan else ())
 
     def _matters(self, question: Question) -> bool:
         """It stands or was high, it has a guard, or the diff touches the lines that dismissed it."""
         risk = question.risk
+        if risk.origin == "task" or not self._diff:
+            return risk.origin == "task"
         if risk.stands or risk.ever_high or (risk.guard and not risk.waived):
             return True
         in_doubt = risk.label == "UNRESOLVED" and risk.severity == "high"

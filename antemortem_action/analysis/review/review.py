@@ -1,14 +1,16 @@
 """The `review` call: whether the diff has the known risks, and what else it breaks."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.ask import Asker
+from antemortem_action.analysis.dispute import arguments, hear
 from antemortem_action.analysis.draft import Draft, is_repeat
 from antemortem_action.analysis.finding import Finding, first_claim, later_claim
+from antemortem_action.analysis.freshness import Today
 from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.review.closing import Closing
 from antemortem_action.analysis.review.questions import CodeRisks, Question
@@ -20,12 +22,13 @@ from antemortem_action.evidence.citation import of_code
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.evidence.lookups import Lookup, LookupResult
 from antemortem_action.evidence.reader import PRIVATE
-from antemortem_action.ledger.model import Call, Claim
+from antemortem_action.ledger.model import Call, Claim, Shown
 from antemortem_action.risks.match import bare, ids_of, worded
-from antemortem_action.risks.model import REVIEW, Risk
+from antemortem_action.risks.model import RANK, REVIEW, Risk
 
 _AROUND_A_QUOTE = 25
 _LEAST_PART = 4000
+_TASKS_A_CALL = 60
 # Of the parts' answers on one risk, the last of these counts.
 _WEIGHT = ("NOT_YET", "UNRESOLVED", "GHOST", "faulty", "REAL")
 
@@ -41,20 +44,21 @@ class Review:
         self._questions = risks.questions
         self._others = risks.others
         self._closing = Closing(diff, shared.ledger)
+        self._room = max(asker.room(2 * limits.REVIEW_PART_BYTES, *material.prefix) // 2, _LEAST_PART)
+        self._parts = diff.parts(self._room) or ["The change has no code that can be shown.\n"]
         self._paths = {*diff.paths, *(file.old_path for file in diff.files.values() if file.old_path)}
 
     def ask(self, call: Call) -> None:
         """Records the call. If it fails half way, what it has found high is recorded all the same."""
         call.lines, call.left_out = self._closing.lines, list(self._diff.left_out)
         draft = Draft(call, self._material)
-        room = max(self._asker.room(2 * limits.REVIEW_PART_BYTES, *self._material.prefix) // 2, _LEAST_PART)
-        parts, shown = self._diff.parts(room), self._unasked(draft, room)
-        tasks = [self._task(parts, number, shown, search=call.searched) for number in range(len(parts))]
+        parts = self._parts
+        tasks = list(self._tasks(self._unasked(draft, self._room), search=call.searched and bool(self._diff)))
         answers: dict[str, Findings] = {}
 
         def ask_part(task: Task) -> None:
             found = self._asker.ask(task)
-            silence = {key: Finding("UNRESOLVED", key) for key in self._questions}
+            silence = {key: Finding("UNRESOLVED", key) for key in task.optional}
             answers[task.name] = replace(found, about=silence | found.about)
 
         try:
@@ -68,35 +72,60 @@ class Review:
         self._add_claims(draft, found)
         self._shared.record(draft.finished(), self._asker)
 
-    def _task(self, parts: Sequence[str], number: int, shown: list[LookupResult], *, search: bool) -> Task:
-        split = len(parts) > 1
+    def hear_disputes(self, today: Today, shown: Shown) -> None:
+        material = self._showing(self._parts[0]) if len(self._parts) == 1 else self._material
+        for question in (self._questions | self._others).values():
+            for argument in arguments(today, question.risk, question.plan_names):
+                call = Call(about="code", shown=shown)
+                if closing := hear(today, self._asker, material, argument, question.risk, question.counted, call):
+                    self._shared.record(closing, self._asker)
+
+    def _tasks(self, shown: list[LookupResult], *, search: bool) -> Iterator[Task]:
+        """A request for each part. Ticked tasks go with the first, and have further ones if they are many."""
+        risks = [key for key, question in self._questions.items() if question.risk.origin != "task"]
+        ticked = [key for key in self._questions if key not in risks]
+        batches = [ticked[start : start + _TASKS_A_CALL] for start in range(0, len(ticked), _TASKS_A_CALL)] or [[]]
+        for number in range(len(self._parts) if risks or search else 1):
+            task = self._task(number, risks, [] if number else batches[0], search=search)
+            yield replace(task, name=f"review-part-{number + 1}" if self._parts[1:] else "review", shown=shown)
+        for number, batch in enumerate(batches[1:], 2):
+            yield replace(
+                self._task(0, [], batch, search=False), name=f"review-tasks-{number}", shown=shown, cache=True
+            )
+
+    def _task(self, number: int, risks: Sequence[str], ticked: Sequence[str], *, search: bool) -> Task:
+        split, questions = len(self._parts) > 1, {key: self._questions[key] for key in (*risks, *ticked)}
         left_out = [{"path": path, "why": why} for path, why in self._diff.left_out.items() if why not in PRIVATE]
         others = ((key, each.risk) for key, each in self._others.items() if each.risk.stands or each.risk.waived)
-        docs = prompts.fill("review_docs") if self._shared.run.options.docs else ""
+        tasks = prompts.listing(_listed_task(key, questions[key]) for key in ticked)
         text = prompts.fill(
             "review",
-            part=f", of which you are shown part {number + 1} of {len(parts)}" if split else "",
+            part=f", of which you are shown part {number + 1} of {len(self._parts)}" if split else "",
             left_out=f"\nThese changed files are not shown:\n{prompts.listing(left_out)}\n" if left_out else "",
-            risks=prompts.listing(_listed(key, question) for key, question in self._questions.items()),
+            risks=prompts.listing(_listed(key, questions[key]) for key in risks),
             elsewhere=", or the code that decides it is in another part" if split else "",
-            task=prompts.fill("review_search") + docs
-            if search
-            else "The rest of the change was reviewed. Raise nothing new.\n",
+            tasks=prompts.fill("review_tasks", tasks=tasks) if ticked else "",
+            search=prompts.fill("review_search") if search else "The rest is reviewed elsewhere. Raise nothing new.\n",
             others=prompts.mentioned(risk.model_copy(update={"id": key}) for key, risk in others),
         )
         return Task(
-            f"review-part-{number + 1}" if split else "review",
+            "review",
             "review",
             text,
-            self._showing(parts[number]),
-            {key: question.risk.statement for key, question in self._questions.items() if not question.is_lesser},
-            optional=self._questions,
+            self._showing(self._parts[number]),
+            {key: question.risk.statement for key, question in questions.items() if not question.is_lesser},
+            optional=questions,
             raises=search,
             check=self._fault,
-            shown=shown,
-            cited={*self._paths, *cited_paths(question.risk for question in self._questions.values())},
+            cited={*self._paths, *cited_paths(question.risk for question in questions.values()), *self._closed_in},
+            quotes_freely=ticked,
             cache=self._asker.follow and search,
         )
+
+    @property
+    def _closed_in(self) -> set[str]:
+        closures = (question.closure for question in self._questions.values())
+        return {citation.path for each in closures if each for citation in of_code(each.claim.evidence)}
 
     def _showing(self, diff: str) -> Material:
         material = self._material
@@ -123,8 +152,8 @@ class Review:
         """The parts' answers as one. It takes one more call where they disagree, or go back on an earlier review."""
         found, disputed = _gravest(answers), {}
         for key, question in self._questions.items():
-            said, closure = [each.about[key] for each in answers], question.closure
-            if closure and found.about[key].happens and self._had_passed(found.about[key]):
+            said, closure = [each.about[key] for each in answers if key in each.about], question.closure
+            if closure and _is_grave(found.about[key], question) and self._had_passed(found.about[key]):
                 said.append(Finding("GHOST", key, note=closure.claim.note, evidence=closure.claim.evidence))
             if {"REAL", "GHOST"} <= set(map(_word, said)):
                 disputed[key] = said
@@ -158,7 +187,10 @@ class Review:
             self._showing(diff) if diff else self._material,
             statements,
             check=self._fault,
-            cited={*self._paths, *(each.path for own in doubts.values() for said in own for each in said.evidence)},
+            cited={
+                *self._paths,
+                *(each.path for own in doubts.values() for one in own for each in of_code(one.evidence)),
+            },
             cache=bool(diff) and self._asker.follow,
         )
 
@@ -166,7 +198,8 @@ class Review:
         question, code = self._questions.get(finding.id), of_code(finding.evidence)
         if finding.label == "NOT_YET" and question and not question.may_wait:
             return "NOT_YET is not possible for this risk: say whether the code has it"
-        if finding.label in ("REAL", "NEW", "GHOST") and not code:
+        absent = question and question.risk.origin == "task" and finding.happens
+        if finding.label in ("REAL", "NEW", "GHOST") and not code and not absent:
             return "the review needs a quote of code, not of the plan"
         return self._closing.fault(question, code) if question and finding.label == "GHOST" else ""
 
@@ -212,11 +245,9 @@ def _told_apart(finding: Finding, known: Iterable[Risk | Claim]) -> Finding:
 
 
 def _gravest(answers: Sequence[Findings]) -> Findings:
+    said = [(key, finding) for each in answers for key, finding in each.about.items()]
     return Findings(
-        {
-            key: max((each.about[key] for each in answers), key=lambda finding: _WEIGHT.index(_word(finding)))
-            for key in answers[0].about
-        },
+        dict(sorted(said, key=lambda pair: (_WEIGHT.index(_word(pair[1])), RANK[pair[1].severity or "low"]))),
         [finding for each in answers for finding in each.new],
         [result for each in answers for result in each.read],
         [result for each in answers for result in each.before],
@@ -232,6 +263,17 @@ def _listed(key: str, question: Question) -> dict[str, object]:
         "may_wait": question.may_wait,
         "closed_by": closure and {"note": closure.claim.note, "evidence": prompts.quotes(closure.claim.evidence)},
     }
+
+
+def _listed_task(key: str, question: Question) -> dict[str, object]:
+    """An earlier answer goes with it, so that a review has no need to look for the same lines again."""
+    earlier = question.closure or next(iter(question.blockers), None)
+    said = earlier and {"label": earlier.claim.label, "evidence": prompts.quotes(earlier.claim.evidence[:1])}
+    return {"id": key, "task": question.risk.statement.partition(": ")[2], "earlier": said}
+
+
+def _is_grave(finding: Finding, question: Question) -> bool:
+    return finding.happens and "high" in (finding.severity, question.risk.severity)
 
 
 def _said(finding: Finding) -> dict[str, object]:

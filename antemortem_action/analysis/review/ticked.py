@@ -1,0 +1,48 @@
+"""Ticked tasks. Each is put to the review as the risk that the code does not do it."""
+
+from collections.abc import Iterator, Sequence
+
+from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
+from antemortem_action.gate.report import TaskResult
+from antemortem_action.plan.model import PlanTask
+from antemortem_action.risks.match import bare, new_id
+from antemortem_action.risks.model import Risk
+
+
+def task_risks(plan: LinkedPlan) -> Iterator[Risk]:
+    taken = {risk.id for risk in plan.report.risks}
+    for statement in _ticked(plan):
+        key = new_id("task", statement, taken)
+        taken.add(key)
+        yield Risk(id=key, statement=statement, origin="task", label="UNRESOLVED", fix_kind="guard", fix="Do the task.")
+
+
+def without_tasks(listed: Sequence[Listed]) -> tuple[list[Listed], list[TaskResult]]:
+    """The risks, among which a task stays only if it blocks, and the answer on each task."""
+    tasks = {plan: _ticked(plan) for plan in {each.plan for each in listed} if plan}
+    results = [
+        _result(each.risk, each.path, tasks[each.plan][each.risk.statement])
+        for each in listed
+        if each.plan and each.risk.origin == "task"
+    ]
+    return [each for each in listed if each.risk.origin != "task" or each.risk.grave or each.risk.unverified], results
+
+
+def _ticked(plan: LinkedPlan) -> dict[str, PlanTask]:
+    """The tasks that the change ticks, by their risk's statement."""
+    before = {bare(task.text) for task in (plan.merged.tasks if plan.merged else ()) if task.ticked}
+    tasks = (task for task in (plan.plan.tasks if plan.plan else ()) if task.ticked and bare(task.text) not in before)
+    return {
+        f"Ticked, but not done: {task.text}" + (f" (under: {task.under})" * bool(task.under)): task for task in tasks
+    }
+
+
+def _result(risk: Risk, plan: str, task: PlanTask) -> TaskResult:
+    result = TaskResult(id=risk.id, plan=plan, path=task.path, line=task.line, text=task.text, state="unchecked")
+    if risk.review:
+        result.note, result.evidence = risk.review.note, risk.review.evidence
+        if risk.in_code:
+            result.state = "missing" if risk.severity == "high" else "note"
+        elif risk.review.label == "GHOST":
+            result.state = "done"
+    return result
