@@ -164,7 +164,7 @@ def _outcome(command: Command, report: Report, urls: Links | None) -> str:
     dispute = _disputed(command, report)
     assert dispute
     decided = "is ruled out" if dispute.closed else "still stands"
-    lines = [escape(f"`{command.subject}` {decided}. {dispute.note}")]
+    lines: list[str] = [escape(f"`{command.subject}` {decided}. {dispute.note}")]
     for cited in dispute.evidence:
         url = urls.to(cited.path, cited.start, cited.end) if urls and cited.revision != "base" else None
         lines.append(f"- [{escape(f'`{cited}`')}]({url})" if url else f"- {escape(f'`{cited}`')}")

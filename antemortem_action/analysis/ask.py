@@ -88,6 +88,7 @@ class Asker:
             name=f"{task.name}-repair",
             text=f"{task.text}\n{prompts.fill('repair', faults=faults)}",
             asked=asked,
+            optional=(),
             check=lambda finding: task.check(replace(finding, id="") if finding.id in new else finding),
             shown=[*task.shown, *exchange.found],
             lookups=False,

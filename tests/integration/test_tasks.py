@@ -41,7 +41,8 @@ def states(outcome):
 @pytest.fixture
 def branch(repo):
     repo.write("feed.py", "def rows_of(rows):\n    return [row for row in rows if row.count]\n")
-    repo.commit()
+    repo.git("add", "feed.py")
+    repo.git("commit", "-qm", "Add the feed")
     repo.git("switch", "-qc", "work")
     return repo
 
@@ -86,6 +87,7 @@ def test_ticks_without_any_code_are_checked_too(branch):
 
 
 def test_what_the_base_has_ticked_is_not_asked_and_any_file_may_show_a_task_done(branch):
+    (branch.root / PLAN).unlink()
     on_main(branch, with_tasks(WRITE))
     outcome = reviewed(branch, with_tasks(WRITE, SKIP), judging(Skip=done(FILTERED)))
     assert (outcome.code, outcome.kinds, states(outcome)) == (0, ["review"], {SKIP: "done"})

@@ -159,7 +159,7 @@ class Pull:
         pull, git = copy.deepcopy(template), self.hub.git
         auto_merge = shaped("simple-user"), "merge", "", ""
         pull.update(number=self.number, state=self.state, user=account(self.author), auto_merge=None)
-        pull.update(body=self.body, draft=self.draft, assignees=list(map(account, self.assignees)))
+        pull.update(title="Change", body=self.body, draft=self.draft, assignees=list(map(account, self.assignees)))
         if self.trunk:
             pull["stack"] = {"base": {"ref": self.trunk, "sha": self.hub.tip(self.trunk)}}
         if self.auto_merge:
