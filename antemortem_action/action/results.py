@@ -21,7 +21,8 @@ def links(job: Job, report: Report) -> Links | None:
     server, repository = job.env.get("GITHUB_SERVER_URL"), job.env.get("GITHUB_REPOSITORY")
     if not (server and repository and report.revision):
         return None
-    return Links(server, repository, report.revision, f"{server}/{repository}/actions/runs/{job.run_id}")
+    run_url = f"{server}/{repository}/actions/runs/{job.run_id}"
+    return Links(server, repository, report.revision, run_url, on_pull=job.env.get("GITHUB_EVENT_NAME") != "push")
 
 
 def write_results(job: Job, report: Report) -> None:

@@ -20,9 +20,6 @@ from antemortem_action.policy.model import Policy
 from antemortem_action.risks.guards import as_plan_line, offered_guard
 from antemortem_action.risks.model import Risk
 
-_WAIVE = "waive it with a reason under Accepted risks"
-_MOVE = "move the line under Accepted risks"
-
 
 def document_blockers(report: DocumentReport, policy: Policy) -> Iterator[Blocker]:
     errors = errors_in(report.problems)
@@ -40,13 +37,13 @@ def document_blockers(report: DocumentReport, policy: Policy) -> Iterator[Blocke
         yield Blocker(reason="not_evaluated", document=report.path, message=cause, fix=fix)
     if report.decision is None and not errors and not report.gaps:
         yield Blocker(
-            reason="not_evaluated", document=report.path, message="The plan has no decision.", fix="Analyse it again."
+            reason="not_evaluated", document=report.path, message="The plan was not analysed.", fix="Run it again."
         )
     if report.decision != "DO_NOT_PROCEED" and _fails(report.decision, policy):
         doubts = list(open_questions(report))
         remains = (report.decision_rationale or "", "Change the plan until no risk remains, or loosen `fail-on`.")
         for cause, fix in doubts or [remains]:
-            yield Blocker(reason="decision", document=report.path, message=f"{report.decision}: {cause}", fix=fix)
+            yield Blocker(reason="decision", document=report.path, message=cause, fix=fix)
     yield from _risk_blockers(report.risks, report, policy)
 
 
@@ -86,40 +83,37 @@ def _fails(decision: Decision | None, policy: Policy) -> bool:
     return decision is not None and any(rank(decision) >= rank(bar) for bar in policy.fail_on)
 
 
+def waiver_line(risk_id: str) -> str:
+    return f"- {risk_id}: <why this risk is acceptable>"
+
+
 def _without_a_plan(risk: Risk) -> Blocker:
-    message = f"{risk.id} is still open: its plan is gone, and nothing shows that the code is free of it."
-    return Blocker(
-        reason="code_has_risk",
-        item=risk.id,
-        message=f"The code has {risk.id}, which is high severity." if risk.in_code else message,
-        fix=f"Fix the code, or waive it: comment `/antemortem waive {risk.id} REASON`, or add a plan that accepts it.",
-    )
+    message, fix = f"The code has {risk.id}, a high risk.", "Fix the code."
+    if not risk.in_code:
+        message = f"{risk.id} is still open: its plan is gone, and nothing shows that the code is free of it."
+        fix = "Its plan is gone, and it still blocks. Bring the plan back, or prevent it in the code."
+    return Blocker(reason="code_has_risk", item=risk.id, message=message, fix=fix)
 
 
 def _blocker(reason: Reason, risk: Risk, report: DocumentReport) -> Blocker:
+    """Its `fix` is what removes the risk. How to waive one depends on where the result is shown."""
     blocker = Blocker(
         reason=reason, document=report.path, item=risk.id, path=report.guards_path or report.path, message="", fix=""
     )
+    if report.path != DESCRIPTION:  # Waivers in a description do not count.
+        blocker.paste, blocker.paste_under = waiver_line(risk.id), "Accepted risks"
     if reason == "task_not_done":
         blocker.message, blocker.fix = risk.statement, "Do it, or untick it."
+        blocker.paste = blocker.paste_under = None
     elif reason == "code_has_risk":
-        blocker.message = f"The code has {risk.id}, which is high severity."
-        blocker.fix = f"Fix the code, or {_WAIVE}."
+        blocker.message, blocker.fix = f"The code has {risk.id}, a high risk.", "Fix the code."
     elif reason == "decision":
-        blocker.message = f"DO_NOT_PROCEED: {risk.id} is high severity, and no guard can remove it."
-        blocker.fix = f"Change the plan so that it cannot happen, or {_WAIVE}."
-        blocker.paste, blocker.paste_under = f"- {risk.id}: <why this risk is acceptable>", "Accepted risks"
-        blocker.amend = _amendment(risk)
+        blocker.message = f"{risk.id} is a high risk, and no guard can remove it."
+        blocker.fix, blocker.amend = "Change the plan so that it cannot happen.", _amendment(risk)
     elif risk.due:
         _explain_unproven(blocker, risk)
     else:
         _offer_guard(blocker, risk, report)
-    if report.path == DESCRIPTION:
-        # Waivers in a description do not count.
-        by_comment = f"comment `/antemortem waive {risk.id} REASON`"
-        blocker.fix = blocker.fix.replace(_WAIVE, by_comment).replace(_MOVE, by_comment)
-        if blocker.paste_under == "Accepted risks":
-            blocker.paste = blocker.paste_under = None
     return blocker
 
 
@@ -127,19 +121,18 @@ def _explain_unproven(blocker: Blocker, risk: Risk) -> None:
     if risk.guard:
         blocker.path, blocker.line = risk.guard.path or blocker.path, risk.guard.line or None
     if risk.in_code:
-        blocker.message = f"The code lacks the guard for {risk.id}."
-        blocker.fix = f"Implement the guard, or {_WAIVE}."
+        blocker.message, blocker.fix = f"The code lacks the guard for {risk.id}.", "Put its guard into the code."
     else:
         blocker.message = f"The review found no code that prevents {risk.id}."
-        blocker.fix = f"Prevent it in the code, or {_WAIVE}. If the code does already, run with `fresh`."
+        blocker.fix = "Prevent it in the code. If the code does already, run with `fresh`."
 
 
 def _offer_guard(blocker: Blocker, risk: Risk, report: DocumentReport) -> None:
-    blocker.message = f"{risk.id} is high severity, and the plan does not answer it."
-    blocker.fix = f"Adopt a guard under Guards, prevent it in the code, or {_WAIVE}."
+    blocker.message = f"{risk.id} is a high risk, and the plan does not answer it."
+    blocker.fix = "Paste its guard under `## Guards`, or prevent it in the code."
     if refused := risk.refused_guard:
         blocker.message = f"Line {refused.line} is no guard against {risk.id}. {risk.refusal}".strip()
-        blocker.fix = f"Say what will prevent it. To accept the risk instead, {_MOVE}."
+        blocker.fix = "Say under `## Guards` what will prevent it."
         if report.run_metadata.self_reported:
             blocker.fix += " For a model to judge your words, run `antemortem run` again, and commit the report."
     text = offered_guard(risk) if risk.fix_kind == "guard" else "<what you will do about it>"
@@ -162,7 +155,7 @@ def _amendment(risk: Risk) -> Amendment | None:
 
 
 def _unverified(risk: Risk, report: DocumentReport | None) -> Blocker:
-    retry = "Run again to retry the repair. If it persists, run with `fresh`, or use a stronger model."
+    retry = "Run again. If the quote stays unverified, run with `fresh`, or use a stronger model."
     return Blocker(
         reason="unverified_citation",
         document=report.path if report else None,

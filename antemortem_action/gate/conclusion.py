@@ -64,8 +64,9 @@ def unapproved(report: Report, policy: Policy, changes: Sequence[Change], approv
     waivers = waivers_for_a_peer(report, policy)
     if waivers and not approvals.peer_approved():
         fix = (
-            f"{approvals.how_to_approve()} A sole maintainer sets `self_waiver = true` under [approval] in "
-            f"{POLICY_FILE} on the base branch."
+            "Take the waiver out of the plan, and have a peer comment `/antemortem waive ID REASON`. Or keep it: "
+            f"{approvals.how_to_approve()} A sole maintainer sets `self_waiver = true` under `[approval]` in "
+            f"`{POLICY_FILE}` on the base branch."
         )
         for path, key in waivers:
             message = f"Waiving {key} takes a peer's approval."
@@ -120,7 +121,7 @@ def _undocumented(documents: Sequence[DocumentReport], policy: Policy, code: Seq
 def _ghost_blocker(ghost: ReturnedGhost) -> Blocker:
     return Blocker(
         reason="ghost_returned",
-        message=f"`{ghost.was}` changed, and {ghost.finding} of `{ghost.document}` was a GHOST because of those lines.",
+        message=f"`{ghost.was}` changed, and those lines had ruled out {ghost.finding} of `{ghost.document}`.",
         fix="Analyse that plan again with `antemortem run` and commit its report, or delete an obsolete plan.",
     )
 

@@ -28,7 +28,7 @@ def open_questions(report: DocumentReport) -> Iterator[tuple[str, str]]:
     unresolved = [risk for risk in found if risk.label == "UNRESOLVED" and not _ruled_on(risk)]
     traps = [risk for risk in unresolved if risk.origin == "trap"]
     if traps and 2 * len(traps) >= len(report.traps):
-        yield f"{len(traps)} of {len(report.traps)} traps are unresolved: {_ids(traps)}.", more_files
+        yield f"{len(traps)} of {len(report.traps)} of the plan's risks are unresolved: {_ids(traps)}.", more_files
     if grave := [risk for risk in unresolved if risk.severity == "high" and not risk.waived]:
         yield f"High severity, and unresolved: {_ids(grave)}.", more_files
     if unread := [line.path for line in report.receipt if line.status == "unread" and line.origin == "listed"]:

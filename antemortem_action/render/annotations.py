@@ -48,7 +48,7 @@ def annotations(report: Report, *, on_plans: bool = False) -> list[Annotation]:
 
 
 def _notes(report: Report, on_plans: bool) -> Iterator[Annotation]:
-    fixes = {(each.document, each.item): each.fix for each in report.blocking}
+    blockers = {(each.document, each.item): each for each in report.blocking}
     # Where no code changed, the base's lines are the head's too.
     revisions = ("head",) if report.review else ("head", "base")
     for plan in report.documents:
@@ -61,7 +61,7 @@ def _notes(report: Report, on_plans: bool) -> Iterator[Annotation]:
         own = place_in_plan(risk, home)
         prefers_plan = risk.unverified or (on_plans and not risk.in_code)
         if where := (own or code) if prefers_plan else (code or own):
-            yield from _of_risk(risk, home, where, fixes.get((home.path if home else None, risk.id)))
+            yield from _of_risk(risk, home, where, blockers.get((home.path if home else None, risk.id)))
     plans = {plan.path: plan for plan in report.documents}
     for blocker in report.blocking:
         noted = blocker.document in plans and (blocker.item or blocker.reason == "invalid_document")
@@ -72,30 +72,31 @@ def _notes(report: Report, on_plans: bool) -> Iterator[Annotation]:
     yield from (_of_ghost(ghost, "failure" if ghosts_block else "warning") for ghost in report.returned_ghosts)
 
 
-def _of_risk(risk: Risk, plan: DocumentReport | None, place: Place, fix: str | None) -> Iterator[Annotation]:
+def _of_risk(risk: Risk, plan: DocumentReport | None, place: Place, blocker: Blocker | None) -> Iterator[Annotation]:
     """Nothing for a risk that is ruled out, or for a low one that only analysts raised."""
     minor = risk.severity == "low"
-    if not (fix or risk.unverified) and (not risk.stands or (minor and risk.origin == "analyst")):
+    if not (blocker or risk.unverified) and (not risk.stands or (minor and risk.origin == "analyst")):
         return
-    entry = risk_entry(risk, plan)
-    level: Level = "failure" if fix else "notice" if minor or risk.resolution else "warning"
+    entry = risk_entry(risk, plan, blocks=bool(blocker))
+    level: Level = "failure" if blocker else "notice" if minor or risk.resolution else "warning"
     title = f"{risk.id} ({', '.join(entry.tags)}): {entry.text}"
     path = plan.path if plan else ""
-    lines = [f"To do: {fix}" if fix else "", *_lines(entry), path and f"Plan: {path}"]
+    lines = [*_lines(entry), path and f"Of the plan: {path}"]
+    lines = [f"To pass: {blocker.fix} Or waive {risk.id}.", *lines] if blocker else lines
     note = _note(place, level, title, lines, "unverified-quote" if risk.unverified else "risk", f"{path} {risk.id}")
     yield replace(note, related=[cited for cited in map(Place.of, risk.deciding[1]) if cited != place])
 
 
 def _of_blocker(blocker: Blocker, file: str) -> Annotation:
     place = Place(blocker.path or file, blocker.line)
-    title = f"Antemortem: {blocker.reason.replace('_', ' ')}"
+    title = "Antemortem: a blocker"
     return _note(place, "failure", title, [blocker.message, blocker.fix], "blocked", f"{place.path} {blocker.message}")
 
 
 def _of_ghost(ghost: ReturnedGhost, level: Level) -> Annotation:
     """The note for a deleted file stands on the plan."""
     place = Place(ghost.path, ghost.line) if ghost.line else Place(ghost.document)
-    title = f"A dismissed trap may be back: {ghost.hypothesis}"
+    title = f"A ruled-out risk may be back: {ghost.hypothesis}"
     return _note(place, level, title, _lines(ghost_entry(ghost)), "returned-ghost", f"{ghost.document} {ghost.finding}")
 
 

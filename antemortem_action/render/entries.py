@@ -1,22 +1,48 @@
-"""How one risk, or one returned ghost, is described."""
+"""How one risk is described."""
 
+import textwrap
 from collections.abc import Iterator
+from typing import Literal
 
 from antemortem_action.digest import digest
+from antemortem_action.evidence.citation import Citation
 from antemortem_action.gate.report import DocumentReport, ReturnedGhost
 from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.render.outline import Entry, Line, Place, Tone
+from antemortem_action.render.text import clip, printable
 from antemortem_action.risks.model import Risk
 
-_QUOTE = {"head": "Quote verified", "base": "Quote verified, before the change", "plan": "Rests on the plan"}
+Status = Literal["blocks", "waived", "promised", "fixed", "note", "ruled out"]
+
+_TONES: dict[Status, Tone] = {"blocks": "bad", "waived": "warn", "note": "plain"}
+_QUOTED_LINES = 6
+_QUOTE = {"head": "Code", "base": "Before the change", "plan": "Plan"}
 _UNSETTLED = {"NOT_YET": "Not in the code yet", "UNRESOLVED": "The review found no code that prevents it"}
 
 
-def risk_entry(risk: Risk, plan: DocumentReport | None, *, fix_is_pasted: bool = False) -> Entry:
-    """What happens, the quoted lines, and the fix or the answer. `fix_is_pasted`: a line to paste gives the fix."""
-    lines = [*_evidence(risk), *_answer(risk, fix_is_pasted), *_history(risk, plan)]
+def status(risk: Risk) -> Status:
+    """The word for a risk that does not block. One that could not be settled is a note."""
+    if risk.stands:
+        return "waived" if risk.waived else "promised" if risk.resolution else "note"
+    if risk.closed:
+        return "fixed" if risk.closed.how == "amended" else "ruled out"
+    if risk.label == "GHOST":
+        return "note" if risk.unverified else "ruled out"
+    if risk.review and risk.review.label == "GHOST":
+        return "fixed" if risk.review.in_diff or risk.origin == "review" else "ruled out"
+    return "note"
+
+
+def risk_entry(risk: Risk, plan: DocumentReport | None, *, blocks: bool = False, labels: bool = False) -> Entry:
+    """What happens, the quoted lines, and the fix or the answer. With `labels`, the analysis's own terms too."""
+    word = "blocks" if blocks else status(risk)
+    label = risk.sub_label if plan and plan.enhanced and risk.sub_label else risk.label
+    tags = [word, risk.severity] if word in ("note", "waived", "promised") else [word]
+    tags = ["high"] if word == "note" and risk.grave else tags
+    lines = [*_evidence(risk), *_answer(risk), *(_history(risk, plan) if labels else ())]
+    tone = "bad" if tags == ["high"] else _TONES.get(word, "good")
     place = place_in_plan(risk, plan)
-    return Entry(risk.statement, risk.id, place, _tags(risk, plan), lines, _tone(risk), anchor(risk, plan))
+    return Entry(risk.statement, risk.id, place, [label, *tags] if labels else tags, lines, tone, anchor(risk, plan))
 
 
 def anchor(risk: Risk, plan: DocumentReport | None) -> str:
@@ -35,30 +61,20 @@ def place_in_plan(risk: Risk, plan: DocumentReport | None) -> Place | None:
     return places[0] if places else Place(file)
 
 
+def excerpt(quote: Citation | None) -> list[str]:
+    """The quoted lines, without their common indent. Code is cut to a few, and a plan's sentences stay whole."""
+    lines = textwrap.dedent(printable(quote.snippet)).rstrip().split("\n") if quote else []
+    if quote and quote.revision == "plan":
+        return lines
+    return [clip(line, 200) for line in lines[:_QUOTED_LINES]] + (["…"] if lines[_QUOTED_LINES:] else [])
+
+
 def ghost_entry(ghost: ReturnedGhost) -> Entry:
     now = Place(ghost.path, ghost.line)
-    lines = [Line("Dismissed because", ghost.note)] if ghost.note else []
-    lines.append(Line("Trap", f"{ghost.finding} of `{ghost.document}`"))
+    lines = [Line("Why it was ruled out", ghost.note)] if ghost.note else []
+    lines.append(Line("Risk", f"{ghost.finding} of `{ghost.document}`"))
     tags = ["changed" if ghost.line else "deleted"]
     return Entry(ghost.hypothesis, str(now), now if ghost.line else None, tags, lines, "warn")
-
-
-def _tags(risk: Risk, plan: DocumentReport | None) -> list[str]:
-    if risk.resolution:
-        return [risk.resolution, risk.severity]
-    label = risk.sub_label if plan and plan.enhanced and risk.sub_label else risk.label
-    tags = ["in the code" if risk.in_code else label]
-    if risk.stands or risk.label != "GHOST":
-        tags.append(risk.severity)
-    return [*tags, "still open"] if risk.carried else tags
-
-
-def _tone(risk: Risk) -> Tone:
-    if risk.unverified or (risk.grave and not risk.resolution):
-        return "bad"
-    if (risk.resolution and not risk.waived) or risk.label == "GHOST":
-        return "good"
-    return "plain" if risk.severity == "low" else "warn"
 
 
 def _evidence(risk: Risk) -> Iterator[Line]:
@@ -70,17 +86,15 @@ def _evidence(risk: Risk) -> Iterator[Line]:
     for quote in risk.unverified:
         claim = f"`{quote.quote}`, claimed in `{quote.path}`: " if quote.quote else ""
         yield Line("Quote NOT verified", claim + quote.reason)
-    if not citations and not risk.unverified and risk.in_plan:
-        yield Line("No quote", "it rests on the plan alone.", extra=True)
 
 
-def _answer(risk: Risk, fix_is_pasted: bool) -> Iterator[Line]:
+def _answer(risk: Risk) -> Iterator[Line]:
     if guard := risk.guard:
-        accepted = f"Accepted by `{guard.by}`" if guard.by else "Accepted in the plan"
+        accepted = f"Waived by `{guard.by}`" if guard.by else "Waived in the plan"
         yield Line(accepted if guard.waiver else "Guard", guard.text, extra=risk.origin == "guard" and not guard.waiver)
     elif risk.stands:
         label = "Change the step to" if risk.fix_kind == "amend" and not risk.in_code else "Fix"
-        yield Line(label, risk.fix if risk.fix_kind != "none" else "none is known.", extra=fix_is_pasted)
+        yield Line(label, risk.fix if risk.fix_kind != "none" else "none is known.")
     if refused := risk.refused_guard:
         yield Line(f"Line {refused.line} is no guard", risk.refusal or refused.text)
     if risk.review and risk.review.label in _UNSETTLED and risk.in_plan:

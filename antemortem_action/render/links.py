@@ -15,6 +15,7 @@ class Links:
     repository: str
     revision: str
     run_url: str | None = None
+    on_pull: bool = True
 
     def to(self, path: str, start: int | None = None, end: int | None = None) -> str | None:
         """None for a path that a browser would resolve to somewhere outside the repository."""

@@ -15,8 +15,8 @@ class Rank(IntEnum):
 
     TODO = 0
     SHOWN = 1
-    BRIEF = 2  # Folded in a comment, and one line an entry on a terminal.
-    HIDDEN = 3  # Folded in a comment, and behind --verbose on a terminal.
+    BRIEF = 2  # Folded in a comment, and without details on a terminal.
+    HIDDEN = 3  # In a comment's one fold "Details", and behind --verbose on a terminal.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Line:
-    """A detail of an entry: some text, or a quote. An `extra` one is left out where the entry has to be short."""
+    """A detail of an entry: some text, or a quote. An `extra` one is folded, or behind --verbose."""
 
     label: str
     text: str = ""

@@ -15,10 +15,10 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 _LEVELS = {"failure": "error", "warning": "warning", "notice": "note"}
 _MOST_RESULTS = 25_000  # GitHub rejects a run that has more.
 _RULES = {
-    "risk": ("The change has a risk", "Prevent it in the code, adopt a guard, change the plan, or waive the risk."),
+    "risk": ("The change has a risk", "Prevent it in the code, add a guard, change the plan, or waive the risk."),
     "unverified-quote": ("A model's quote was not found in the code", "Run again, or use a stronger model."),
     "plan-problem": ("Part of a plan is invalid or was ignored", "Correct the plan, and try `antemortem lint` on it."),
-    "returned-ghost": ("Lines that ruled out a trap have changed", "Check that the plan's assumption still holds."),
+    "returned-ghost": ("Lines that ruled out a risk have changed", "Check that the plan's assumption still holds."),
     "blocked": ("A plan cannot pass the gate", "Follow the fix in the message."),
 }
 

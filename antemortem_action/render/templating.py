@@ -24,6 +24,7 @@ def markdown_template(name: str) -> Template:
     environment = _environment()
     environment.finalize = escape.escape
     environment.filters.update(code=escape.code, link=escape.link, block=escape.block, row=escape.row)
+    environment.filters["markup"] = escape.Markdown
     return environment.get_template(name)
 
 

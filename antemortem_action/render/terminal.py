@@ -9,6 +9,7 @@ import click
 
 from antemortem_action.gate.report import Report
 from antemortem_action.render import wording
+from antemortem_action.render.entries import excerpt
 from antemortem_action.render.outline import Entry, Rank, Section
 from antemortem_action.render.sections import sections
 from antemortem_action.render.text import clip, one_line, printable
@@ -16,25 +17,22 @@ from antemortem_action.render.text import clip, one_line, printable
 _COLORS = {"bad": "red", "warn": "yellow", "good": "green", "plain": None}
 _CONCLUSIONS = {"success": "green", "neutral": "yellow", "failure": "red"}
 _WIDEST = 110
-_QUOTED_LINES = 3
-# The least of a text that says anything.
-_GIST = 45
 
 
 def terminal(report: Report, *, color: bool, width: int, gate: bool = True, verbose: bool = False) -> str:
-    """The verdict and what to do. Unless `verbose`, the rest is one line each, or only counted."""
+    """The verdict and what to do. Unless `verbose`, the rest is without details, or only counted."""
     screen = _Screen(color, max(30, min(width, _WIDEST)), verbose, most=4 if gate else 20)
     blocks = []
     if gate:
         headline = screen.wrap(wording.headline(report), bold=True, fg=_CONCLUSIONS[report.conclusion])
         blocks += [headline, screen.wrap(wording.subhead(report))]
     hidden = []
-    for section in sections(report, gate=gate):
+    for section in sections(report, gate=gate, verbose=verbose):
         if section.rank == Rank.HIDDEN and not verbose:
             hidden.append(section.title.lower())
         else:
             blocks.append("\n".join(filter(None, screen.section(section))))
-    more = f"--verbose adds details, and: {', '.join(hidden)}." if hidden else ""
+    more = f"--verbose adds: {', '.join(['details', *hidden])}." if hidden else ""
     footer = [screen.wrap(text, dim=True) for text in (more, " · ".join(wording.usage(report)).replace("`", ""))]
     return "\n\n".join(filter(None, [*blocks, "\n".join(filter(None, footer))]))
 
@@ -77,23 +75,22 @@ class _Screen:
                 yield from self.entry(entry)
 
     def brief(self, entry: Entry) -> str:
-        """One line, which ends with the quoted place if there is room."""
-        code = [line.quote for line in entry.lines if line.quote and line.quote.revision != "plan"]
-        label, text = _label(entry), one_line(entry.text)
-        room = self.width - len(label) - 4
-        cited = f" ({code[0]})" if code and room - len(str(code[0])) >= _GIST else ""
-        return self.wrap(f"{label}: {clip(text, max(room - len(cited), _GIST - 3))}{cited}", 2, 2)
+        code = [f"({line.quote})" for line in entry.lines if line.quote and line.quote.revision != "plan"]
+        return self.wrap(" ".join([_heading(entry), *code[:1]]), 2, 2)
 
     def entry(self, entry: Entry) -> Iterator[str]:
-        yield self.wrap(": ".join(filter(None, [_label(entry), entry.text])), 2, 2, fg=_COLORS[entry.tone])
+        yield self.wrap(_heading(entry), 2, 2, fg=_COLORS[entry.tone])
         for line in entry.lines:
             if line.extra and not self.verbose:
                 continue
             yield self.wrap(f"{line.label}: {line.quote or line.text}", 4, 2)
-            source = textwrap.dedent(printable(line.quote.snippet)).split("\n") if line.quote else []
-            for text in source if len(source) <= _QUOTED_LINES + 1 else [*source[:_QUOTED_LINES], "…"]:
-                yield self.style(clip(f"      | {text}".rstrip(), self.width), dim=True)
+            for text in excerpt(line.quote):
+                if line.quote and line.quote.revision == "plan":
+                    yield self.wrap(f"| {text}", 6, 2, dim=True)
+                else:
+                    yield self.style(clip(f"      | {text}".rstrip(), self.width), dim=True)
 
 
-def _label(entry: Entry) -> str:
-    return f"{entry.name} ({', '.join(entry.tags)})" if entry.tags else entry.name
+def _heading(entry: Entry) -> str:
+    label = f"{entry.name} ({', '.join(entry.tags)})" if entry.tags else entry.name
+    return ": ".join(filter(None, [label, entry.text]))

@@ -32,7 +32,11 @@ def transcript(document: DocumentReport, *, now: datetime) -> str:
         register=[(risk, views.status(risk)) for risk in register],
         rounds=sorted(rounds.items()),
         urgencies=[
-            (title, advice, [(risk, risk_entry(risk, document)) for risk in standing if risk.severity == severity])
+            (
+                title,
+                advice,
+                [(risk, risk_entry(risk, document, labels=True)) for risk in standing if risk.severity == severity],
+            )
             for severity, title, advice in _URGENCY
         ],
         votes=Counter(analyst.verdict for analyst in premortem.analysts) if premortem else {},

@@ -1,58 +1,59 @@
 """The sentences that every format shares. All are plain text."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from antemortem_action.gate.report import Blocker, DocumentReport, Reason, Report
+from antemortem_action.gate.report import Blocker, Reason, Report
+from antemortem_action.render.entries import status
 from antemortem_action.render.text import clip, count
 
-QUOTE_VERIFIED = "“Quote verified” proves that the code exists, not that the reasoning holds."
+QUOTE_VERIFIED = "Quoted lines are verified to exist. The reasoning is a model's."
 
 # For one and for many, the gravest reason first.
 _WHY: dict[Reason, tuple[str, str]] = {
-    "decision": ("plan must not proceed as written", "plans must not proceed as written"),
-    "code_has_risk": ("high-severity risk is in the code", "high-severity risks are in the code"),
+    "decision": ("plan has to change", "plans have to change"),
+    "code_has_risk": ("risk is in the code", "risks are in the code"),
     "task_not_done": ("ticked task is not done", "ticked tasks are not done"),
     "invalid_document": ("plan is not valid", "plans are not valid"),
     "not_evaluated": ("plan was not evaluated", "plans were not evaluated"),
-    "guard_not_adopted": ("high-severity risk needs a guard", "high-severity risks need a guard"),
+    "guard_not_adopted": ("risk needs a guard", "risks need a guard"),
     "guard_not_kept": ("guard is missing from the code", "guards are missing from the code"),
     "unverified_citation": ("risk has an unverified quote", "risks have unverified quotes"),
-    "ghost_returned": ("dismissed trap may be back", "dismissed traps may be back"),
+    "ghost_returned": ("ruled-out risk may be back", "ruled-out risks may be back"),
     "document_required": ("a plan is required", ""),
     "attestation_required": ("a preflight attestation is required", ""),
     "needs_human": ("a person has to approve", ""),
 }
 _PER_PLAN = ("decision", "invalid_document", "not_evaluated")
-_PASSED = {
-    None: "nothing blocks",
-    "SAFE_TO_PROCEED": "safe to proceed",
-    "PROCEED_WITH_GUARDS": "proceed with guards",
-    "NEEDS_MORE_EVIDENCE": "nothing blocks, but more evidence is needed",
-    "DO_NOT_PROCEED": "policy lets it through, but the decision is do not proceed",
-}
 
 
 def headline(report: Report) -> str:
     """Pass or fail, and why, in under 200 characters. Nothing in it comes from a plan or a model."""
     if not report.blocking:
-        return f"Antemortem passed: {'; '.join(_why_passed(report))}"
+        return clip(f"Antemortem passed: {'; '.join(_why_passed(report))}", 199)
     verdict = "was overridden" if report.override else "would fail" if report.advisory else "failed"
     distinct = dict.fromkeys(each.reason for each in gravest_first(report.blocking))
-    reasons = [why_failed(report, reason) for reason in distinct]
+    reasons = [_why_failed(report, reason) for reason in distinct]
     more = f"; and {count(len(reasons) - 3, 'more reason')}" if len(reasons) > 3 else ""
     return clip(f"Antemortem {verdict}: {'; '.join(reasons[:3])}{more}", 199)
 
 
 def subhead(report: Report) -> str:
-    """What the headline needs beside it. A run that failed may have missed the plans, so it does not say "none"."""
+    """What was examined, and what was not. A run that failed may have missed the plans, so it does not say "none"."""
     said = ["This check is advisory, so it blocks nothing."] if report.advisory else []
     if report.override:
         said.append(f"`{report.override.by}` let this commit pass: {report.override.reason}")
-    if report.review and report.review.left_out:
-        unread = count(len(report.review.left_out), "changed file was", "changed files were")
-        said.append(f"{unread} not reviewed: see “Files left out”.")
     if not (report.blocking or report.documents):
         said.append("This change adds, edits or names no plan, so none was analysed.")
+    if any(plan.run_metadata.self_reported for plan in report.documents):
+        said.append("This is self-reported: read from a report that the author committed.")
+    if review := report.review:
+        done = "The review is not complete." if any(gap.task == "review" for gap in report.gaps) else ""
+        said.append(review.skipped or done or f"The code was reviewed: {count(len(review.files), 'changed file')}.")
+        if review.left_out:
+            said.append(f"{count(len(review.left_out), 'changed file was', 'changed files were')} left out.")
+    elif report.documents:
+        said.append("No code was reviewed.")
     return " ".join(said)
 
 
@@ -60,7 +61,7 @@ def gravest_first(blocking: Iterable[Blocker]) -> list[Blocker]:
     return sorted(blocking, key=lambda each: list(_WHY).index(each.reason))
 
 
-def why_failed(report: Report, reason: Reason) -> str:
+def _why_failed(report: Report, reason: Reason) -> str:
     one, many = _WHY[reason]
     found = [each for each in report.blocking if each.reason == reason]
     if not many:
@@ -80,38 +81,17 @@ def why_failed(report: Report, reason: Reason) -> str:
 
 
 def _why_passed(report: Report) -> Iterator[str]:
-    yield (
-        _PASSED[report.decision]
-        if report.documents
-        else "the review found no blocker"
-        if report.review
-        else "no plan to check"
-    )
-    risks = report.risks
-    if answered := sum(risk.resolution not in (None, "refuted") for risk in risks):
-        yield f"{count(answered, 'risk')} answered"
-    if remaining := sum(risk.grave and not risk.resolution for risk in risks):
-        yield count(remaining, "high-severity risk remains", "high-severity risks remain")
+    yield "nothing blocks" if report.documents or report.review else "no plan to check"
+    words = Counter(map(status, report.risks))
+    yield from (f"{count(words[word], 'risk')} {word}" for word in ("fixed", "promised", "waived") if words[word])
+    if remaining := sum(risk.grave and not risk.resolution for risk in report.risks):
+        yield count(remaining, "high risk remains", "high risks remain")
+    if report.decision == "NEEDS_MORE_EVIDENCE":
+        yield "more evidence is needed"
     if report.returned_ghosts:
         yield count(len(report.returned_ghosts), *_WHY["ghost_returned"])
     if report.review and report.review.skipped:
         yield "the code was not reviewed"
-
-
-def review(report: Report) -> str:
-    if report.review is None:
-        return "No code was reviewed."
-    return report.review.skipped or f"The code was reviewed: {count(len(report.review.files), 'changed file')}."
-
-
-def remarks(plan: DocumentReport) -> Iterator[str]:
-    """What a reader should know about how the decision came about."""
-    if plan.decision_before_critic:
-        yield f"The critic changed the decision: without it, {plan.decision_before_critic}."
-    if plan.decision_before_debate:
-        yield f"The debate changed the decision: without it, {plan.decision_before_debate}."
-    if plan.run_metadata.self_reported:
-        yield "This is self-reported: read from a report that the author committed."
 
 
 def caveat(report: Report) -> str:
@@ -134,10 +114,7 @@ def usage(report: Report) -> list[str]:
     if reused:
         said.append(f"{count(reused, 'stored answer')} reused")
     if spent := tokens.prompt + tokens.output:
-        said.append(
-            f"tokens: {tokens.input:,} input, {tokens.cache_read:,} cache read, "
-            f"{tokens.cache_write:,} cache write, {tokens.output:,} output"
-        )
+        said.append(f"{tokens.prompt:,} tokens in, {tokens.output:,} out")
     if calls or spent:
         said.append(_dollars(report.cost))
     return said

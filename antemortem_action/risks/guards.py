@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from antemortem_action.digest import digest, squeeze
+from antemortem_action.evidence.citation import of_code
 from antemortem_action.plan.model import GuardLine, Plan, Trap
 from antemortem_action.risks.match import bare, new_id, with_id, worded
 from antemortem_action.risks.model import Guard, Risk
@@ -46,9 +47,10 @@ def as_plan_line(text: str) -> str:
     return " ".join("".join(each if each.isprintable() else " " for each in text).replace("<!--", "<! --").split())
 
 
-def offered_guard(risk: Risk, wording: str = "") -> str:
-    """The guard to paste. It names the risk too, so that it stands alone once the plan is merged."""
-    return as_plan_line(f"{risk.fix} (risk: {wording or risk.statement})")
+def offered_guard(risk: Risk) -> str:
+    """The guard to paste. It names the file that it is about, so that it stands alone once the plan is merged."""
+    path = next((citation.path for citation in of_code(risk.evidence)), "")
+    return as_plan_line(risk.fix if path in risk.fix else f"{risk.fix} (see `{path}`)")
 
 
 def match_lines(lines: Sequence[GuardLine], risks: Sequence[Risk], bindings: Mapping[str, str]) -> Matching:
@@ -145,10 +147,11 @@ def named_by(line: GuardLine, risks: Sequence[Risk], bindings: Mapping[str, str]
 
 
 def _offers(risk: Risk) -> set[str]:
-    """The texts that count as the risk's offered guard."""
+    """The texts that count as the risk's offered guard. Plans hold lines from 0.2.0, which end with the risk."""
     if risk.fix_kind != "guard" or not risk.in_plan:
         return set()
-    return {bare(text) for text in (as_plan_line(risk.fix), *(offered_guard(risk, each) for each in risk.wordings))}
+    endings = ["", *(f"(see {each.path})" for each in risk.evidence), *(f"(risk: {each})" for each in risk.wordings)]
+    return {bare(as_plan_line(f"{risk.fix} {ending}")) for ending in endings}
 
 
 def _risk_id(line: GuardLine) -> str:

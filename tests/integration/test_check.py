@@ -54,7 +54,7 @@ def test_the_offered_guard_turns_the_check_green_without_a_call(repo):
     )
     passed = repo.check()
     assert (passed.code, passed.prompts, passed.item("t1")["resolution"]) == (0, [], "promised")
-    assert passed.item("t1")["guard"]["text"] == f"{a.REMEDY} (risk: {a.TRAPS[0]})"
+    assert passed.item("t1")["guard"]["text"] == f"{a.REMEDY} (see `{passed.item('t1')['evidence'][0]['path']}`)"
 
 
 def test_guards_and_waivers_are_kept_from_the_model_and_a_placeholder_is_none(repo):

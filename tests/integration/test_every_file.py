@@ -75,7 +75,7 @@ def test_a_cell_that_changes_its_type_is_a_changed_line(repo, indent):
 def test_a_large_binary_is_left_out_and_counted_in_the_first_lines(repo, path):
     outcome = checked(repo, {}, {path: NOISE * 3000, "new.py": "run()\n"})
     assert outcome.code == 0 and "+1|run()" in sent(repo)
-    assert "1 changed file was not reviewed" in "".join(outcome.out.splitlines()[:3])
+    assert "1 changed file was left out" in "".join(outcome.out.splitlines()[:3])
     assert repo.run("check", "--json").json["data"]["review"]["left_out"] == {path: "is binary"}
 
 

@@ -228,6 +228,6 @@ def test_answering_each_blocker_as_it_says_gets_to_green(found):
     found = [item.model_copy(update={"id": f"x{n}"}) for n, item in enumerate(found)]
     for blocker in conclude([document(*found)], Policy()).blocking:
         item = next(item for item in found if item.id == blocker.item)
-        assert "waive" in blocker.fix
+        assert blocker.paste.startswith(f"- {item.id}: ")
         item.guard = GUARD if blocker.paste_under == "Guards" else WAIVER
     assert not reasons(document(*found), approvals=People(peer=True))

@@ -7,7 +7,11 @@ from markdown_it import MarkdownIt
 from antemortem_action.gate.report import Blocker, Reason, Report, ReviewReport, RunMetadata
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Usage
+from antemortem_action.render.annotations import annotations
+from antemortem_action.render.html import html
 from antemortem_action.render.markdown import comment, headline, summary
+from antemortem_action.render.terminal import terminal
+from antemortem_action.risks.model import Ruling
 from tests.support import reports
 from tests.support.reports import LINKS, REVISION
 
@@ -15,7 +19,13 @@ LEFT_OUT = "Left out"
 
 
 def pasted(text):
-    return [line for token in MarkdownIt().parse(text) if token.type == "fence" for line in token.content.splitlines()]
+    """The guards in the code blocks of "To pass"."""
+    fences = [token.content for token in MarkdownIt().parse(text.split("#### Blockers")[0]) if token.type == "fence"]
+    return [line for fence in fences for line in fence.splitlines() if line.startswith("- ")]
+
+
+def unfolded(text):
+    return re.sub(r"(?s)<details>.*?</details>", "", text)
 
 
 def test_headline_with_every_reason_stays_short_and_quotes_nobody():
@@ -41,7 +51,46 @@ def test_each_risk_is_stated_once_and_a_blocking_one_before_any_fold(name):
     blocking = {each.item for each in report.blocking}
     for risk in (risk for plan in report.documents for risk in plan.risks):
         assert text.count(risk.statement) == 1
-        assert risk.id not in blocking or risk.statement in text.split("<details>")[0]
+        assert risk.id not in blocking or risk.statement in unfolded(text)
+
+
+@pytest.mark.parametrize("name", reports.TYPICAL)
+def test_no_screen_of_the_gate_has_the_terms_of_the_analysis(name):
+    report = reports.TYPICAL[name]()
+    screens = [comment(report, LINKS), html(report), terminal(report, color=False, width=100)]
+    screens += [f"{each.title} {each.message}" for each in annotations(report)]
+    assert re.findall(r"REAL|GHOST|NEW|UNRESOLVED|PROCEED|(?i:\bghosts?\b|\btraps?\b)", " ".join(screens)) == []
+
+
+def test_a_waiver_is_first_a_command_on_a_pull_request_and_a_line_to_paste_elsewhere():
+    report = reports.reviewed()
+    on_pull = unfolded(comment(report, LINKS))
+    assert "/antemortem waive c2210 REASON" in on_pull and "Accepted risks" not in on_pull
+    assert "/antemortem dispute c2210" in on_pull
+    for local in (comment(report, None), terminal(report, color=False, width=100)):
+        assert "\n- c2210: <why" in local and "--dispute c2210" in local and "/antemortem" not in local
+
+
+def test_a_command_names_the_plan_where_two_have_the_id():
+    report = reports.gated(reports.document(), reports.document(path="antemortem/other.md"))
+    assert "/antemortem waive antemortem/other.md:t1 REASON" in comment(report, LINKS)
+
+
+@pytest.mark.parametrize("words", [3, 12, 18, 24, 30, 45, 90, 150])
+def test_a_blocker_has_under_80_words_and_the_rest_is_folded(words):
+    report = reports.crowded(plans=1, traps=1, words=words)
+    text = comment(report, LINKS).split("#### Blockers (1)")[1].split("</blockquote>")[0]
+    assert len(re.sub(r"<[^>]*>", "", MarkdownIt().render(unfolded(text))).split()) < 80
+    assert text.count(report.risks[0].statement) == 3  # As the risk, the reason and the fix.
+
+
+@pytest.mark.parametrize(("origin", "in_diff"), [("trap", True), ("review", True), ("review", False)])
+def test_a_lesser_risk_that_the_review_saw_fixed_is_shown_as_fixed(origin, in_diff):
+    fixed = Ruling(label="GHOST", note="The previous id is accepted.", evidence=[reports.CART], in_diff=in_diff)
+    risk = reports.risks()[2].model_copy(update={"origin": origin, "review": fixed})
+    text = comment(reports.gated(reports.document(risks=[risk]), review=ReviewReport()), LINKS)
+    assert "1 risk fixed" in text and fixed.note in text
+    assert risk.note not in text and risk.fix not in text
 
 
 def test_a_link_goes_to_the_revision_that_was_quoted():
@@ -63,7 +112,7 @@ def test_a_link_goes_to_the_revision_that_was_quoted():
     ids=["advisory", "override", "waiver", "no review"],
 )
 def test_what_lets_a_change_through_is_never_folded(report, icon, said):
-    shown = comment(report, LINKS).split("<details>")[0]
+    shown = unfolded(comment(report, LINKS))
     assert shown.startswith(f"### {icon}")
     assert [each for each in said if each not in shown] == []
 
@@ -71,13 +120,13 @@ def test_what_lets_a_change_through_is_never_folded(report, icon, said):
 def test_a_risk_that_policy_lets_through_is_in_the_headline():
     plan = reports.reviewed().documents[0]
     report = reports.gated(reports.document(risks=plan.risks[:-1]), policy=Policy(missing_guards="inform"))
-    assert report.passed and "1 high-severity risk remains" in headline(report)
-    assert "Nothing renames" in comment(report, LINKS).split("<details>")[0]
+    assert report.passed and "1 high risk remains" in headline(report)
+    assert "Nothing renames" in unfolded(comment(report, LINKS))
 
 
 def test_two_plans_get_a_paste_block_each():
     report = reports.gated(reports.document(), reports.document(path="antemortem/other.md"))
-    assert comment(report, LINKS).count("```text") == 2
+    assert comment(report, LINKS).count("Paste under") == 2
     assert pasted(comment(report, LINKS)) == [each.paste for each in report.blocking]
 
 
@@ -150,7 +199,7 @@ def test_more_blockers_than_fit_leave_every_plan_some_whole_lines(render, limit)
     report = reports.crowded(plans=20, traps=200, words=24)
     text = render(report, LINKS)
     assert 0.9 * limit < len(text.encode()) <= limit
-    assert text.count("```text") == 20
+    assert text.count("Paste under") == 20
     assert set(pasted(text)) <= {each.paste for each in report.blocking}
     assert LEFT_OUT in text
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import datetime
 from html.parser import HTMLParser
+from unittest.mock import patch
 
 import cmarkgfm
 import pytest
@@ -102,8 +103,10 @@ def test_escaped_text_is_one_paragraph_that_reads_the_same(parse, text):
 @given(texts.filter(one_line))
 @example("`" * 300)
 @example("a`|`\\")
+@example("a\n````\n</details>")
 def test_no_text_changes_the_structure_of_a_comment(parse, text):
-    assert_inert(comment(saying(text), LINKS), comment(saying("x"), LINKS), parse)
+    with patch("antemortem_action.render.markdown._MOST_WORDS", 10_000):  # The number of words decides what is folded.
+        assert_inert(comment(saying(text), LINKS), comment(saying("x"), LINKS), parse)
 
 
 @parsers

@@ -174,7 +174,8 @@ def test_html_links_all_lead_somewhere_on_the_page():
 def test_narrow_terminal_wraps_prose_but_no_paste_line():
     report = reports.needs_guards()
     lines = terminal(report, color=False, width=40).split("\n")
-    assert [line for line in lines if len(line) > 40] == [each.paste for each in report.blocking]
+    assert [line for line in lines if len(line) > 40][:2] == [each.paste for each in report.blocking]
+    assert all(line.startswith("- ") for line in lines if len(line) > 40)
 
 
 def test_verbose_terminal_holds_what_the_short_one_leaves_out():
@@ -188,13 +189,15 @@ def test_verbose_terminal_holds_what_the_short_one_leaves_out():
 def test_lesser_risks_do_not_lengthen_the_terminal_without_end():
     lesser = [reports.risks()[2].model_copy(update={"id": f"r{n}", "statement": "word " * 60}) for n in range(30)]
     report = reports.gated(reports.document(risks=reports.risks() + lesser))
-    assert len(terminal(report, color=False, width=100).split()) <= 300
+    text = terminal(report, color=False, width=100)
+    assert len(text.split()) <= 350
+    assert "…" not in text
 
 
 def test_terminal_without_the_gate_shows_findings_and_no_verdict():
     text = terminal(reports.needs_guards(), color=False, width=100, gate=False)
     assert "t_new_4821" in text
-    assert not any(word in text for word in ("failed", "passed", "To do", "paste"))
+    assert not any(word in text for word in ("failed", "passed", "To pass", "Paste"))
 
 
 def test_terminal_without_the_gate_still_shows_what_was_not_done():
