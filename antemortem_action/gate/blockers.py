@@ -132,7 +132,7 @@ def _offer_guard(blocker: Blocker, risk: Risk, report: DocumentReport) -> None:
     blocker.fix = "Paste its guard under `## Guards`, or prevent it in the code."
     if refused := risk.refused_guard:
         blocker.message = f"Line {refused.line} is no guard against {risk.id}. {risk.refusal}".strip()
-        blocker.fix = "Say under `## Guards` what will prevent it."
+        blocker.fix = "Say under `## Guards` what will prevent it. A waiver belongs under `## Accepted risks`."
         if report.run_metadata.self_reported:
             blocker.fix += " For a model to judge your words, run `antemortem run` again, and commit the report."
     text = offered_guard(risk) if risk.fix_kind == "guard" else "<what you will do about it>"

@@ -90,7 +90,7 @@ def test_where_github_takes_no_suggestion_the_line_to_paste_remains(rig):
     refused = offered(rig)
 
     for pull in (outside_the_hunk, refused):
-        assert pull.review_comments == [] and f": {REMEDY} (risk" in pull.comments[0]["body"]
+        assert pull.review_comments == [] and f": {REMEDY} (see" in pull.comments[0]["body"]
     assert rig.run(refused.event(), permissions=READ).reasons == {"guard_not_adopted"}
 
 

@@ -49,7 +49,7 @@ def test_without_quotes_only_bounds_are_checked_and_both_decisions_show(repo):
     assert "NEEDS_MORE_EVIDENCE" in text
     assert "PROCEED_WITH_GUARDS" in text
     assert ": ok" not in text
-    assert "Quote verified" not in repo.run("report", REPORT).out
+    assert "verified to exist" not in repo.run("report", REPORT).out
 
 
 def test_a_remediation_of_none_is_decided_by_our_rules(repo):
