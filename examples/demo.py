@@ -71,12 +71,15 @@ class Demo:
         self.push("Plan the retries", HERE / "box-office")
         blocking = self.check("1. The author pushes a plan.", BLOCKED)
         guards = [blocker["paste"] for blocker in blocking if blocker["paste_under"] == "Guards"]
-        with (self.folder / PLAN).open("a", encoding="utf-8") as plan:
-            plan.write("\n".join(["", "## Guards", "", *guards, ""]))
+        plan = self.folder / PLAN
+        plan.write_text("\n".join([plan.read_text(encoding="utf-8"), "## Guards", "", *guards, ""]), encoding="utf-8")
         self.push("Adopt the guards")
         self.check("2. The author pastes the offered guards. That costs no model call.", PASSED)
+        plan.write_text(plan.read_text(encoding="utf-8").replace("[ ]", "[x]"), encoding="utf-8")
         self.push("Retry charges", HERE / "pushes/forgets")
-        self.check("3. The code retries, and forgets the guards.", BLOCKED)
+        self.check(
+            "3. The author ticks both tasks. The code retries, but logs nothing and forgets the guards.", BLOCKED
+        )
         self.push("Keep the guards", HERE / "pushes/keeps")
         self.check("4. The author fixes the code.", PASSED)
 

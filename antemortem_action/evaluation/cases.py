@@ -133,6 +133,7 @@ class ExpectedChange(Data):
     sound: bool
     fix_commit: _Commit | None = None
     failure: str | None = None
+    flaw_in: str | None = None
     victim_files: list[str] = []
 
     @model_validator(mode="after")

@@ -43,6 +43,7 @@ class Raised:
     blocks: bool
     note: str = ""
     document: str = ""
+    blocks_in_plan: bool = False
 
 
 class _Grade(Data):

@@ -1,5 +1,6 @@
 """A change from history through the whole gate, as a pull request."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from antemortem_action.data import Data
@@ -13,6 +14,7 @@ from antemortem_action.gate.report import Report
 from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.local.files import write_atomic
 from antemortem_action.render.terminal import terminal
+from antemortem_action.risks.model import Risk
 
 
 class _Result(Data):
@@ -85,7 +87,9 @@ class Replay:
         if earlier and not (folder / "answers").is_dir():
             _copy_records(self._folder / earlier / "answers", folder / "answers", with_review=with_review)
         snapshot, branch = self._staged.pull_request(head)
-        report, spent = self._bench.check(folder, snapshot, self._staged.policy, branch)
+        # An author who pushes a plan in parts pastes the guards that are offered.
+        policy = replace(self._staged.policy, guards="proposed") if name.startswith("push") else self._staged.policy
+        report, spent = self._bench.check(folder, snapshot, policy, branch)
         for blocker in report.blocking:
             if blocker.reason in ("not_evaluated", "invalid_document"):
                 raise (SetupError if blocker.reason == "not_evaluated" else ContentError)(blocker.message, blocker.fix)
@@ -106,8 +110,12 @@ def _raised(report: Report) -> list[Raised]:
     """The risks that still stand, or block. A bad quote fails the check too, but has not stopped a defect."""
     blocking = {(each.document, each.item) for each in report.blocking if each.reason != "unverified_citation"}
     return [
-        Raised(risk.id, risk.statement, blocks, risk.deciding[0], document.path)
-        for document in report.documents
-        for risk in document.risks
-        if (blocks := (document.path, risk.id) in blocking) or risk.stands
+        Raised(risk.id, risk.statement, blocks, risk.deciding[0], path or "", _blocks_in_plan(risk))
+        for risk, plan in report.placed
+        if (blocks := (path := plan.path if plan else None, risk.id) in blocking) or risk.stands
     ]
+
+
+def _blocks_in_plan(risk: Risk) -> bool:
+    """Whether the analysis alone, which sees no code of the change, has found it high."""
+    return risk.in_plan and risk.origin not in ("review", "task") and "high" in risk.raised_by.values()

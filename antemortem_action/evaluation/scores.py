@@ -42,6 +42,7 @@ class Score(Data):
     stopped: bool = False
     stopped_for_defect: bool = False
     named: bool = False
+    from_plan: bool | None = Field(default=None, description="Null unless the defect lies in the plan.")
     blockers: list[Reason] = []
     words: int = Field(default=0, description="In the terminal's report.")
     missing_files: int = Field(default=0, description="Left out, since the clone lacks their content.")
@@ -51,12 +52,16 @@ class Score(Data):
 
     @classmethod
     def of(cls, case: HistoryCase) -> Self:
-        return cls(name=case.name, set=case.expected.set, split=case.expected.split, sound=case.expected.sound)
+        known = case.expected
+        from_plan = False if not known.sound and known.flaw_in == "plan" else None
+        return cls(name=case.name, set=known.set, split=known.split, sound=known.sound, from_plan=from_plan)
 
     def judge(self, stopped: bool, defect: Sequence[Raised]) -> None:
         """Records the result. `defect` are the risks that are the known defect."""
         self.evaluated, self.stopped, self.named = True, stopped, bool(defect)
         self.stopped_for_defect = stopped and any(risk.blocks for risk in defect)
+        if self.from_plan is not None:
+            self.from_plan = any(risk.blocks_in_plan for risk in defect)
 
 
 # What each rate is called, and what a case adds to it: a hit, a miss, or with None nothing.
@@ -66,6 +71,7 @@ _RATES: dict[str, tuple[str, Callable[[Score], bool | None]]] = {
     "flawed_stopped": ("Flawed changes stopped", lambda score: None if score.sound else score.stopped),
     "stopped_for_defect": ("Stopped for the known defect", lambda s: None if s.sound else s.stopped_for_defect),
     "defect_named": ("That defect named", lambda score: None if score.sound else score.named),
+    "from_plan": ("A blocker from the plan alone", lambda score: score.from_plan),
     "sound_passed": ("Sound changes passed", lambda s: s.evaluated and not s.stopped if s.sound else None),
     "stayed_green": ("Green over all pushes", lambda s: s.pushes.green == s.pushes.of if s.pushes else None),
     "fix_applies": ("The real fix applies", lambda score: bool(score.fix.applied) if score.fix else None),

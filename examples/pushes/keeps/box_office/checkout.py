@@ -1,6 +1,7 @@
 """Buying a seat. Each request runs in a thread of its own."""
 
 import itertools
+import logging
 import threading
 import time
 import uuid
@@ -41,7 +42,14 @@ class Checkout:
         key = str(uuid.uuid4())
         for _ in range(ATTEMPTS - 1):
             try:
-                return gateway.charge(order.card_token, order.cents, key)
+                return self._attempt(order, key)
             except gateway.GatewayTimeout:
                 time.sleep(1)
-        return gateway.charge(order.card_token, order.cents, key)
+        return self._attempt(order, key)
+
+    def _attempt(self, order, key):
+        try:
+            return gateway.charge(order.card_token, order.cents, key)
+        except gateway.GatewayTimeout:
+            logging.warning("The charge for order %s timed out.", order.id)
+            raise
