@@ -138,7 +138,7 @@ def _branch(job: Job, context: ChangeContext, pull: Pull) -> Branch:
         },
         description=pull.description,
         intent=f"Title: {pull.title}\n\n{pull.description}" if context.policy.review == "always" else "",
-        history=history.of(context.client, context.trees, context.base.commit),
+        history=partial(history.came_with, context.client, context.base.commit),
         waivers=waivers_of(job, pull, context.policy),
         approvals=approvals_of(job, context),
         excerpts=comparison.excerpts,

@@ -34,7 +34,7 @@ class LinkedPlan:
     """A plan of the change, and its report as the analysis leaves it.
 
     `plan` is None if it is unreadable, and `merged` is the plan as the base has it. `unmatched` are its lines that
-    answer none of its risks, and `bindings` the trap that each line was written for. With `deleted`, the change deletes
+    answer none of its risks, and `bindings` the trap that each line was written for. With `closed`, the change ends
     it before its guards were kept.
     """
 
@@ -44,7 +44,7 @@ class LinkedPlan:
     unmatched: list[GuardLine] = field(default_factory=list)
     bindings: Mapping[str, str] = field(default_factory=dict)
     decidable: bool = True
-    deleted: bool = False
+    closed: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,10 @@ def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan
     run = shared.run
     try:
         merged = parse_plan(file.merged) if file.merged else None
-        has_risks = not file.deleted and any(claim.lasts for call in calls for claim in call.claims)
-        if merged and not has_risks and _is_as_merged(plan := parse_plan(file), merged):
+        has_risks = not (file.closed and file.guards_only) and any(
+            claim.lasts for call in calls for claim in call.claims
+        )
+        if merged and not has_risks and (plan := parse_plan(file)).edit_since(merged) != "words":
             result = _as_merged(plan, merged)
         else:
             result = _analysed(shared, _prepared(run, file, merged), merged, calls)
@@ -73,17 +75,12 @@ def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan
             result.report.files = []
         elif result.plan and run.branch:
             result.report.files = _named_files(result.plan, run.snapshot.paths())
-        result.deleted = file.deleted
+        result.closed = file.closed
         result.report.added_waivers = added_waivers(result.plan, merged) if result.plan else []
     except Failure as failure:
         result = LinkedPlan(DocumentReport(path=file.path, gaps=[gap("read", failure)]))
     result.report.link = file.link
     return result
-
-
-def _is_as_merged(plan: Plan, merged: Plan) -> bool:
-    """A fault that was merged is not this change's."""
-    return plan.words == merged.words and (plan.valid or not merged.valid)
 
 
 def _as_merged(plan: Plan, merged: Plan) -> LinkedPlan:

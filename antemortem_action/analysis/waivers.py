@@ -13,7 +13,7 @@ from antemortem_action.risks.guards import guard_of, is_placeholder, line_key, n
 from antemortem_action.risks.match import bare, twin_of, worded
 from antemortem_action.risks.model import Risk
 
-_REMOVED = "The change removes this guard from the merged plan."
+_REMOVED = "The change removes this merged guard, or ends its plan."
 
 
 def waive(
@@ -46,10 +46,10 @@ def waive(
 
 
 def _removed_guards(plan: LinkedPlan) -> list[GuardLine]:
-    """To drop a merged guard, or its whole plan, is to waive it."""
+    """To drop a merged guard, or to end its plan, is to waive it."""
     if not (plan.plan and plan.merged):
         return []
-    kept = set() if plan.deleted else {bare(line.text) for line in plan.plan.guards if not line.waiver}
+    kept = set() if plan.closed else {bare(line.text) for line in plan.plan.guards if not line.waiver}
     guards = (line for line in plan.merged.guards if not line.waiver and not is_placeholder(line.text))
     return [line for line in guards if bare(line.text) not in kept]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -94,7 +94,7 @@ class Project:
         trunk = CommitTree(git, git.commit(base) or fork)
         always = self.policy.review == "always"
         intent = f"Branch: {self.branch_name}\n\n{mentions['a commit message']}" if always else ""
-        commits, history = git.text("rev-list", f"{fork}..").split(), git.history(fork)
+        commits, history = git.text("rev-list", f"{fork}..").split(), partial(git.came_with, fork)
         return Branch(
             CommitTree(git, fork), git.changes(fork), trunk, mentions, history=history, commits=commits, intent=intent
         ), base

@@ -70,9 +70,7 @@ def _is_as_merged(file: PlanFile, plan: Plan, changes: Sequence[Change]) -> bool
     """Whether the change only ticks, moves or names a merged plan. Its report is about the code before the change."""
     if not file.merged or not plan.valid or Change(report_path(plan.path), "modified") in changes:
         return False
-    merged = parse_plan(file.merged)
-    lines = [[(line.id, line.text, line.waiver) for line in each.guards] for each in (plan, merged)]
-    return merged.words_digest == plan.words_digest and lines[0] == lines[1]
+    return not plan.edit_since(parse_plan(file.merged))
 
 
 def _merged(plan: Plan, link: str) -> DocumentReport:

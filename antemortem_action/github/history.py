@@ -1,21 +1,40 @@
-"""What a branch has changed since a file was last touched."""
+"""What came to the base branch together with a line of a file."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from antemortem_action.github.changes import compare
 from antemortem_action.github.client import Client
-from antemortem_action.github.trees import Trees
+
+_RANGES = "ranges { endingLine commit { oid } }"
+_FILES = "associatedPullRequests(first: 1) { nodes { files(first: 100) { nodes { path } } } }"
 
 
-def of(client: Client, trees: Trees, base: str) -> Callable[[str], set[str]]:
-    """For a file, the paths that were changed in its last commit up to `base`, or since. That takes two requests."""
+def came_with(client: Client, base: str, lines: Sequence[tuple[str, int]]) -> dict[tuple[str, int], set[str]]:
+    """For each line, the first 100 paths of the pull request that wrote it, if one did. That takes two requests."""
+    blames = _of_commits(
+        client, {path: (base, f"blame(path: {json.dumps(path)}) {{ {_RANGES} }}") for path, _ in lines}
+    )
+    commits = {
+        (path, line): next(
+            (each["commit"]["oid"] for each in blames[path]["ranges"] if line <= each["endingLine"]), base
+        )
+        for path, line in lines
+    }
+    pulls = _of_commits(client, {commit: (commit, _FILES) for commit in commits.values()})
+    return {
+        line: {file["path"] for pull in pulls[commit]["nodes"] if pull["files"] for file in pull["files"]["nodes"]}
+        for line, commit in commits.items()
+    }
 
-    def since(path: str) -> set[str]:
-        commits = client.call("repos.list_commits", sha=base, path=path, per_page=1)
-        if not commits:
-            return set()
-        if not (parents := commits[0]["parents"]):
-            return set(trees.listing(base))
-        return {change.path for change in compare(client, trees, parents[0]["sha"], base).changes}
 
-    return since
+def _of_commits(client: Client, asked: Mapping[str, tuple[str, str]]) -> dict[str, Any]:
+    """For each key, one field of one commit."""
+    owner, name = client.repository.split("/")
+    fields = " ".join(
+        f'c{number}: object(oid: "{commit}") {{ ... on Commit {{ answer: {field} }} }}'
+        for number, (commit, field) in enumerate(asked.values())
+    )
+    query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+    answers = client.query(query, owner=owner, name=name)["repository"]
+    return {key: answers[f"c{number}"]["answer"] for number, key in enumerate(asked)}

@@ -4,7 +4,7 @@ import io
 import os
 import re
 import subprocess
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from antemortem_action.errors import SetupError
@@ -115,14 +115,15 @@ class Git:
         untracked = [] if until else self.fields("ls-files", "-z", "--others", "--exclude-standard")
         return [*_changes(iter(listed)), *(Change(path, "added") for path in untracked)]
 
-    def history(self, base: str) -> Callable[[str], set[str]]:
-        """For a file, the paths that were changed in its last commit up to `base`, or since."""
-
-        def since(path: str) -> set[str]:
-            last = self.text("--literal-pathspecs", "log", "-1", "--first-parent", "--format=%H", base, "--", path)
-            return {change.path for change in self.changes(self.commit(f"{last}^"), base)} if last else set()
-
-        return since
+    def came_with(self, base: str, lines: Sequence[tuple[str, int]]) -> dict[tuple[str, int], set[str]]:
+        """For each line of a file at `base`, the paths of the commit or merge that brought it."""
+        commits = {}
+        for path in {path for path, _ in lines}:
+            blame = self.text("blame", "--first-parent", "--porcelain", "--ignore-revs-file=", base, "--", path)
+            commits |= {(path, int(line)): commit for commit, line in re.findall(r"(?m)^(\w{40,}) \d+ (\d+)", blame)}
+        brought = {line: commits.get(line, base) for line in lines}
+        changes = {commit: self.changes(self.commit(f"{commit}^"), commit) for commit in set(brought.values())}
+        return {line: {change.path for change in changes[commit]} for line, commit in brought.items()}
 
 
 def _changes(fields: Iterator[str]) -> Iterator[Change]:

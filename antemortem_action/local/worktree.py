@@ -104,7 +104,7 @@ class WorkTree:
         for path in ends:
             if (why := reader.withheld(path) or reader.refusal(path)) in PRIVATE:
                 raise ContentError(f"{path} {why}, so it is not sent.", "Move the plan to a path that may be sent.")
-        if file.is_dir() or (places.in_folder(name) and self.entry(name).kind == "file"):
+        if file.is_dir() or ((places.in_folder(name) or places.plan_of(name)) and self.entry(name).kind == "file"):
             return places.at(name)
         try:
             with file.open("rb") as opened:

@@ -1,8 +1,7 @@
-"""Which plans a change is linked to. The parser is imported only for a plan whose bytes leave a doubt."""
+"""Which plans a change is linked to."""
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,9 +9,10 @@ from types import MappingProxyType
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, named
-from antemortem_action.plan.merged import History, MergedPlans, slug
-from antemortem_action.plan.places import Places, PlanFile, is_markdown
-from antemortem_action.policy.model import POLICY_FILE, Policy
+from antemortem_action.plan.merged import History, MergedPlans, is_done
+from antemortem_action.plan.places import Places, PlanFile, is_markdown, slug
+from antemortem_action.plan.strays import stray_notices
+from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.ports import Change, Snapshot
 
@@ -20,13 +20,6 @@ DESCRIPTION = "pull-request-description"
 
 # What planning tools keep in a plan's folder for themselves.
 _BOOKKEEPING = ("/.openspec.yaml", "/.config.kiro", "/.gitkeep")
-_NEAR_NAME = re.compile(r"(?:^|/)\.?(?:ante[-_ ]?mortem|anti-?mortem)s?/|[.-]ante-?mortems?\.\w+$", re.IGNORECASE)
-_FENCED = re.compile(rb"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
-_OUR_HEADINGS = [
-    re.compile(rb"^#+ *+[\d.]* *(?:%s)\b" % title, re.MULTILINE | re.IGNORECASE)
-    for title in (b"traps", b"(?:the )?change|files|recon protocol")
-]
-_NEAR_MISSES_READ = 10
 _PROGRESS = re.compile(rb"\[[xX]\]|\xe2\x9c\x85|^[ >*_-]{0,20}[Ss]tatus\b.*", re.MULTILINE)
 
 
@@ -82,14 +75,17 @@ def discover(
         notices.append(
             f"Not checked as a plan, since the policy excludes it: {named(f'`{path}`' for path in excluded)}."
         )
-    notices += _near_misses(code, head, excerpts)
+    notices += stray_notices(code, head, policy, excerpts)
     plans = list(_changed(origins, now, before, with_code=bool(code)))
+    checked = {plan.path for plan in plans}
+    if code and (old_ones := [f"`{plan}`" for plan, origin in origins.items() if not origin and plan not in checked]):
+        notices.append(f"Not checked, since it is archived and the change has another plan: {named(old_ones)}.")
     if code:
         # A merged plan is known by its path at the base, and read where the change leaves it.
         moved = {origin: plan for plan, origin in origins.items() if origin}
         taken = {*deleted, *(plan.merged.path for plan in plans if plan.merged)}
         merged = MergedPlans(base, before, taken, history)
-        linked = [*merged.mentioned(mentions), *merged.with_waiting_guards(touched(code))]
+        linked = [*merged.mentioned(mentions), *merged.guarding(touched(code))]
         at_head = now.read([moved[plan.path] for plan in linked if plan.path in moved])
         for plan in linked:
             current = at_head[moved[plan.path]] if plan.path in moved else plan
@@ -102,11 +98,26 @@ def discover(
                 )
             elif policy.description:
                 notices.append("The change has no plan, and no description to take for one.")
-    shelved = {old for new, old in origins.items() if old and (now.is_archived(new) or _is_outside(new, now))}
-    shelved -= {plan.merged.path for plan in plans if plan.merged}
-    plans += MergedPlans(base, before, set(), history).deleted_with_waiting_guards([*deleted, *sorted(shelved)])
+    ended = dict(_ended(origins, now, with_code=bool(code))) | dict.fromkeys(deleted)
+    for old in MergedPlans(base, before, set(), history).waiting(list(ended)):
+        link = "The change deletes it or marks it as done, and its guards were merged without code."
+        same = [plan for plan in plans if plan.merged and plan.merged.path == old.path]
+        plan = same[0] if same else replace(_linked(ended[old.path] or old, old, link), guards_only=True)
+        plans = [*(each for each in plans if each not in same), replace(plan, closed=True)]
     refuse_too_many(len(plans))
     return Discovery(sorted(plans, key=lambda plan: plan.path), notices, code)
+
+
+def _ended(origins: Mapping[str, str | None], now: Places, *, with_code: bool) -> Iterator[tuple[str, PlanFile | None]]:
+    """The merged plans that the change moves away, archives or marks as done: the path at the base, and the file.
+
+    To tick the last task beside code is to say that the code keeps every guard, so that waives none.
+    """
+    merged = {plan: origin for plan, origin in origins.items() if origin}
+    for path, file in now.read(list(merged)).items():
+        is_marked = now.is_archived(path) or is_done(file)
+        if _is_outside(path, now) or (is_marked and not (with_code and file.parsed().finished)):
+            yield merged[path], file
 
 
 def _is_outside(plan: str, places: Places) -> bool:
@@ -141,6 +152,9 @@ def _origins(changes: Sequence[Change], now: Places, before: Places) -> tuple[di
         new = None if change.status == "removed" else now.plan_of(change.path)
         if old and old == change.previous_path and not new:
             new = change.path
+        if new and not old and (design := now.design_of(new)):
+            # Either file may join the other, which the base has.
+            old = next((each for each in (new, design) if each in before.all), None)
         if old and new and old != new:
             renamed[new] = old
         current.update(filter(None, [new]))
@@ -158,10 +172,13 @@ def _origins(changes: Sequence[Change], now: Places, before: Places) -> tuple[di
 
 
 def _changed(origins: Mapping[str, str | None], now: Places, before: Places, *, with_code: bool) -> Iterator[PlanFile]:
+    # An archived plan that the base lacks is the change's own only if the change touches no other.
+    has_own = not all(map(now.is_archived, origins))
+
     def counts(plan: str, origin: str | None) -> bool:
         if not now.is_archived(plan):
             return True
-        return with_code and not (origin and before.is_archived(origin))
+        return with_code and (not before.is_archived(origin) if origin else not has_own)
 
     wanted = {plan: origin for plan, origin in origins.items() if counts(plan, origin)}
     refuse_too_many(sum(origin is None for origin in wanted.values()))
@@ -170,7 +187,7 @@ def _changed(origins: Mapping[str, str | None], now: Places, before: Places, *, 
         plan = files[path]
         if origin is None:
             yield replace(plan, link="The change adds it.")
-        elif _is_edited(plan, merged[origin]):
+        elif plan.unreadable or plan.parsed().edit_since(merged[origin].parsed()):
             yield _linked(plan, merged[origin], "The change edits it.")
         elif with_code and now.is_archived(path):
             yield _linked(plan, merged[origin], "The change archives it.")
@@ -183,52 +200,5 @@ def _linked(plan: PlanFile, merged: PlanFile, link: str) -> PlanFile:
     return replace(plan, link=link, merged=replace(merged, link="", guards_only=False), previous_path=previous)
 
 
-def _is_edited(plan: PlanFile, merged: PlanFile) -> bool:
-    """Whether its words, guards or settings differ, or it can no longer be read."""
-    if plan.unreadable or merged.unreadable:
-        return True
-    if _lines(plan) == _lines(merged):
-        return False
-    from antemortem_action.plan.parse import parse_plan
-
-    def substance(file: PlanFile) -> object:
-        parsed = parse_plan(file)
-        guards = [(guard.id, guard.text, guard.waiver) for guard in parsed.guards]
-        return parsed.words, guards, parsed.premortem, parsed.enhanced, parsed.valid
-
-    return substance(plan) != substance(merged)
-
-
-def _lines(plan: PlanFile) -> list[bytes]:
-    text = re.sub(rb"(?m)^(\s{0,20}[-*+] )\[[xX]\]", rb"\1[ ]", b"\n".join(plan.files.values()))
-    return [line.rstrip() for line in text.splitlines() if line.strip()]
-
-
 def _progress(plan: PlanFile) -> list[list[bytes]]:
     return [mark.lower().split() for data in plan.files.values() for mark in _PROGRESS.findall(data)]
-
-
-def _near_misses(code: Sequence[Change], head: Snapshot, excerpts: Mapping[str, bytes] | None) -> list[str]:
-    """Changed Markdown that seems meant as a plan, by its path or by our headings."""
-    paths = [
-        change.path
-        for change in sorted(code, key=lambda change: change.status != "added")
-        if change.status != "removed"
-        and is_markdown(change.path)
-        and not re.search(r"readme|changelog|template", posixpath.basename(change.path), re.IGNORECASE)
-    ]
-    misses = [path for path in paths if _NEAR_NAME.search(path)]
-    others = [path for path in paths[:_NEAR_MISSES_READ] if path not in misses]
-    if excerpts is None:
-        entries = {path: head.entry(path) for path in others}
-        small = [path for path, entry in entries.items() if entry.real == path and entry.size <= limits.DOCUMENT_BYTES]
-        excerpts = head.read(small) if small else {}
-    for path in others:
-        if all(heading.search(_FENCED.sub(b"", excerpts.get(path, b""))) for heading in _OUR_HEADINGS):
-            misses.append(path)
-    if not misses:
-        return []
-    return [
-        f"Not checked, since plans are not looked for there: {named(f'`{path}`' for path in sorted(misses))}. "
-        f"Move a plan to `antemortem/`, or add its folder to `documents` in {POLICY_FILE}."
-    ]

@@ -1,27 +1,26 @@
 """The merged plans that bind a change which does not touch them."""
 
-import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from antemortem_action import limits
-from antemortem_action.plan.places import Places, PlanFile, is_main_part
+from antemortem_action.plan.places import Places, PlanFile, is_main_part, slug
 from antemortem_action.ports import Snapshot
 
-# Given a file, the paths that the base branch changed in the last commit to that file or since.
-History = Callable[[str], Collection[str]]
+# For each line of a file at the merge base, the paths of the change that brought that line.
+History = Callable[[Sequence[tuple[str, int]]], Mapping[tuple[str, int], Collection[str]]]
 
-_DRESSING = re.compile(r"^\d{4}-\d\d-\d\d[-_]|(?:_[0-9a-f]{8})?(?:\.plan|\.antemortem)?(?:\.md|\.markdown|\.mdx)$")
-_DONE = re.compile(rb"^[^\w\n]*status\W*(?:done|complete|implemented|shipped)", re.IGNORECASE | re.MULTILINE)
+_SECTION = re.compile(rb"^##+ (?!status)", re.IGNORECASE | re.MULTILINE)
+_DONE = re.compile(rb"^(?! )[^\w\n]*status\W*(?:done|complete|implemented|shipped)", re.IGNORECASE | re.MULTILINE)
 _GUARDS = re.compile(rb"^[\W\d]{0,12}(?:adopted )?guards?\b", re.IGNORECASE | re.MULTILINE)
-_FOLDER_OR_GLOB = re.compile(rb"/[\s`]|/\*|\*\.\w|^[ *-]{0,20}`[\w/-]+`", re.MULTILINE)
 BRANCH_NAME = "the branch name"
 
 
-def slug(plan: str) -> str:
-    """A plan's name, less its date and its suffix."""
-    return _DRESSING.sub("", posixpath.basename(plan).lower())
+def is_done(file: PlanFile) -> bool:
+    """Whether the status above its first section says so, or all its tasks are ticked."""
+    main = (data for path, data in file.files.items() if is_main_part(path, file.path))
+    return any(_DONE.search(_SECTION.split(data, 1)[0]) for data in main) or file.parsed().finished
 
 
 @dataclass
@@ -32,83 +31,51 @@ class MergedPlans:
     places: Places
     taken: set[str]
     history: History | None
-    _since: dict[str, Collection[str]] = field(default_factory=dict)
 
     def mentioned(self, mentions: Mapping[str, str]) -> Iterator[PlanFile]:
-        """Those that a text gives by path, or by name if they are not implemented yet."""
+        """Those that a text gives by path, or by name if they are not done yet."""
         for source, text in mentions.items():
             lower = text.lower()
             plans = [plan for plan in self.places.all if plan not in self.taken] if text else []
             by_path = [plan for plan in plans if plan in text and _gives_path(text, plan)]
-            by_name = [plan for plan in plans if _gives_name(lower, slug(plan), branch=source == BRANCH_NAME)]
+            by_name = [plan for plan in plans if _gives_name(lower, plan, branch=source == BRANCH_NAME)]
             wanted = [*by_path, *(plan for plan in by_name if not self.places.is_archived(plan))]
             for path, file in self.places.read(wanted[: limits.DOCUMENTS + 1]).items():
-                if path in by_path or self._is_open(file):
+                if path in by_path or (file.parsed().valid and not is_done(file)):
                     self.taken.add(path)
                     yield replace(file, link=f"It is named in {source}.")
 
-    def with_waiting_guards(self, changed: Sequence[str]) -> Iterator[PlanFile]:
-        """Those with guards, which name a changed file, and none of whose files has changed with them or since."""
-        if self.history is None:
-            return
-        open_plans = [plan for plan in self.places.all if plan not in self.taken and not self.places.is_archived(plan)]
-        # Names mostly begin with a date or a number, so the last are the latest.
-        latest = sorted(open_plans, key=posixpath.basename, reverse=True)
-        files = [(plan, path) for plan in latest for path in self.places.all[plan] if is_main_part(path, plan)]
-        read = self.places.read([path for _, path in files[: limits.MERGED_FILES]])
-        guarded = [plan for plan, path in files if path in read and _GUARDS.search(read[path].data)]
-        names = {posixpath.basename(path).encode(errors="replace") for path in changed}
-        for file in self.places.read(list(dict.fromkeys(guarded))).values():
-            text = b"".join(file.files.values())
-            if (_FOLDER_OR_GLOB.search(text) or any(name in text for name in names)) and self._waits(file, changed):
-                link = "Its guards were merged without code, and this is the next change to its files."
-                yield replace(file, link=link, guards_only=True)
+    def guarding(self, changed: Sequence[str]) -> list[PlanFile]:
+        """Those that name a changed file, and whose guards wait for their code."""
+        plans = [plan for plan in self.places.all if plan not in self.taken and not self.places.is_archived(plan)]
+        files = {path: plan for plan in plans for path in self.places.all[plan] if is_main_part(path, plan)}
+        read = self.places.read(list(files)) if self.history else {}
+        guarded = [files[path] for path, file in read.items() if _GUARDS.search(b"\n".join(file.files.values()))]
+        link = (
+            "Its guards were merged without code, and the change touches its files. "
+            "Once it is implemented, write `Status: done` below its title."
+        )
+        return [replace(file, link=link, guards_only=True) for file in self.waiting(guarded, changed)]
 
-    def deleted_with_waiting_guards(self, deleted: Sequence[str]) -> Iterator[PlanFile]:
-        """Those of these plans that have guards, and none of whose files has changed with them or since."""
-        if self.history is None or not deleted:
-            return
-        from antemortem_action.plan.parse import parse_plan
+    def waiting(self, plans: Sequence[str], changed: Sequence[str] = ()) -> list[PlanFile]:
+        """Those that are not done, and have a guard that was merged with none of the files that they name.
+
+        With `changed`, only those that name one of these paths.
+        """
+        if not (plans and self.history):
+            return []
         from antemortem_action.plan.paths import resolve
 
-        open_plans = [plan for plan in deleted if not self.places.is_archived(plan)]
-        for file in self.places.read(open_plans[: limits.MERGED_FILES]).values():
-            plan = parse_plan(file)
-            guard = next((guard for guard in plan.guards if not guard.waiver), None)
-            names = set(resolve(plan, self.base.paths())) if guard else set()
-            if guard and names and names.isdisjoint(self._changed_since(guard.path)):
-                link = "The change deletes or archives it, and its guards were merged without code."
-                yield replace(file, link=link, merged=file, guards_only=True, deleted=True)
-
-    def _waits(self, file: PlanFile, changed: Sequence[str]) -> bool:
-        from antemortem_action.plan.parse import parse_plan
-        from antemortem_action.plan.paths import resolve
-
-        plan = parse_plan(file)
-        guard = next((guard for guard in plan.guards if not guard.waiver), None)
-        if guard is None:
-            return False
-        names = set(resolve(plan, list(dict.fromkeys([*self.base.paths(), *changed]))))
-        hit = min(names.intersection(changed), key=lambda path: (path not in self._since, path), default=None)
-        # One question about a busy file settles all the old plans that name it.
-        if not hit or (self.base.entry(hit).kind == "file" and guard.path not in self._changed_since(hit)):
-            return False
-        return names.isdisjoint(self._changed_since(guard.path))
-
-    def _changed_since(self, path: str) -> Collection[str]:
-        if self.history and path not in self._since:
-            self._since[path] = self.history(path)
-        return self._since.get(path, ())
-
-    def _is_open(self, file: PlanFile) -> bool:
-        """Tasks tell whether a plan is implemented. Without any, it is once a file that it names has changed."""
-        from antemortem_action.plan.parse import parse_plan
-        from antemortem_action.plan.paths import resolve
-
-        plan = parse_plan(file)
-        if not plan.valid or plan.finished or _DONE.search(file.files[plan.guards_path][:1000]):
-            return False
-        return bool(plan.tasks) or set(resolve(plan, self.base.paths())).isdisjoint(self._changed_since(plan.parts[0]))
+        paths = list(dict.fromkeys([*self.base.paths(), *changed]))
+        candidates = []
+        for file in self.places.read([plan for plan in plans if not self.places.is_archived(plan)]).values():
+            plan = file.parsed()
+            lines = [(guard.path, guard.line) for guard in plan.guards if not guard.waiver]
+            names = set(resolve(plan, paths)) if lines and not is_done(file) else None
+            if names is not None and (not changed or names.intersection(changed)):
+                candidates.append((file, lines, {name for name in names if not self.places.is_plan(name)}))
+        came_with = self.history([line for _, lines, _ in candidates for line in lines]) if candidates else {}
+        return [file for file, lines, names in candidates if any(names.isdisjoint(came_with[each]) for each in lines)]
 
 
 def _gives_path(text: str, plan: str) -> bool:
@@ -116,8 +83,12 @@ def _gives_path(text: str, plan: str) -> bool:
     return bool(re.search(rf"(?:(?<![\w/.-])\.?/?|/(?:blob|tree)/\S{{1,200}}?/){re.escape(plan)}(?![\w-]|\.\w)", text))
 
 
-def _gives_name(text: str, name: str, *, branch: bool) -> bool:
+def _gives_name(text: str, plan: str, *, branch: bool) -> bool:
     """A name of one word could be any word, so it counts only as the end of a branch's name."""
+    name, number = slug(plan), re.search(r"(?:^|/)specs/(\d{3}-)[^/]+$", plan)
+    # spec-kit finds a branch's folder by its number alone.
+    if branch and number and text.rpartition("/")[2].startswith(number[1]):
+        return True
     unnumbered = re.sub(r"^\d+[-_]", "", name)
     if unnumbered not in text:
         return False

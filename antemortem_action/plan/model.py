@@ -128,6 +128,14 @@ class Plan:
         """What reports know the plan by. It changes with its `words`."""
         return digest(self.words, self.enhanced)
 
+    def edit_since(self, merged: "Plan") -> Literal["words", "guards or settings"] | None:
+        """What a change edits in a merged plan. A fault that was merged is not the change's."""
+        if self.words != merged.words or (merged.valid and not self.valid):
+            return "words"
+        guards = [[(line.id, line.text, line.waiver) for line in plan.guards] for plan in (self, merged)]
+        same = guards[0] == guards[1] and (self.premortem, self.enhanced) == (merged.premortem, merged.enhanced)
+        return None if same else "guards or settings"
+
     @property
     def finished(self) -> bool:
         return bool(self.tasks) and all(task.ticked for task in self.tasks)

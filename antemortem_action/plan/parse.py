@@ -71,7 +71,7 @@ def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
     mentions = _distinct((part, read_mentions(part.blocks)) for part in parts)
     named = _distinct((part, read_named(part.blocks)) for part in parts)
     name = main.fields["name"].data if "name" in main.fields else None
-    tasks = [task for part in parts if not file.parts or part.path.endswith("/tasks.md") for task in part.tasks()]
+    tasks = [task for part in parts if _holds_tasks(part.path, file) for task in part.tasks()]
     plan = Plan(
         file.path,
         name=one_line(name if isinstance(name, str) else _name(file)),
@@ -103,14 +103,19 @@ def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
     return replace(plan, problems=listed([*slips, *(each for part in parts for each in part.problems.found)]))
 
 
+def _holds_tasks(path: str, file: PlanFile) -> bool:
+    """The boxes in a plan's other files are checklists for its author."""
+    return path == file.path or bool(re.search(r"/tasks\.md$|(?:^|/)conductor/.*/plan\.md$", path))
+
+
 def _name(file: PlanFile) -> str:
     path = PurePosixPath(file.path)
-    return path.name if file.parts else path.stem.removesuffix(".antemortem")
+    return path.name if file.path not in file.files else path.stem.removesuffix(".antemortem")
 
 
 def _is_ours(file: PlanFile, part: Part) -> bool:
     """Whether a plan is in our own format. The further it lies from our places, the plainer that has to be."""
-    if file.parts or file.is_description:
+    if file.path not in file.files or file.is_description:
         return False
     roles = {section.role for section in part.sections} | part.swallowed
     if matcher(OUR_PLACES)(file.path.lower()):

@@ -15,6 +15,10 @@ _BOX = re.compile(r"\[([ xX~-])\]")
 _MARKERS = re.compile(r"(?:[\s>]*+(?:[-*+•◦▪–—]|\d{1,9}[.)]|#{1,6}|\[[ xX~-]\]\*?)(?=\s|$))*+[\s>]*+")
 _RULE = re.compile(r"[-=_*|:\s]*+|\s*(?:```|~~~).*")
 _STATUS = re.compile(r"[*_]{0,2}status[*_]{0,2}:[*_]{0,2} *[^\d\s`].{0,60}", re.IGNORECASE)
+# Tools note a commit's id beside a ticked task, and beside a finished phase.
+_COMMIT = re.compile(
+    r" [-–—(\[`]{0,2} ?(?:(?:commit|checkpoint):? `?)?(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}[`)\]]{0,2} {0,9}$"
+)
 _EMPHASIS = re.compile(r"\*(?<![\w*`/]\*)(\w[^*`\n]{0,200}(?<=\S))\*(?![\w*])")
 _TICKS = re.compile(r"\[[ xX]\]|[✅✓✔☑☐⬜\ufe0f\u200b\ufeff]")
 # Chinese and Japanese put no space between words, so each character counts as one.
@@ -102,7 +106,7 @@ class Part:
                 yield _plain(prose)
                 yield line
                 prose = []
-            elif not _STATUS.fullmatch(line := _MARKERS.sub("", line, count=1).rstrip()):
+            elif not _STATUS.fullmatch(line := _MARKERS.sub("", _without_commit(line), count=1).rstrip()):
                 prose.append(line.replace("|", " ") if number in tables else line)
         yield _plain(prose)
 
@@ -124,6 +128,10 @@ class Part:
 
 def says_something(block: Block) -> bool:
     return block.kind not in ("heading", "rule") and not is_unfilled(split_label(block.text)[1])
+
+
+def _without_commit(line: str) -> str:
+    return _COMMIT.sub("", line) if re.search(r"\[[xX]\] |\[checkpoint", line) else line
 
 
 def _plain(lines: Sequence[str]) -> str:

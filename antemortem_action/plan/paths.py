@@ -22,6 +22,7 @@ _PATH = re.compile(rf"(?:{_CHARACTERS})++")
 _MAY_HOLD_ONE = re.compile(r"[./][\w\[(]|file\b")
 _DOTTED = re.compile(rf"(?<![\w.@+$%~/\\-])(?=[\w@+$%~\\-]*+(?:[./]++[\w\[(]|(?<=file))){_PATH.pattern}")
 _SPACED = re.compile(r"`([\w./-]+(?: [\w./-]+){1,4}\.\w{1,8})`")
+_FILE_LINK = re.compile(r"file:///[^\s)#>]{1,1000}")
 _ONE_WORD = re.compile(r"[A-Za-z][a-z]*(?:\.\w+)?")
 _BRANCH = re.compile(r"([\s│|]*(?:[├└]─*|[|`+\\]--)? ?)(\S+)")
 _PACKAGE = re.compile(
@@ -59,6 +60,7 @@ def _paths_in(text: str, *, is_code: bool) -> Iterator[str]:
     if not (first := _MAY_HOLD_ONE.search(text)):
         return
     yield from _SPACED.findall(text) if "`" in text else ()
+    yield from map(unquote, _FILE_LINK.findall(text))
     # Searching from the first word with a dot or a slash saves trying the pattern on all those before it.
     for found in _DOTTED.finditer(text, text.rfind(" ", 0, first.start()) + 1):
         if found[0].startswith("//"):
@@ -184,6 +186,10 @@ def _bases(plan: str) -> list[str]:
 
 
 def _meant(ref: FileRef, bases: Sequence[str], index: _Index) -> str:
+    if ref.path.startswith("file:"):
+        # The link begins with the place of the author's checkout.
+        endings = (ref.path[slash.end() :] for slash in re.finditer("/", ref.path))
+        return next((path for path in endings if path in index.files), "")
     beside = posixpath.dirname(ref.part)
     # `tasks.md` is the file beside the plan, but `README.md` is rather the package's.
     is_near = ref.path.startswith(("./", "../")) or (ref.path.endswith(".md") and ref.path != "README.md")

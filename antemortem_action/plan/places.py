@@ -1,4 +1,4 @@
-"""Where plans lie, and reading their files. Nothing here needs the parser."""
+"""Where plans lie, and reading their files."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from functools import cached_property
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError
+from antemortem_action.plan.model import Plan
 from antemortem_action.policy.model import Policy
-from antemortem_action.policy.patterns import MARKDOWN, SPEC_KIT, matcher
+from antemortem_action.policy.patterns import MARKDOWN, SPEC_KIT, matcher, with_defaults
 from antemortem_action.policy.secrets import why_private
 from antemortem_action.ports import Snapshot
 
@@ -28,16 +29,18 @@ _MAIN_PARTS = (
     "tasks.md",
     "guards.md",
 )
+_DRESSING = re.compile(r"^\d{4}-\d\d-\d\d[-_]|(?:_[0-9a-f]{8})?(?:\.plan|\.antemortem)?(?:\.md|\.markdown|\.mdx)$")
+_ROLE = re.compile(r"[-_](?:design|plan|implementation(?:[-_]plan)?)$")
 _REPORT = re.compile(rb'"format": *"antemortem-|"classifications": *\[')
 _TOO_LARGE = f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a document."
 
 
 @dataclass(frozen=True)
 class PlanFile:
-    """A plan's bytes: `data` for a file, `parts` for a folder, or in `unreadable` why there are none.
+    """A plan's bytes: `data` for a file, `parts` for several, or in `unreadable` why there are none.
 
     `link` says why the plan is part of this run, and `merged` is the same plan at the merge base. With `guards_only`,
-    the change has only the plan's guards to keep. One that is `deleted` has the bytes that it had at the merge base.
+    the change has only the plan's guards to keep. One that is `closed` is deleted, archived or marked as done by it.
     `path` lies outside the repository only locally.
     """
 
@@ -50,20 +53,31 @@ class PlanFile:
     merged: PlanFile | None = None
     is_description: bool = False
     guards_only: bool = False
-    deleted: bool = False
+    closed: bool = False
 
     @property
     def files(self) -> Mapping[str, bytes]:
         return self.parts or {self.path: self.data}
+
+    def parsed(self) -> Plan:
+        """The parser is slow to import, and most changes have no plan."""
+        from antemortem_action.plan.parse import parse_plan
+
+        return parse_plan(self)
 
 
 def is_markdown(path: str) -> bool:
     return path.lower().endswith(MARKDOWN)
 
 
+def slug(plan: str) -> str:
+    """A plan's name, less its date and its suffix."""
+    return _DRESSING.sub("", posixpath.basename(plan).lower())
+
+
 def is_plan_path(policy: Policy) -> Callable[[str], bool]:
     """A test for the paths at which a plan, or a file of a plan's folder, may lie."""
-    patterns = [pattern.lower() for pattern in policy.documents]
+    patterns = [pattern.lower() for pattern in with_defaults(policy.documents)]
     matches = matcher(patterns)
 
     def test(path: str) -> bool:
@@ -76,19 +90,16 @@ def is_plan_path(policy: Policy) -> Callable[[str], bool]:
 
 
 def is_main_part(path: str, plan: str) -> bool:
-    return path == plan or path.removeprefix(f"{plan}/").lower() in _MAIN_PARTS
+    return not path.startswith(f"{plan}/") or path.removeprefix(f"{plan}/").lower() in _MAIN_PARTS
 
 
-def in_order(parts: Iterable[str], folder: str) -> list[str]:
-    """The files of a plan's folder, the most important first."""
+def in_order(parts: Iterable[str], plan: str) -> list[str]:
+    """The files of a plan, the most important first."""
 
-    def rank(path: str) -> tuple[int, bool, str]:
-        name = path.removeprefix(f"{folder}/").lower()
-        return (
-            _MAIN_PARTS.index(name) if name in _MAIN_PARTS else len(_MAIN_PARTS),
-            name.startswith("checklists/"),
-            name,
-        )
+    def rank(path: str) -> tuple[bool, int, bool, str]:
+        name = path.removeprefix(f"{plan}/").lower()
+        place = _MAIN_PARTS.index(name) if name in _MAIN_PARTS else len(_MAIN_PARTS)
+        return path != plan, place, name.startswith("checklists/"), name
 
     return sorted(parts, key=rank)
 
@@ -99,12 +110,31 @@ class Places:
     def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
         self.is_plan = is_plan_path(policy)
         self._snapshot, self._policy = snapshot, policy
-        folders = [pattern.lower() for pattern in policy.documents if pattern.endswith("/*/")]
+        folders = [pattern.lower() for pattern in with_defaults(policy.documents) if pattern.endswith("/*/")]
         self._is_folder = matcher([pattern for pattern in folders if pattern != SPEC_KIT])
         self._is_spec = matcher([pattern for pattern in folders if pattern == SPEC_KIT])
 
     def plan_of(self, path: str) -> str | None:
-        """The plan that a file belongs to: itself, or its folder. What the policy excludes is no plan."""
+        """The plan that a file belongs to: itself, its folder, or the plan whose design it is."""
+        plan = self._place_of(path)
+        return self._designed.get(plan, plan) if plan else None
+
+    def design_of(self, plan: str) -> str | None:
+        return next((design for design, each in self._designed.items() if each == plan), None)
+
+    @cached_property
+    def _designed(self) -> Mapping[str, str]:
+        """Each design, with its plan: the one other file of that name in its folder, or from `specs/` in `plans/`."""
+        namesakes: dict[tuple[str, str], list[str]] = {}
+        for path in filter(is_markdown, self._snapshot.paths()):
+            if self._place_of(path) == path:
+                folder = re.sub(r"/specs$", "/plans", posixpath.dirname(path))
+                namesakes.setdefault((folder, _ROLE.sub("", slug(path))), []).append(path)
+        pairs = [sorted(paths, key=_is_design) for paths in namesakes.values() if len(paths) == 2]
+        return {design: plan for plan, design in pairs if _is_design(design) and not _is_design(plan)}
+
+    def _place_of(self, path: str) -> str | None:
+        """The file itself, or its folder. What the policy excludes is no plan."""
         if not self.is_plan(path) or matcher(self._policy.exclude)(path):
             return None
         folder, complete = self._folder_of(path)
@@ -119,7 +149,9 @@ class Places:
 
     def is_archived(self, plan: str) -> bool:
         found = _ARCHIVE.fullmatch(plan)
-        return bool(found and (self.is_plan(f"{found[1]}/_.md") or self.is_plan(f"{found[1]}/_/plan.md")))
+        return bool(
+            found and any(self.is_plan(f"{found[1]}/{each}") for each in ("_.md", "_/plan.md", "tracks/_/_.md"))
+        )
 
     @cached_property
     def all(self) -> Mapping[str, list[str]]:
@@ -138,14 +170,15 @@ class Places:
         return [plan for plan in inside if not self.is_archived(plan)]
 
     def exists(self, plan: str) -> bool:
-        return self._snapshot.entry(plan).kind not in ("missing", "folder") or plan in self.all
+        is_file = self._snapshot.entry(plan).kind not in ("missing", "folder")
+        return plan not in self._designed if is_file else plan in self.all
 
     def is_report(self, path: str) -> bool:
         """Whether a file is a plan's committed report, or the marker of its failed run."""
         stem = path.removesuffix(".failed").removesuffix(".json")
         if stem == path:
             return False
-        is_file = any(self.plan_of(plan) and self.exists(plan) for plan in (f"{stem}.md", stem))
+        is_file = any(self.plan_of(plan) and self._snapshot.entry(plan).kind == "file" for plan in (f"{stem}.md", stem))
         if not (is_file or (self.in_folder(f"{stem}/_") and stem in self.all)):
             return False
         entry = self._snapshot.entry(path)
@@ -155,7 +188,7 @@ class Places:
 
     def at(self, path: str) -> PlanFile:
         folder, complete = self._folder_of(f"{path}/_" if self._snapshot.entry(path).kind == "folder" else path)
-        plan = folder if complete else path.rstrip("/")
+        plan = folder if complete else self._designed.get(path, path.rstrip("/"))
         if inside := self.under(plan):
             raise ContentError(f"`{plan}` is a folder of plans, not one plan.", f"Name one, such as `{inside[0]}`.")
         return self.read([plan])[plan]
@@ -197,7 +230,7 @@ class Places:
 
     def _parts(self, plan: str) -> list[str]:
         if self._snapshot.entry(plan).kind != "folder":
-            return [plan]
+            return [plan, *filter(None, [self.design_of(plan)])]
         paths = self._snapshot.paths()
         # "0" is the character after "/".
         inside = list(filter(is_markdown, paths[bisect_left(paths, f"{plan}/") : bisect_left(paths, f"{plan}0")]))
@@ -217,6 +250,10 @@ class Places:
                 kind = "a symlink" if entry.kind == "file" else entry.kind
                 return f"{'It' if path == plan else f'`{path}`'} is not a file of its own ({kind})."
         return _TOO_LARGE if sum(entry.size for entry in entries.values()) > limits.DOCUMENT_BYTES else ""
+
+
+def _is_design(path: str) -> bool:
+    return slug(path).endswith(("-design", "_design")) or posixpath.dirname(path).endswith("/specs")
 
 
 def plan_at(snapshot: Snapshot, path: str, policy: Policy) -> PlanFile:

@@ -7,7 +7,7 @@ from functools import cache
 from antemortem_action.errors import ContentError
 from antemortem_action.policy.globs import parse_rules, verdict
 
-MARKDOWN = (".md", ".markdown", ".mdx")
+MARKDOWN = (".md", ".markdown", ".mdx", ".md.resolved")
 PREMORTEM_FILES = (".claude/pre-mortem.md", ".codex/pre-mortem.md", ".opencode/pre-mortem.md")
 
 # A pattern that ends in `/*/` makes each such folder one plan. This one counts only where it holds a `plan.md`.
@@ -21,13 +21,29 @@ OTHER_TOOLS = (
     "**/.cursor/plans/",
     "**/.agent/plans/",
     "**/thoughts/**/plans/",
+    "**/docs/exec-plans/",
+    "**/.planning/**/*plan.md",
+    "**/_bmad-output/implementation-artifacts/[0-9]*.md",
+    "**/_bmad-output/implementation-artifacts/*spec-*.md",
+    "**/PRPs/",
+    "**/.taskmaster/docs/",
+    ".github/prompts/plan-*.prompt.md",
+    "/plans/",
+    "/PLAN.md",
+    "/IMPLEMENTATION_PLAN.md",
+    "/implementation_plan.md.resolved",
 )
 DEFAULT_DOCUMENTS = (
     *OUR_PLACES,
     *PREMORTEM_FILES,
     *OTHER_TOOLS,
     SPEC_KIT,
-    *(f"!**/{folder}/templates/" for folder in ("antemortem", "plans", "specs")),
+    *(f"!**/{folder}/templates/" for folder in ("antemortem", "plans", "specs", "PRPs")),
+    "!**/PRPs/ai_docs/",
+    "!**/exec-plans/index.md",
+    "!**/exec-plans/tech-debt-tracker.md",
+    "**/conductor/tracks/*/",
+    "**/conductor/archive/*/",
     "**/.kiro/specs/*/",
     "**/openspec/changes/*/",
     "!README.*",
@@ -39,6 +55,12 @@ DEFAULT_DOCUMENTS = (
     "!0*0-template.*",
     "!plan[-_]template.*",
 )
+# Among a team's `documents`, this stands for the default ones.
+DEFAULTS = "..."
+
+
+def with_defaults(documents: Sequence[str]) -> list[str]:
+    return [pattern for each in documents for pattern in (DEFAULT_DOCUMENTS if each == DEFAULTS else [each])]
 
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:

@@ -33,6 +33,6 @@ def test_finding_plans_asks_for_no_more_than_the_listing_and_history_only_for_gu
     rig.hub.commit(many | {"openspec/changes/archive/2027-01-02-summary/proposal.md": GUARDED})
     assert requests() == bare
     rig.hub.commit({"docs/plans/other.md": "Edit `app.py`."})
-    assert (requests(), rig.hub.count("repos/list-commits")) == ((bare[0] + 1, []), 0)
+    assert (requests(), rig.hub.count("graphql")) == ((bare[0] + 1, []), 0)
     rig.hub.commit({"docs/plans/summary.md": GUARDED})
-    assert (requests()[1], rig.hub.count("repos/list-commits")) == (["review"], 2)
+    assert (requests()[1], rig.hub.count("graphql")) == (["review"], 2)

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import tomllib
+from functools import partial
 
 import pytest
 
@@ -10,7 +12,6 @@ from antemortem_action import limits
 from antemortem_action.errors import ContentError
 from antemortem_action.github import history
 from antemortem_action.github.client import Client
-from antemortem_action.github.trees import Trees
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git
 from antemortem_action.plan.discover import discover
@@ -25,6 +26,7 @@ TEXT = (
     "| step | owner |\n|---|---|\n| cache | shop |\n\n- [ ] Add the cache\n- [ ] Clear it at checkout\n"
 )
 GUARDED = "# Cache prices\n\nCache what `shop/prices.py` reads.\n\n## Guards\n\n- r1234: read the price again\n"
+DONE = GUARDED.replace("\n\n", "\n\nStatus: done\n\n", 1)
 CODE = {"shop/prices.py": "PRICES = {}\n"}
 FOLDER = "openspec/changes/cache-prices"
 PARTS = {"proposal.md": "## Why\n\nBaskets are slow.\n", "tasks.md": "- [ ] 1.1 Cache\n", ".openspec.yaml": "a: 1\n"}
@@ -51,7 +53,7 @@ class Branch:
         head = self.repository.commit("refs/heads/work", self.base, files)
         trees = (CommitTree(self.git, commit) for commit in (head, self.base))
         changes = self.git.changes(self.base, head)
-        return discover(*trees, changes, policy or Policy(), history=self.git.history(self.base), **more)
+        return discover(*trees, changes, policy or Policy(), history=partial(self.git.came_with, self.base), **more)
 
     def links(self, files, **more):
         return {plan.path: plan.link for plan in self.change(files, **more).plans}
@@ -182,7 +184,7 @@ def test_a_merged_plan_is_linked_by_its_path_or_its_name(branch, source, text, l
 
 @pytest.mark.parametrize(
     "merged",
-    [{PLAN: TEXT.replace("[ ]", "[x]")}, {PLAN: TEXT.replace("draft", "done")}, {PLAN: GUARDED, "shop/prices.py": "1"}],
+    [{PLAN: TEXT.replace("[ ]", "[x]")}, {PLAN: TEXT.replace("draft", "done")}],
 )
 def test_an_implemented_plan_is_linked_by_its_path_alone(branch, merged):
     branch.merge(merged)
@@ -196,12 +198,47 @@ def test_a_name_of_one_word_counts_only_as_a_branchs_name(branch):
     assert list(branch.links(CODE, mentions={"the branch name": "feat/cache"})) == ["antemortem/cache.md"]
 
 
-def test_guards_merged_without_code_bind_the_next_change_to_their_files_and_no_later_one(branch):
+def test_guards_merged_without_code_bind_every_change_to_their_files_until_the_plan_is_done(branch):
     branch.merge({PLAN: GUARDED, "antemortem/other.md": TEXT}).merge({"shop/tax.py": "RATE = 1\n"})
     assert branch.links({"shop/tax.py": "RATE = 2\n"}) == {}
     (plan,) = branch.change(CODE).plans
     assert (plan.path, plan.guards_only, plan.merged.data) == (PLAN, True, GUARDED.encode())
-    assert branch.merge(CODE).links({"shop/prices.py": "PRICES = []\n"}) == {}
+    later = {"shop/prices.py": "PRICES = []\n"}
+    assert list(branch.merge(CODE | {PLAN: f"{GUARDED}\n## Notes\n\nBegun.\n"}).links(later)) == [PLAN]
+    assert branch.merge({PLAN: DONE}).links(later) == {}
+
+
+def test_guards_bind_however_many_plans_sort_after_them(branch):
+    branch.merge({PLAN: GUARDED}).merge({f"docs/plans/2028-{number}.md": "Text." for number in range(150)})
+    assert list(branch.links(CODE)) == [PLAN]
+
+
+def test_guards_that_came_with_their_code_bind_nothing_but_a_later_one_does(branch):
+    later = {"shop/prices.py": "PRICES = []\n"}
+    assert branch.merge({PLAN: GUARDED} | CODE).merge({PLAN: GUARDED.replace("what", "all that")}).links(later) == {}
+    assert branch.links({PLAN: DONE.replace("what", "all that")}) == {}
+    assert list(branch.merge({PLAN: f"{GUARDED}- r2345: expire it\n"}).links(later)) == [PLAN]
+
+
+def test_marking_a_plan_as_done_closes_it_unless_its_last_tick_comes_with_code(branch):
+    text = GUARDED.replace("## Guards", "- [ ] Cache\n\n## Guards")
+    ticked, done = {PLAN: text.replace("[ ]", "[x]")}, {PLAN: f"Status: done\n\n{text}"}
+    branch.merge({PLAN: text})
+    closed = [
+        [plan.closed for plan in branch.change(files).plans] for files in (done, done | CODE, ticked, ticked | CODE)
+    ]
+    assert closed == [[True], [True], [True], [False]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"---\ntodos:\n  - id: a\n    status: completed\n  - id: b\n    status: pending\n---\n{GUARDED}",
+        f"{GUARDED}\n## Stage 1\n\nStatus: complete\n",
+    ],
+)
+def test_the_status_of_one_step_is_not_the_plans(branch, text):
+    assert list(branch.merge({PLAN: text}).links(CODE)) == [PLAN]
 
 
 def test_guards_wait_for_a_file_that_does_not_exist_yet(branch):
@@ -213,11 +250,10 @@ def test_github_tells_the_same_history_in_two_requests(tmp_path):
     with GitHub(tmp_path / "hub") as hub:
         hub.commit({"old.py": "1"})
         hub.commit({PLAN: GUARDED, "with.py": "1"})
-        base = hub.commit({"later.py": "1"})
+        base = hub.commit({"later.py": "1", PLAN: f"{GUARDED}- r2345: expire it\n"})
         client = Client(hub.url, hub.repository, hub.token(), lambda _: None)
-        since = history.of(client, Trees(client), base)
-        assert (since(PLAN), len(hub.requests)) == ({PLAN, "with.py", "later.py"}, 2)
-        assert (since("never.py"), "old.py" in since("README.md")) == (set(), True)
+        told = history.came_with(client, base, [(PLAN, 7), (PLAN, 8)])
+        assert (told, len(hub.requests)) == ({(PLAN, 7): {PLAN, "with.py"}, (PLAN, 8): {PLAN, "later.py"}}, 2)
 
 
 def test_the_description_is_the_plan_only_on_request_and_for_code_without_one(branch):
@@ -250,9 +286,9 @@ def test_only_linked_plans_count_toward_the_limit(branch):
     assert branch.merge(many).links({path: text + "\n" for path, text in many.items()}) == {}
 
 
-def test_plans_that_are_only_ticked_or_left_alone_load_no_parser(branch):
+def test_plans_that_are_left_alone_load_no_parser(branch):
     branch.merge({PLAN: TEXT, "antemortem/other.md": TEXT})
-    branch.change({PLAN: TEXT.replace("[ ]", "[x]") + "\n"} | CODE)
+    branch.change(CODE)
     code = f"""
 import os, sys
 from antemortem_action.local.commit import CommitTree
@@ -260,7 +296,101 @@ from antemortem_action.local.git import Git
 from antemortem_action.plan.discover import Policy, discover
 git = Git({str(branch.git.folder)!r}, os.environ)
 trees = CommitTree(git, "work"), CommitTree(git, "main")
-found = discover(*trees, git.changes("main", "work"), Policy(), history=git.history("main"))
+found = discover(*trees, git.changes("main", "work"), Policy(), history=lambda lines: git.came_with("main", lines))
 print(len(found.plans), "markdown_it" in sys.modules)
 """
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "1 False\n"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "0 False\n"
+
+
+def test_the_places_of_planning_tools_and_the_root_count(branch):
+    files = [
+        *(".planning/phases/01-guests/01-01-PLAN.md", "_bmad-output/implementation-artifacts/1-1-form.md"),
+        *("PRPs/form.md", ".taskmaster/docs/prd.md", "docs/exec-plans/active/form.md", "PLAN.md", "plans/retry.md"),
+        *(".github/prompts/plan-form.prompt.md", "implementation_plan.md", "implementation_plan.md.resolved"),
+    ]
+    others = [
+        *(".planning/STATE.md", ".planning/phases/01-guests/01-01-SUMMARY.md", "_bmad-output/planning-artifacts/a.md"),
+        *("PRPs/templates/base.md", "PRPs/ai_docs/redis.md", ".github/prompts/review.prompt.md"),
+        *("conductor/product.md", "site/plans/premium.md", "site/plan.md", "docs/exec-plans/index.md"),
+    ]
+    track = ["conductor/tracks/guests/plan.md", "conductor/tracks/guests/spec.md"]
+    found = branch.change(dict.fromkeys([*files, *track, *others], "Text.\n"))
+    assert [plan.path for plan in found.plans] == sorted([*files, "conductor/tracks/guests"])
+    assert (sorted(change.path for change in found.code), found.notices) == (sorted(others), [])
+
+
+def test_a_track_has_its_tasks_in_its_plan_and_is_archived_beside_the_tracks(branch):
+    track, archived = "conductor/tracks/cache/plan.md", "conductor/archive/cache/plan.md"
+    (plan,) = branch.merge({track: TEXT}).change({track: TEXT.replace("[ ]", "[x]")} | CODE).plans
+    assert plan.parsed().finished
+    assert branch.links({track: None, archived: TEXT} | CODE) == {"conductor/archive/cache": "The change archives it."}
+
+
+@pytest.mark.parametrize("note", ["1d5fb3c", "(1d5fb3c)", "[1d5fb3c]", "(commit `1d5fb3c`)", "- 1d5fb3c"])
+def test_a_tick_that_gains_a_commits_id_is_a_tick(branch, note):
+    text = TEXT.replace("[ ] Add the cache", f"[x] Add the cache {note}").replace("s\n", "s [checkpoint: f8da307]\n", 1)
+    assert branch.merge({PLAN: TEXT}).links({PLAN: text} | CODE) == {PLAN: "The change ticks it."}
+    assert branch.links({PLAN: text.replace(note, "1000000")}) == {PLAN: "The change edits it."}
+
+
+@pytest.mark.parametrize(
+    ("design", "plan"),
+    [
+        ("docs/superpowers/specs/2027-01-01-cache-design.md", "docs/superpowers/plans/2027-01-02-cache.md"),
+        ("docs/plans/2027-01-02-cache-design.md", "docs/plans/2027-01-02-cache-implementation.md"),
+    ],
+)
+def test_a_design_and_its_plan_are_one_plan_whichever_comes_first(branch, design, plan):
+    files = {design: "# Design\n\nCache.\n\n## Risks\n\n- It goes stale.\n\n## Rollout\n", plan: TEXT}
+    (both,) = branch.change(files).plans
+    assert (both.path, both.parsed().parts, len(both.parsed().traps)) == (plan, (plan, design), 1)
+    start = branch.base
+    for first, second in ((design, plan), (plan, design)):
+        branch.base = start
+        found = branch.merge({first: files[first]}).change({second: files[second]} | CODE)
+        assert [(each.path, each.merged.path, len(each.files)) for each in found.plans] == [(plan, first, 2)]
+        assert found.notices == []
+    assert branch.merge(files).links({design: "Do not cache."}) == {plan: "The change edits it."}
+    assert branch.links({design: None}) == {plan: "The change edits it."}
+
+
+def test_old_plans_that_are_put_into_an_archive_leave_the_changes_own_plan_alone(branch):
+    old = {f"docs/plans/archive/{name}.md": f"Add the {name}." for name in ("form", "list")}
+    found = branch.change(old | {"plan.md": TEXT} | CODE)
+    assert [plan.path for plan in found.plans] == ["plan.md"]
+    assert all(path in found.notices[0] for path in old)
+
+
+def test_a_branch_finds_a_spec_by_its_number(branch):
+    branch.merge({"specs/004-bill-sharing/plan.md": "Share.", "specs/004-bill-sharing/tasks.md": "- [ ] Share"})
+    assert list(branch.links(CODE, mentions={"the branch name": "004-guest-form"})) == ["specs/004-bill-sharing"]
+    assert branch.links(CODE, mentions={"the branch name": "0040-guest-form", "the description": "004-a"}) == {}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "docs/design/retry.md",
+        "docs/retry-plan.md",
+        "docs/adr/0007-retry.md",
+        "keps/node/12345-[a]/README.md",
+        "a-plan.md",
+    ],
+)
+def test_a_plan_elsewhere_gets_the_line_that_finds_it_and_keeps_the_usual_places(branch, path):
+    files = {path: TEXT, PLAN: TEXT, "docs/adr/README.md": "An index."}
+    (notice,) = branch.change(files).notices
+    documents = tomllib.loads(notice.split("`")[-2])["documents"]
+    found = branch.change(files, Policy(documents=tuple(documents)))
+    assert ({plan.path for plan in found.plans}, found.notices) == ({path, PLAN}, [])
+
+
+def test_ordinary_documents_get_no_notice(branch):
+    files = {
+        "docs/pricing-plans.md": "# Plans\n\n## Free\n",
+        "docs/release.md": "# Release\n\n- [ ] Tag it\n",
+        "docs/design/colours.md": "# Colours\n\n## Step 1\n",
+        "docs/routing.md": "# Routing\n\n## Guards\n\n- `canActivate` runs first\n",
+        ".github/ISSUE_TEMPLATE/proposal.md": "- [ ] I have searched\n",
+    }
+    assert branch.change(files).notices == []

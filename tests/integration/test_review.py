@@ -432,10 +432,21 @@ def test_deleting_a_merged_plan_waives_the_guards_that_no_code_keeps(merged):
         assert ("peer's approval" in " ".join(outcome.json["data"]["notices"])) == (resolution == "waived")
 
 
-def test_deleting_a_plan_whose_code_was_written_takes_nothing(merged):
-    on_main(merged, {"app.py": GUARDED})
-    (merged.root / PLAN).unlink()
-    outcome = push(merged)
+def test_marking_a_merged_plan_as_done_waives_the_guards_that_no_code_keeps(merged):
+    merged.write(PLAN, "Status: done\n\n" + (merged.root / PLAN).read_text().split("---\n")[-1])
+    for files, resolution in (({}, "waived"), ({"app.py": GUARDED}, "handled")):
+        outcome = push(merged, files, review=handles_it)
+        assert (outcome.code, [each["resolution"] for each in outcome.risks]) == (0, [resolution])
+        assert ("peer's approval" in " ".join(outcome.json["data"]["notices"])) == (resolution == "waived")
+
+
+def test_deleting_a_plan_that_came_with_its_code_takes_nothing(repo):
+    repo.plan(guards=[GUARD])
+    repo.write("app.py", GUARDED)
+    repo.commit()
+    repo.git("switch", "-qc", "work")
+    (repo.root / PLAN).unlink()
+    outcome = push(repo)
     assert (outcome.code, outcome.kinds, outcome.risks) == (0, [], [])
 
 

@@ -135,6 +135,10 @@ REPOSITORY = [
     [
         ("Edit `shop/prices.py:10-40`, then app.py.", ["shop/prices.py", "app.py"]),
         ("See [it](../../shop/prices.py#L3) and the `Makefile`.", ["shop/prices.py", "Makefile"]),
+        (
+            "[app.py](file:///home/dev/shop/pay/app.py#L3), file:///c:/a%20b/shop/prices.py",
+            ["pay/app.py", "shop/prices.py", "app.py"],
+        ),
         ("Run `pytest shop\\prices.py::test_a`, then `build`.", ["shop/prices.py"]),
         ("```\nshop/\n├── lib/\n│   └── tax.py  # new\n└── prices.py\n```", ["shop/lib/tax.py", "shop/prices.py"]),
         ("```\npay/\n  lib/\n    tax.py\n```", ["pay/lib/tax.py"]),
