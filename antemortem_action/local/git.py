@@ -117,7 +117,7 @@ class Git:
 
     def came_with(self, base: str, lines: Sequence[tuple[str, int]]) -> dict[tuple[str, int], set[str]]:
         """For each line of a file at `base`, the paths of the commit or merge that brought it."""
-        commits = {}
+        commits: dict[tuple[str, int], str] = {}
         for path in {path for path, _ in lines}:
             blame = self.text("blame", "--first-parent", "--porcelain", "--ignore-revs-file=", base, "--", path)
             commits |= {(path, int(line)): commit for commit, line in re.findall(r"(?m)^(\w{40,}) \d+ (\d+)", blame)}
