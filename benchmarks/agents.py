@@ -10,7 +10,7 @@ from itertools import count
 from mcp import Client, StdioServerParameters
 
 from benchmarks.timing import Row, Sample, medians, timed
-from benchmarks.workbench import ROOT, Workbench, sources
+from benchmarks.workbench import ROOT, Workbench, forget, sources
 from tests.support import answers, coding_agents, hook
 from tests.support.project import Repo
 
@@ -41,7 +41,7 @@ def _blocks(prompt: object) -> object:
 
 def _submit(bench: Workbench, repo: Repo, plan: str, session: int, *flags: str) -> Sample:
     event = repo.write("../event.json", hook.event(repo, plan, str(session)))
-    command = [bench.ours / "antemortem", "hook", "claude", *flags]
+    command = [bench.ours / "antemortem", "hook", "claude", *(flags or ["--provider=anthropic"])]
     sample = timed(["sh", "-c", 'exec "$@" <"$0"', event, *command], repo.root, repo.env)
     assert '"deny"' in sample.output and "Not wholly checked" not in sample.output, sample.output
     return sample
@@ -53,6 +53,7 @@ def _hook(bench: Workbench, repo: Repo, plan: str, size: str) -> Iterator[Row]:
     def first() -> Sample:
         nonlocal session
         session = next(_SESSIONS)
+        forget(repo)
         return _submit(bench, repo, plan, session)
 
     def revised() -> Sample:
@@ -67,13 +68,14 @@ def _hook(bench: Workbench, repo: Repo, plan: str, size: str) -> Iterator[Row]:
 
 def _through_agents(bench: Workbench, repo: Repo, plan: str, size: str) -> Row:
     """The real programs start once for each call."""
+
+    def through(provider: str) -> Sample:
+        forget(repo)
+        return _submit(bench, repo, plan, next(_SESSIONS), f"--provider={provider}")
+
     with coding_agents.AgentServer(repo.answer) as server:
         repo.env = coding_agents.environment(repo, server)
-        claude, codex = medians(
-            lambda: _submit(bench, repo, plan, next(_SESSIONS), "--provider=claude-cli"),
-            lambda: _submit(bench, repo, plan, next(_SESSIONS), "--provider=codex-cli"),
-            repeats=3,
-        )
+        claude, codex = medians(lambda: through("claude-cli"), lambda: through("codex-cli"), repeats=3)
     figure = f"`claude-cli` {claude.seconds:.2f} s; `codex-cli` {codex.seconds:.2f} s"
     return Row(f"The hook through an agent's CLI: {size}", figure)
 

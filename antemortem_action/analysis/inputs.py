@@ -7,7 +7,7 @@ from functools import cached_property
 
 from antemortem_action.analysis.options import Options
 from antemortem_action.gate.conclusion import Approvals
-from antemortem_action.ledger.store import Store
+from antemortem_action.ledger.store import Shelf, Store
 from antemortem_action.plan.merged import History
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.policy.model import Policy
@@ -54,6 +54,7 @@ class Run:
     started: float = field(default_factory=time.monotonic)
     shard: tuple[int, int] = (1, 1)
     disputes: Sequence[GuardLine] = ()
+    shelf: Shelf | None = None
 
     @cached_property
     def model(self) -> Model:

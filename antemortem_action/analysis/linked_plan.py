@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.guard_checks import judged
+from antemortem_action.analysis.handover import Handover
 from antemortem_action.analysis.inputs import Run
 from antemortem_action.analysis.material import Material
 from antemortem_action.analysis.plan_analysis import Analysis, PlanAnalysis
@@ -17,7 +18,7 @@ from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import DocumentReport, gap
-from antemortem_action.ledger.model import Call
+from antemortem_action.ledger.model import Call, Ledger
 from antemortem_action.plan.model import GuardLine, Plan
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
@@ -118,9 +119,10 @@ def _analysed(shared: Shared, prepared: PreparedPlan, merged: Plan | None, calls
     if not prepared.valid and (options.gate or not prepared.only_lacks_files):
         return LinkedPlan(report, plan, decidable=prepared.only_lacks_files)
     asker, material = shared.asker(plan.path), _material(prepared, shared)
+    handover = Handover(shared, prepared, material)
+    calls = list(calls) or handover.take()
     analysis = PlanAnalysis(shared, asker, material, prepared, calls).update(merged)
-    shared.bind(bind(merged.guards, merged.traps) if merged else {})
-    shared.bind(bind(plan.guards, plan.traps))
+    shared.add(Ledger(bindings=bind(plan.guards, plan.traps) | (bind(merged.guards, merged.traps) if merged else {})))
     bindings = shared.ledger.bindings
     matching = match_lines(plan.guards, analysis.risks, bindings)
     risks, unmatched, gaps = answered(analysis.risks, matching.answers), matching.unmatched, analysis.gaps
@@ -129,6 +131,8 @@ def _analysed(shared: Shared, prepared: PreparedPlan, merged: Plan | None, calls
             risks, unmatched = judged(shared, asker, material, analysis.risks, matching)
         except Failure as failure:
             gaps = [gap("guards", failure)]
+    if not gaps:
+        handover.leave(calls)
     report = _with_results(report, analysis, risks, prepared.reader)
     report.gaps, report.register_only = gaps, options.analysts_only
     report.run_metadata = metadata(asker, analysis.calls, options).model_copy(update={"plan_digest": plan.words_digest})

@@ -1,7 +1,7 @@
 """What the plans' analyses and the review share within a run."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from threading import Lock
 
@@ -68,10 +68,10 @@ class Shared:
             self._save(at_once=self._goes_on and call.about == "plan")
         return call
 
-    def bind(self, bindings: Mapping[str, str]) -> None:
-        """Remembers the risk that each of these lines was written for, unless that is known."""
+    def add(self, part: Ledger) -> None:
+        """Adds what took no call. A line that is bound to a risk already stays bound to that."""
         with self._lock:
-            self.ledger = union([self.ledger, Ledger(bindings=dict(bindings))])
+            self.ledger = union([self.ledger, part])
 
     def close(self, shown: Iterable[tuple[str, Risk]]) -> None:
         """Stores the ledger, with the ids that people are about to see. Each risk comes with its plan's path."""

@@ -7,7 +7,7 @@ from datetime import datetime
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
 from antemortem_action.analysis.shared import Shared
 from antemortem_action.digest import digest
-from antemortem_action.ledger.model import Naming
+from antemortem_action.ledger.model import Ledger, Naming
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.risks.guards import guard_of, is_placeholder, line_key, named_by, standing_alone
 from antemortem_action.risks.match import bare, twin_of, worded
@@ -60,7 +60,7 @@ def meant_by(comment: GuardLine, shared: Shared, listed: Sequence[Listed]) -> Ri
     own_key, bindings = digest(line_key(comment), comment.at)[:16], shared.ledger.bindings
     bound = bindings.get(own_key, bindings.get(line_key(comment)))
     statements = _named(key, comment.at, shared.ledger.names) if bound is None else bound.split("\0")
-    shared.bind({own_key: "\0".join(statements)})
+    shared.add(Ledger(bindings={own_key: "\0".join(statements)}))
     among = [each for each in listed if not name or (each.plan and name in (each.plan.report.name, each.path))]
     places = [each for each in among if any(worded(statement, [each.risk]) for statement in statements)]
     places = [each for each in places if each.risk.id.casefold() == key.casefold()] or places

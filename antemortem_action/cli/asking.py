@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from antemortem_action.cli.models import choose_model
@@ -40,8 +41,12 @@ def running(
     *,
     offline: bool = False,
     progress: Progress | None = None,
+    conversation: Path | None = None,
 ) -> Iterator[Run]:
-    """A run of the pipeline on the working tree. Its progress goes to stderr, unless another way is given."""
+    """A run of the pipeline on the working tree. Its progress goes to stderr, unless another way is given.
+
+    An agent's `conversation` has a ledger of its own, in that folder, in place of the branch's.
+    """
     state = project.state_folder(flags["store"])
     model = _OFFLINE if offline else choose_model(flags, state)
     options = replace(
@@ -52,9 +57,9 @@ def running(
         max_run_cost=flags["max_run_cost"],
         timeout=flags["timeout"],
     )
-    store = FolderStore(state / "answers", project.lineage(branch))
+    store = FolderStore((conversation or state) / "answers", project.lineage(branch), state / "answers")
     with nullcontext(progress) if progress else live_progress(sys.stderr) as shown:
-        yield Run(project.tree, lambda: model, store, project.policy, options, branch, shown)
+        yield Run(project.tree, lambda: model, store, project.policy, options, branch, shown, shelf=store)
 
 
 def pending(run: Run) -> list[Pending]:

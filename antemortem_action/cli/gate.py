@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from antemortem_action.cli.asking import awaiting, pending, report_data, report_text, running
 from antemortem_action.cli.options import AskFlags
@@ -27,6 +28,7 @@ def run_gate(
     verify: bool = False,
     progress: Progress | None = None,
     disputes: Sequence[GuardLine] = (),
+    conversation: Path | None = None,
 ) -> tuple[Report, list[Pending]]:
     """The report on these plans, or else on the branch's, and the requests that an agent has yet to answer."""
     policy = project.policy
@@ -34,7 +36,8 @@ def run_gate(
     if branch and not since:
         # Before the first commit there is no base, so the working tree is the one revision.
         plans, branch = discover(project.tree, branch.base, branch.changes, policy).plans, None
-    with running(project, flags, Options.of(policy), branch, offline=offline or verify, progress=progress) as run:
+    options, offline = Options.of(policy), offline or verify
+    with running(project, flags, options, branch, offline=offline, progress=progress, conversation=conversation) as run:
         report = check(replace(run, disputes=disputes), plans or None, verify=verify)
     if not (report.documents or report.review):
         report.notices.append(f"No plan has changed since {since or 'the start'}. To check one anyway, name it.")

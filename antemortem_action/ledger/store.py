@@ -28,3 +28,12 @@ class Store(Protocol):
 
     def keep(self, key: str, answer: StoredAnswer | None) -> None:
         """Stores an answer, or with None forgets it."""
+
+
+class Shelf(Protocol):
+    """Analyses that one run leaves for another, by a key of the plan's words and code."""
+
+    def analysis(self, key: str) -> Ledger:
+        """Empty if none was left."""
+
+    def leave(self, key: str, analysis: Ledger) -> None: ...

@@ -1,4 +1,4 @@
-"""The store as a folder: a file for each answer, which all branches share, and a ledger for each branch."""
+"""The store as a folder: answers and analyses, which all branches share, and a ledger for each branch."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from antemortem_action.digest import digest
+from antemortem_action.errors import SetupError
 from antemortem_action.ledger.formats import joined, read_record
 from antemortem_action.ledger.model import Ledger, Record, StoredAnswer, union
 from antemortem_action.ledger.store import Found
@@ -24,10 +25,14 @@ class Lineage:
 
 
 class FolderStore:
-    """Each run writes a file of its own and removes only those that it has read, so two at once lose nothing."""
+    """Each run writes a file of its own and removes only those that it has read, so two at once lose nothing.
 
-    def __init__(self, folder: Path, lineage: Lineage | None = None) -> None:
+    With `shared`, only the ledgers lie in `folder`.
+    """
+
+    def __init__(self, folder: Path, lineage: Lineage | None = None, shared: Path | None = None) -> None:
         self._folder = folder
+        self._shared = shared or folder
         self._lineage = lineage or Lineage()
         self._file = folder / "ledgers" / f"{_short(self._lineage.names[0])}.{os.urandom(6).hex()}.json"
         self._read: list[Path] = []
@@ -58,13 +63,23 @@ class FolderStore:
 
     def keep(self, key: str, answer: StoredAnswer | None) -> None:
         if answer:
-            ignored_folder(self._folder)
+            ignored_folder(self._shared)
             write_atomic(self._answer_file(key), Record(answers={key: answer}).model_dump_json(exclude={"ledger"}))
         else:
             self._answer_file(key).unlink(missing_ok=True)
 
+    def analysis(self, key: str) -> Ledger:
+        with suppress(OSError, ValueError):
+            return read_record((self._shared / "analyses" / f"{key}.json").read_bytes()).ledger
+        return Ledger()
+
+    def leave(self, key: str, analysis: Ledger) -> None:
+        with suppress(SetupError):  # Storing the answers has failed too, and that is told.
+            file = ignored_folder(self._shared) / "analyses" / f"{key}.json"
+            write_atomic(file, json.dumps(Record(ledger=analysis).model_dump(mode="json")))
+
     def _answer_file(self, key: str) -> Path:
-        return self._folder / "calls" / f"{key}.json"
+        return self._shared / "calls" / f"{key}.json"
 
     def _found(self, plans: Sequence[str], others: Sequence[Path], *, give_up: bool) -> Found:
         # Formats 1 and 2 had a file for each plan, and the first knew no branches.

@@ -17,6 +17,8 @@ from antemortem_action.policy.patterns import matcher
 from antemortem_action.ports import Change, Snapshot
 
 DESCRIPTION = "pull-request-description"
+# How the name starts of a plan that an agent passes as text.
+DRAFT = "draft:"
 
 # What planning tools keep in a plan's folder for themselves.
 _BOOKKEEPING = ("/.openspec.yaml", "/.config.kiro", "/.gitkeep")

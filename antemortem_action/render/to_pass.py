@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from antemortem_action.errors import named
 from antemortem_action.gate.blockers import waiver_line
 from antemortem_action.gate.report import Blocker, Report
-from antemortem_action.plan.discover import DESCRIPTION
+from antemortem_action.plan.discover import DESCRIPTION, DRAFT
 from antemortem_action.render.outline import Entry, Place, Rank, Section
 from antemortem_action.render.wording import gravest_first
 
@@ -65,4 +65,5 @@ def _pastes(rank: Rank, how: str, lines: Iterable[tuple[Blocker, str]], title: s
         by_file[blocker.path or blocker.document].append(line)
     for path, own in by_file.items():
         where = "the pull request's description" if path == DESCRIPTION else f"`{path}`"
+        where = "your draft's `text`" if str(path).startswith(DRAFT) else where
         yield Section(rank, list(map(Entry, dict.fromkeys(own))), title, f"{how} {where}:", paste=True)

@@ -13,7 +13,7 @@ from antemortem_action import limits
 from tests.support import answers, coding_agents
 from tests.support.coding_agents import AgentServer, ToolCall
 from tests.support.fake_model.faults import Raw
-from tests.support.hook import FINDS_RISK, PLAN, RISK, with_offered_guard
+from tests.support.hook import FINDS_RISK, PLAN, RISK, place_in, with_offered_guard
 
 pytestmark = pytest.mark.real
 
@@ -65,6 +65,7 @@ class Conversation:
     def _answer(self, prompt):
         if "\nAnswer kind: " in prompt.task:
             return self.repo.answer(prompt)
+        self.told = prompt.text
         results = [
             block["content"]
             for message in prompt.body["messages"]
@@ -115,6 +116,29 @@ def test_with_no_key_a_blocked_plan_goes_back_and_the_user_sees_only_its_revisio
     assert "sent the plan back" in claude.notices and "nothing blocks this plan" in claude.notices
     assert "antemortem" in claude.events[0]["skills"]
     assert not list(Path(repo.env["HOME"]).glob(".cache/antemortem/conversations/claude-*"))
+
+
+def test_an_approved_plan_is_committed_with_the_code_and_a_broken_guard_is_red(repo, claude):
+    (repo.root / "antemortem/summary.md").unlink()
+    repo.commit()
+    repo.run("hook", "install", "claude")
+    repo.answers(classification=FINDS_RISK, review=answers.for_each(answers.real))
+
+    def agent():
+        plan = with_offered_guard((yield from claude.submit(PLAN)))
+        assert repo.git("status", "--porcelain") == ""
+        yield from claude.submit(plan)
+        yield ToolCall("Write", {"file_path": str(place_in(claude.told)), "content": plan})
+        yield ToolCall("Write", {"file_path": str(repo.root / "nightly.py"), "content": "app.ratio(1, 0)\n"})
+        commit = "git switch -c summary && git add -A && git commit -m 'Add a nightly summary'"
+        yield ToolCall("Bash", {"command": commit})
+
+    claude.run(agent())
+    assert repo.git("show", "--name-only", "--format=").split() == ["antemortem/add-a-nightly-summary.md", "nightly.py"]
+    before = len(claude.kinds)
+    checked = repo.spawn("check", "--provider", "claude-cli", "--json")
+    assert (checked.code, checked.reasons) == (4, {"guard_not_kept"})
+    assert claude.kinds[before:] == ["review"] and claude.kinds.count("classification") == 1
 
 
 def test_an_agent_that_will_not_revise_reaches_the_user_with_a_warning(repo, claude):

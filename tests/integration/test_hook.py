@@ -9,7 +9,7 @@ from antemortem_action import limits
 from tests.support import answers
 from tests.support.coding_agents import only_git
 from tests.support.fake_model.server import Fault
-from tests.support.hook import FINDS_RISK, PLAN, RISK, event, with_offered_guard
+from tests.support.hook import FINDS_RISK, PLAN, RISK, approve, event, with_offered_guard
 
 
 @pytest.fixture(autouse=True)
@@ -28,16 +28,17 @@ class Said:
         self.kinds = outcome.kinds
 
 
-def submit(repo, *flags, stdin=None, **fields):
+def submit(repo, *flags, stdin=None, provider="anthropic", **fields):
+    flags = (f"--provider={provider}", *flags) if provider else flags
     return Said(repo.spawn("hook", "claude", *flags, stdin=event(repo, **fields) if stdin is None else stdin))
 
 
 def test_a_sound_plan_goes_on_and_the_project_stays_as_it_was(repo):
-    before = repo.git("status", "--porcelain", "--ignored")
+    before = repo.git("status", "--porcelain", "-uall")
     said = submit(repo)
     assert not said.denial and "nothing blocks" in said.message
     assert "return total / count" in repo.server.prompts[0].text
-    assert repo.git("status", "--porcelain", "--ignored") == before
+    assert repo.git("status", "--porcelain", "-uall") == before
 
 
 def test_a_blocked_plan_goes_back_and_passes_with_the_offered_line_for_at_most_one_call(repo):
@@ -81,10 +82,10 @@ def test_blockers_reach_neither_another_conversation_nor_the_plan_after_an_appro
     repo.answers(classification=FINDS_RISK)
     assert submit(repo).denial
     repo.answers()
-    assert not submit(repo, session="../second").denial
-    assert submit(repo).denial
-    assert submit(repo, hook_event_name="PostToolUse", tool_input={}).message is None
-    assert not submit(repo).denial
+    assert not submit(repo, session="../second", plan=f"{PLAN}\nLog it.\n").denial
+    assert submit(repo, plan=f"{PLAN}\nTime it.\n").denial
+    approve(repo)
+    assert not submit(repo, plan=f"{PLAN}\nMail it.\n").denial
 
 
 def test_the_policy_applies_from_a_subfolder(repo):
@@ -134,16 +135,14 @@ def test_an_empty_plan_a_lost_folder_and_a_broken_policy_are_shown(repo):
 def test_without_anthropic_s_key_claude_code_answers_and_no_other_vendor(repo):
     del repo.env["ANTHROPIC_API_KEY"]
     repo.env |= {"OPENAI_API_KEY": "test-key", "OPENAI_BASE_URL": repo.server.url}
-    said = submit(repo)
+    said = submit(repo, provider=None)
     assert "`claude` is not on the PATH" in said.message and not said.kinds
-    assert submit(repo, "--provider", "openai", "--model", "some-model").kinds
+    assert submit(repo, "--model", "some-model", provider="openai").kinds
 
 
-@pytest.mark.parametrize("login", ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_AUTH_TOKEN"])
-def test_a_stray_key_gets_no_code_where_claude_code_has_another_login(repo, login):
-    repo.env[login] = "1"
+def test_a_stray_key_gets_no_code_since_claude_code_may_have_another_login(repo):
     assert "claude-cli would check" in repo.run("hook", "install", "claude").out
-    said = submit(repo)
+    said = submit(repo, provider=None)
     assert "`claude` is not on the PATH" in said.message and not said.kinds
 
 

@@ -54,9 +54,8 @@ def test_settings_that_may_hold_a_key_are_never_open_to_other_users(repo, monkey
 
 
 def test_the_installed_line_runs_with_its_flags_and_outlasts_its_own_timeout(repo):
-    assert (
-        repo.run("hook", "install", "claude", "--model", "it's mine", "--max-cost", "0", "--timeout", "900").code == 0
-    )
+    flags = ["--provider", "anthropic", "--model", "it's mine", "--max-cost", "0", "--timeout", "900"]
+    assert repo.run("hook", "install", "claude", *flags).code == 0
     hook = ours(repo.root / SETTINGS)
     assert hook["timeout"] > 910
     repo.write("antemortem_action.py", "raise SystemExit('a file of the project was run')")

@@ -70,16 +70,19 @@ def test_each_call_sees_the_branch_as_it_is_now(repo):
 def test_a_draft_keeps_its_blockers_under_its_name_and_in_its_conversation_only(repo):
     async def conversation(client):
         repo.answers(classification=hook.FINDS_RISK)
-        blocker = (await fields(client, "check", text=hook.PLAN))["blocking"][0]
+        blocked = await fields(client, "check", text=hook.PLAN)
+        assert "in your draft's `text`" in " ".join(blocked["text"].split()) and "`text`" in blocked["next"]["command"]
+        blocker = blocked["blocking"][0]
         repo.answers()
         assert (await fields(client, "check", text=f"{hook.PLAN}\nLog it.\n", name="../another one"))["ok"]
         calls = len(repo.server.prompts)
-        assert (await fields(client, "check", text=f"{hook.PLAN}\n## Guards\n\n{blocker['paste']}\n"))["ok"]
+        passed = await fields(client, "check", text=f"{hook.PLAN}\n## Guards\n\n{blocker['paste']}\n")
+        assert passed["ok"] and hook.place_in(passed["text"]) == repo.root / "antemortem/add-a-nightly-summary.md"
         assert len(repo.server.prompts) <= calls + 1
         assert not (await fields(client, "check", text=hook.PLAN))["ok"]
 
     talk(repo, conversation)
-    assert talk(repo, lambda client: fields(client, "check", text=hook.PLAN))["ok"]
+    assert talk(repo, lambda client: fields(client, "check", text=f"{hook.PLAN}\nMail it.\n"))["ok"]
 
 
 def test_lint_and_report_say_what_the_commands_say(repo):

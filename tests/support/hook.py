@@ -1,6 +1,8 @@
 """Plans as Claude Code writes them, and the events that it gives its hooks."""
 
 import json
+import re
+from pathlib import Path
 
 from tests.support import answers
 
@@ -29,6 +31,16 @@ FINDS_RISK = answers.classification(new_traps=[answers.new_trap(RISK, evidence=[
 def event(repo, plan=PLAN, session="first", **changes):
     fields = {"session_id": session, "cwd": str(repo.root), "permission_mode": "plan", "tool_input": {"plan": plan}}
     return json.dumps({"hook_event_name": "PreToolUse", "tool_name": "ExitPlanMode", **fields, **changes})
+
+
+def approve(repo, plan=PLAN):
+    """What the hook tells the agent once the user has approved the plan."""
+    given = event(repo, hook_event_name="PostToolUse", tool_input={}, tool_response={"plan": plan})
+    return repo.spawn("hook", "claude", stdin=given).json["hookSpecificOutput"]["additionalContext"]
+
+
+def place_in(told):
+    return Path(re.search(r"save the plan as `(.*?)`", told)[1])
 
 
 def with_offered_guard(denial, plan=PLAN):

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, Unpack
 import click
 
 from antemortem_action import limits
+from antemortem_action.cli.drafts import how_to_save
 from antemortem_action.cli.hook import feedback
 from antemortem_action.cli.hook.conversation import Conversation
-from antemortem_action.cli.models import choose_model
 from antemortem_action.cli.options import AskFlags, ask_flags, repo_flag
 from antemortem_action.cli.project import Project, preferences
 from antemortem_action.cli.reply import as_failure
@@ -58,7 +58,7 @@ class _HookCommand(click.Command):
 @repo_flag
 @ask_flags
 def command(repo: Path | None, **flags: Unpack[AskFlags]) -> None:
-    """The hook itself, which Claude Code runs: read its event from stdin, and send a blocked plan back."""
+    """The hook, which Claude Code runs: read its event, send a blocked plan back, and have an approved one saved."""
     try:
         # A hook that Claude Code has to end lets the plan through without a word.
         with interrupted_after(flags["timeout"]):
@@ -69,18 +69,13 @@ def command(repo: Path | None, **flags: Unpack[AskFlags]) -> None:
 
 
 def with_provider(flags: AskFlags) -> AskFlags:
-    """The flags with a provider. Unless the user named one, it is Claude Code's own, whatever other key is set."""
+    """The flags with a provider. Unless the user named one, it is Claude Code: only that knows which login counts."""
     if flags["provider"] == "agent":
         raise SetupError("The agent provider cannot answer in plan mode.", "Use `--provider claude-cli`.")
     if flags["provider"] or flags["base_url"] or preferences().provider not in (None, "agent"):
         return flags
     chosen = flags.copy()
-    chosen["provider"] = "anthropic"
-    clouds = (value for name, value in os.environ.items() if name.startswith("CLAUDE_CODE_USE_"))
-    # In Claude Code a cloud, such as CLAUDE_CODE_USE_BEDROCK, outranks a key, and so does a token.
-    outranked = any(clouds) or (os.environ.get("ANTHROPIC_AUTH_TOKEN") and os.environ.get("ANTHROPIC_API_KEY"))
-    if outranked or not choose_model(chosen, Path()).available:
-        chosen["provider"] = ClaudeCli.provider
+    chosen["provider"] = ClaudeCli.provider
     return chosen
 
 
@@ -90,17 +85,20 @@ def _respond(event: Event, repo: Path | None, flags: AskFlags) -> Mapping[str, A
     conversation = Conversation(event.session, flags["store"])
     if event.name == APPROVED:
         conversation.forget()
-        return {}
-    if not event.plan.strip():
+    elif not event.plan.strip():
         raise ContentError("Claude Code passed no plan.", "Have it write the plan before it leaves plan mode.")
     project = Project(repo or top_level(event.folder) or Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.folder))
     if project.holds_home and not repo:
         raise SetupError(f"{project.tree.root} is no project.", "Start Claude Code in one, or give the hook --repo.")
-    flags["store"] = conversation.folder
+    if event.name == APPROVED:
+        saving = f"antemortem: {how_to_save(project, event.plan)}"
+        return {"hookSpecificOutput": {"hookEventName": APPROVED, "additionalContext": saving}}
     from antemortem_action.cli.gate import run_gate
 
     plan = PlanFile(_PLAN_NAME, event.plan.encode(errors="replace"))
-    report, _ = run_gate(project, with_provider(flags), [plan], progress=lambda document, task, state: None)
+    report, _ = run_gate(
+        project, with_provider(flags), [plan], progress=lambda *_: None, conversation=conversation.folder
+    )
     if report.passed:
         conversation.denials = 0
     if not feedback.fixable_blockers(report):
@@ -122,7 +120,7 @@ def _read_event() -> Event:
     try:
         given = json.loads(sys.stdin.buffer.read())
         names = [str(given[name]) for name in ("hook_event_name", "tool_name", "session_id")]
-        plan = str(given["tool_input"].get("plan") or "")
+        plan = str(given.get("tool_response", given["tool_input"]).get("plan") or "")
         event = Event(names[0], names[1], names[2], Path(given["cwd"]), plan)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise wrong from error

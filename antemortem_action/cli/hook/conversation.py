@@ -13,7 +13,7 @@ _KEPT_SECONDS = 30 * 86_400
 
 
 class Conversation:
-    """A folder of stored answers and a count of denials. It lies in the user's cache: plan mode changes no project."""
+    """A folder in the user's cache, with a ledger and a count of denials. The answers lie with the project's."""
 
     def __init__(self, session: str, store: Path | None) -> None:
         cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"

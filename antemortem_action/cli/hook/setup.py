@@ -51,7 +51,7 @@ def install(scope: str, **flags: Unpack[AskFlags]) -> Reply:
     groups = {SUBMITTED: {"matcher": TOOL, "hooks": [checking]}, APPROVED: {"matcher": TOOL, "hooks": [hook]}}
     set_hook(folder / "settings.json", groups)
     done = {folder / "settings.json": "installed", folder / _SKILL: add_skill(folder / _SKILL)}
-    instruction = f"Start Claude Code again, and use plan mode. From this shell, {model.provider} would check plans."
+    instruction = f"Start Claude Code again, and use plan mode. {model.provider} would check plans."
     if not model.available:
         instruction += f" It cannot yet. {why_unavailable(model)}"
     return _reply("INSTALLED", done, Next(None, instruction))

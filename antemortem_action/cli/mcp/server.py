@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -14,16 +15,17 @@ from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
 from antemortem_action import __version__
+from antemortem_action.cli.drafts import how_to_save
 from antemortem_action.cli.gate import gate_reply, run_gate
 from antemortem_action.cli.lint import lint as lint_plans
 from antemortem_action.cli.mcp.calls import respond
 from antemortem_action.cli.options import AskFlags
 from antemortem_action.cli.project import Project
-from antemortem_action.cli.reply import Reply
+from antemortem_action.cli.reply import Next, Reply
 from antemortem_action.cli.report import show
 from antemortem_action.errors import SetupError, named
 from antemortem_action.evidence.reader import Reader
-from antemortem_action.plan.discover import refuse_too_many
+from antemortem_action.plan.discover import DRAFT, refuse_too_many
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import MARKDOWN
 from antemortem_action.ports import Progress
@@ -37,6 +39,7 @@ _INSTRUCTIONS = (
     "If you work in a git worktree, give its folder as `checkout`."
 )
 _AGAIN = "Call this tool again, with the same arguments."
+_REVISED = "Call this tool again, with the changed `text` and the same `name`."
 _OFFLINE = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _SPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)
 
@@ -83,9 +86,14 @@ def server(root: Path, flags: AskFlags, *, chosen: bool) -> MCPServer:
             files = [_sendable(project, path) for path in _inside(project, plans, MARKDOWN)]
             if text:
                 words = re.findall(r"\w+", name[:60])
-                files.append(PlanFile("-".join(["draft", conversation, *words]) + ".md", text.encode()))
+                files.append(PlanFile(DRAFT + "-".join([conversation, *words]) + ".md", text.encode()))
             distinct = list({file.path: file for file in files}.values())
-            return gate_reply(*run_gate(project, flags, distinct, base=base or None, progress=progress), _AGAIN)
+            report, requests = run_gate(project, flags, distinct, base=base or None, progress=progress)
+            reply = gate_reply(report, requests, _REVISED if text and not requests else _AGAIN)
+            if text and reply.state == "PASSED":
+                saving, result = how_to_save(project, text), reply.text()
+                return replace(reply, text=lambda: f"{result}\n\n{saving}", next=Next(None, saving))
+            return reply
 
         return await respond(context, partial(opened, checkout), work)
 
