@@ -71,7 +71,7 @@ def _adopting(file: _File, blockers: Sequence[Blocker]) -> Iterator[Suggestion]:
     if not offered:
         return
     ids = ", ".join(map(str, offered))
-    why = escape(f"Commit this to adopt the guard for {ids}. The code then has to keep it.")
+    why = escape(f"Commit this to add the guard for {ids}. The code then has to keep it.")
     for line, replacement in _places(file, list(offered.values())):
         suggestion = Suggestion(file.path, line, line, replacement, why)
         if (plan := file.after(suggestion)) and plan.words == file.plan.words:

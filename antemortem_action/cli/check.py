@@ -23,7 +23,7 @@ from antemortem_action.risks.guards import as_plan_line, is_placeholder
 @click.command("check")
 @click.argument("documents", metavar="[DOC...]", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--base", metavar="REF", help="The branch that this work left. Default: origin/HEAD, main or master.")
-@click.option("--no-premortem", is_flag=True, help="Ask the classifier alone, without the analysts.")
+@click.option("--no-premortem", is_flag=True, help="Leave out the four analysts: fewer calls, fewer risks found.")
 @click.option("--critic", "-c", is_flag=True, help="Have a second pass try to refute each risk.")
 @click.option("--offline", is_flag=True, help="Ask no model: use stored answers, and fail without them.")
 @click.option("--verify", is_flag=True, help="Ask no model: gate on each plan's saved report, as `mode: verify` does.")

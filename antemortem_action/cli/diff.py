@@ -11,7 +11,7 @@ from antemortem_action.committed.compare import DocumentDiff, FieldChange, RiskD
 from antemortem_action.committed.load import load
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.reports import read_report
-from antemortem_action.render.text import clip, one_line, printable
+from antemortem_action.render.text import one_line, printable
 
 _MARKS = {"added": "+", "removed": "-", "changed": "~"}
 
@@ -43,7 +43,7 @@ def _lines(diff: DocumentDiff, unnamed: str) -> Iterator[str]:
         yield f"  decision: {diff.decision_after or 'none'}, as before"
     yield from (f"  {_arrow(shift)}" for shift in diff.shifts)
     yield from _section("Risks", diff.findings)
-    yield from _section("Risk register", diff.risk_register)
+    yield from _section("The analysts' risks", diff.risk_register)
 
 
 def _section(title: str, items: Sequence[RiskDiff]) -> Iterator[str]:
@@ -53,7 +53,7 @@ def _section(title: str, items: Sequence[RiskDiff]) -> Iterator[str]:
         say = _arrow if item.change == "changed" else _value
         yield f"    {_MARKS[item.change]} {one_line(item.id)}  {', '.join(map(say, item.shifts))}"
         if item.statement:
-            yield f"        {clip(one_line(item.statement), 110)}"
+            yield f"        {one_line(item.statement)}"
 
 
 def _arrow(shift: FieldChange) -> str:

@@ -17,7 +17,7 @@ def summary_lines(reading: PreparedPlan) -> Iterator[str]:
         yield f"Guards go in: {_short(plan.guards_path, plan)}"
     if plan.tasks:
         yield f"Tasks: {sum(task.ticked for task in plan.tasks)} of {len(plan.tasks)} ticked"
-    yield f"Traps: {len(plan.traps) or 'none, so the analysis starts from the text'}"
+    yield f"Risks: {len(plan.traps) or 'none, so the analysis starts from the text'}"
     for trap in plan.traps:
         where = f"{_short(trap.path, plan)}:" if trap.path != plan.path else "line "
         yield f"  {trap.id} ({where}{trap.line}): {trap.hypothesis}"

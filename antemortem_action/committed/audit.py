@@ -188,7 +188,7 @@ def _mislabelled(report: DocumentReport, plan: Plan) -> Iterator[str]:
     if missing := [written for key, written in traps.items() if key not in labelled]:
         yield f"It has no label for {named(missing)}."
     if unknown := [written for key, written in labelled.items() if key not in traps]:
-        yield f"It labels {named(unknown)}, and the plan has no such trap."
+        yield f"It labels {named(unknown)}, and the plan has no such risk."
     if repeated := [key for key, times in Counter(risk.id.casefold() for risk in report.risks).items() if times > 1]:
         yield f"It has {named(repeated)} more than once."
 

@@ -42,7 +42,7 @@ def touched(changes: Sequence[Change]) -> list[str]:
 def refuse_too_many(count: int) -> None:
     if count > limits.DOCUMENTS:
         raise ContentError(
-            f"There are {count} plans; the limit is {limits.DOCUMENTS} documents a run.",
+            f"There are {count} plans; the limit is {limits.DOCUMENTS} plans a run.",
             "Split the change, or narrow `documents`.",
         )
 

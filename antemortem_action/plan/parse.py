@@ -146,7 +146,7 @@ def _traps(file: PlanFile, parts: Sequence[Part], passed_over: list[Problem], *,
                 found += find_traps(section, problems, ours=ours)
             else:
                 cause = f"{excerpt(section.title)} is no main section of the plan, so it stays prose."
-                problems.warn(section.line, cause, "Move it to one, if these are traps.")
+                problems.warn(section.line, cause, "Move it to one, if these are risks.")
     if len(found) > limits.TRAPS:
         cause = f"The plan has more than the limit of {limits.TRAPS} traps."
         parts[0].problems.slip(found[limits.TRAPS].trap.line, cause, "Split it into several plans.")

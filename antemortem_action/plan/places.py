@@ -32,7 +32,7 @@ _MAIN_PARTS = (
 _DRESSING = re.compile(r"^\d{4}-\d\d-\d\d[-_]|(?:_[0-9a-f]{8})?(?:\.plan|\.antemortem)?(?:\.md|\.markdown|\.mdx)$")
 _ROLE = re.compile(r"[-_](?:design|plan|implementation(?:[-_]plan)?)$")
 _REPORT = re.compile(rb'"format": *"antemortem-|"classifications": *\[')
-_TOO_LARGE = f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a document."
+_TOO_LARGE = f"It is over the limit of {limits.DOCUMENT_BYTES / 1e6:g} MB a plan."
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class TrapTables:
             self.columns = self._columns(header, rows)
         self.seen = True
         if self.columns is None:
-            self.problems.warn(block.line, "This table has no trap column, so it stays prose.", "Name one `trap`.")
+            self.problems.warn(block.line, "This table has no risk column, so it stays prose.", "Name one `risk`.")
             return
         for row in rows:
             if trap := self._trap(row, self.columns):
@@ -80,10 +80,10 @@ class TrapTables:
         notes = [_note(columns.header, index, cell) for index, cell in cells.items() if not _is_blank(cell)]
         if is_unfilled(hypothesis):
             if notes or not (clean_id(typed) or is_unfilled(typed)):
-                self.problems.warn(row.line, "This row names no trap, so it is ignored.", "Fill in its trap cell.")
+                self.problems.warn(row.line, "This row names no risk, so it is ignored.", "Fill in its risk.")
             return None
         if not clean_id(typed) and not is_unfilled(typed):
-            cause = f"{excerpt(typed)} cannot be an id, so the trap is given one."
+            cause = f"{excerpt(typed)} cannot be an id, so the risk is given one."
             self.problems.warn(row.line, cause, "Use a number, or one word such as `R2`.")
         return Trap("" if is_unfilled(typed) else clean_id(typed), hypothesis, row.line, kind, "; ".join(notes))
 

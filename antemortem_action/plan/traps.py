@@ -31,7 +31,7 @@ _NO_RISK = re.compile(
     r"\W*(?:trade-? ?offs?|accepted|mitigations?|rollback|none|(?:no|low)(?: \w+)? risks?|low\W*$)\b", re.I
 )
 _MOST_NOTES = 50
-_FIX = "Make it a table row or a list item if it is a trap; otherwise move it, or put it in a comment."
+_FIX = "Make it a table row or a list item if it is a risk; otherwise move it, or put it in a comment."
 
 
 class Written(NamedTuple):
@@ -65,7 +65,7 @@ def with_ids(found: Sequence[Written], problems: Problems) -> tuple[Trap, ...]:
     owners: dict[str, Trap] = {}
     for trap in (each.trap for each in found if each.trap.id):
         if is_reserved(trap.id):
-            cause = f"The id `{trap.id}` has the form that is kept for the analysis's own findings."
+            cause = f"The id `{trap.id}` has the form that is kept for risks that the analysis finds."
             problems.slip(trap.line, cause, "Use a plain number, or an id such as `R2`.")
         elif (other := owners.setdefault(trap.id.casefold(), trap)) is not trap:
             problems.slip(trap.line, f"The id `{trap.id}` is already used on line {other.line}.", "Renumber one.")
@@ -253,4 +253,4 @@ def _listed(block: Block, below: Sequence[Block], problems: Problems) -> Iterato
 
 def _ignore(block: Block, problems: Problems) -> None:
     what = "This code block" if block.kind == "code" else excerpt(block.text)
-    problems.warn(block.line, f"{what} is not read as a trap.", _FIX)
+    problems.warn(block.line, f"{what} is not read as a risk.", _FIX)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from antemortem_action.digest import digest
-from antemortem_action.evidence.citation import Citation
-from antemortem_action.gate.report import DocumentReport, ReturnedGhost
+from antemortem_action.evidence.citation import Citation, of_code
+from antemortem_action.gate.report import DocumentReport, ReturnedGhost, TaskResult
 from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.render.outline import Entry, Line, Place, Tone
 from antemortem_action.render.text import clip, printable
@@ -29,8 +29,13 @@ def status(risk: Risk) -> Status:
     if risk.label == "GHOST":
         return "note" if risk.unverified else "ruled out"
     if risk.review and risk.review.label == "GHOST":
-        return "fixed" if risk.review.in_diff or risk.origin == "review" else "ruled out"
+        return "fixed" if (risk.review.in_diff or risk.origin == "review") and not was_argued(risk) else "ruled out"
     return "note"
+
+
+def was_argued(risk: Risk) -> bool:
+    """Whether it is a dispute that has closed the risk."""
+    return bool(risk.dispute and risk.dispute.closed and not risk.stands)
 
 
 def risk_entry(risk: Risk, plan: DocumentReport | None, *, blocks: bool = False, labels: bool = False) -> Entry:
@@ -69,6 +74,17 @@ def excerpt(quote: Citation | None) -> list[str]:
     return [clip(line, 200) for line in lines[:_QUOTED_LINES]] + (["…"] if lines[_QUOTED_LINES:] else [])
 
 
+def task_entry(task: TaskResult) -> Entry:
+    """A line of the checklist. It links to the code that was quoted, or else to the task."""
+    place = next(map(Place.of, of_code(task.evidence)), Place(task.path, task.line))
+    name = str(place).rpartition("/")[2]
+    if task.state == "done":
+        return Entry(task.text, name, place, ["done"], tone="good")
+    text = f"{task.text} ({task.note})" if task.note and task.state != "missing" else task.text
+    tags = ["not checked" if task.state == "unchecked" else task.state]
+    return Entry(text, name, place, tags, tone="bad" if task.state == "missing" else "plain")
+
+
 def ghost_entry(ghost: ReturnedGhost) -> Entry:
     now = Place(ghost.path, ghost.line)
     lines = [Line("Why it was ruled out", ghost.note)] if ghost.note else []
@@ -95,6 +111,10 @@ def _answer(risk: Risk) -> Iterator[Line]:
     elif risk.stands:
         label = "Change the step to" if risk.fix_kind == "amend" and not risk.in_code else "Fix"
         yield Line(label, risk.fix if risk.fix_kind != "none" else "none is known.")
+    if dispute := risk.dispute:
+        yield Line(f"Disputed by `{dispute.by}`" if dispute.by else "Disputed", dispute.argument, extra=risk.stands)
+        if not dispute.closed:
+            yield Line("The dispute did not clear it", dispute.note or "no quote bears it out.")
     if refused := risk.refused_guard:
         yield Line(f"Line {refused.line} is no guard", risk.refusal or refused.text)
     if risk.review and risk.review.label in _UNSETTLED and risk.in_plan:

@@ -45,6 +45,8 @@ def comment(report: Report, links: Links | None, *, limit: int = 60_000) -> str:
     def draw(section: Section, entry: Entry) -> str:
         if section.paste:
             return entry.text
+        if entry.tags == ["done"]:  # So that hundreds of tasks fit.
+            entry = replace(entry, text=clip(entry.text, 80))
         return str(macros["entry"](*(_folded(entry) if section.rank < Rank.BRIEF and entry.lines else (entry, []))))
 
     def page(drawn: Sequence[tuple[Section, Sequence[str]]], left_out: int) -> str:

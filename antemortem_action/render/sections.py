@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from antemortem_action.gate.report import Report
-from antemortem_action.render.entries import Status, ghost_entry, risk_entry, status
+from antemortem_action.render.entries import Status, ghost_entry, risk_entry, status, task_entry, was_argued
 from antemortem_action.render.outline import Entry, Line, Place, Rank, Section
 from antemortem_action.render.to_pass import to_pass
 from antemortem_action.render.wording import gravest_first
 from antemortem_action.risks.model import RANK
 
+_SHOWN_TASKS = 15
 _STATES = {"merged": "merged earlier", "gone": "gone from this change"}
 _BACK = "This change touches the lines that ruled them out in a merged plan."
 _GROUPS: dict[Status, tuple[Rank, str]] = {
@@ -33,6 +34,7 @@ def sections(report: Report, *, gate: bool = True, on_pull: bool = False, verbos
         *ways[1:],
         Section(Rank.SHOWN, [] if gate else plans, "Decision"),
         *_risks(report, gate, labels),
+        *_tasks(report),
         Section(Rank.SHOWN, list(map(ghost_entry, report.returned_ghosts)), "Risks that may be back", _BACK),
         Section(Rank.SHOWN, list(_notices(report, gate)), "Notices"),
         _counted(Rank.BRIEF, "Plans", plans if gate else []),
@@ -70,9 +72,18 @@ def _risks(report: Report, gate: bool, labels: bool) -> Iterator[Section]:
         if plan and report.documents[1:]:
             entry = replace(entry, lines=[*entry.lines, Line("Of the plan", f"`{plan.path}`")])
         word = "blocks" if blocks else status(risk)
-        groups[high if word == "note" and risk.grave else _GROUPS[word]].append(entry)
+        group = (Rank.SHOWN, "Ruled out by a dispute") if was_argued(risk) and not blocks else _GROUPS[word]
+        groups[high if word == "note" and risk.grave else group].append(entry)
     for (rank, title), entries in groups.items():
         yield _counted(rank if gate else min(rank, Rank.BRIEF), title, entries)
+
+
+def _tasks(report: Report) -> Iterator[Section]:
+    """The checklist, with what is done last. Its start is unfolded if a task is missing."""
+    tasks = sorted(report.tasks, key=lambda task: ["missing", "note", "unchecked", "done"].index(task.state))
+    entries, shown = list(map(task_entry, tasks)), _SHOWN_TASKS if tasks and tasks[0].state == "missing" else 0
+    yield Section(Rank.SHOWN, entries[:shown], "Ticked tasks")
+    yield _counted(Rank.BRIEF, "More ticked tasks" if shown else "Ticked tasks", entries[shown:])
 
 
 def _notices(report: Report, gate: bool) -> Iterator[Entry]:

@@ -21,15 +21,15 @@ def to_pass(report: Report, *, on_pull: bool) -> Iterator[Section]:
     guards = ((each, each.paste or "") for each in blocking if each.paste_under == "Guards")
     yield from _pastes(Rank.TODO, "Paste under `## Guards` in", guards)
     waivable = [each for each in blocking if each.item and each.reason in _WAIVABLE]
-    first = waivable[:_MOST_COMMANDS]
     steps = list(_steps(report, blocking))
-    if key := next((_id(report, each) for each in first if (risk := report.risk_of(each)) and risk.in_code), None):
+    disputable = {(plan and plan.path, risk.id) for risk, plan in report.placed if risk.in_code and not risk.dispute}
+    if key := next((_id(report, each) for each in blocking if (each.document, each.item) in disputable), None):
         how = f"comment `/antemortem dispute {key} WHY`" if on_pull else f'run `antemortem check --dispute {key} "WHY"`'
         steps.append(Entry(f"If the review is wrong, {how}"))
     yield Section(Rank.TODO, steps)
     lines = [(each, waiver_line(each.item or "")) for each in waivable if each.document not in (None, DESCRIPTION)]
     if on_pull:
-        commands = [Entry(f"/antemortem waive {_id(report, each)} REASON") for each in first]
+        commands = [Entry(f"/antemortem waive {_id(report, each)} REASON") for each in waivable[:_MOST_COMMANDS]]
         yield Section(Rank.TODO, commands, text="Or a peer with write access waives it, in a comment:", paste=True)
         how = f"It takes a peer's approval, again after each push. Put {_UNDER}"
         yield from _pastes(Rank.HIDDEN, how, lines, "A waiver without a comment")

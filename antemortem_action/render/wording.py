@@ -48,10 +48,14 @@ def subhead(report: Report) -> str:
     if any(plan.run_metadata.self_reported for plan in report.documents):
         said.append("This is self-reported: read from a report that the author committed.")
     if review := report.review:
-        done = "The review is not complete." if any(gap.task == "review" for gap in report.gaps) else ""
-        said.append(review.skipped or done or f"The code was reviewed: {count(len(review.files), 'changed file')}.")
+        said.append(review.skipped or f"The code was reviewed: {count(len(review.files), 'changed file')}.")
         if review.left_out:
             said.append(f"{count(len(review.left_out), 'changed file was', 'changed files were')} left out.")
+        if report.tasks:
+            done = sum(task.state == "done" for task in report.tasks)
+            said.append(f"{done} of {count(len(report.tasks), 'ticked task is', 'ticked tasks are')} in the code.")
+        elif report.documents and not review.skipped:
+            said.append("There were no ticked tasks to check.")
     elif report.documents:
         said.append("No code was reviewed.")
     return " ".join(said)

@@ -47,7 +47,7 @@ def test_a_blocked_plan_goes_back_and_passes_with_the_offered_line_for_at_most_o
     assert all(part in said.denial for part in (RISK, "app.py:7", "return total / count", answers.REMEDY))
     assert RISK in said.message
     revised = submit(repo, plan=with_offered_guard(said.denial))
-    assert not revised.denial and f"Guarded (high): {RISK}" in revised.message
+    assert not revised.denial and f"Promised (high): {RISK}" in revised.message
     assert revised.kinds in ([], ["revision"])
 
 

@@ -19,13 +19,14 @@ from antemortem_action.gate.report import (
     ReturnedGhost,
     ReviewReport,
     RunMetadata,
+    TaskResult,
     Turn,
 )
 from antemortem_action.plan.model import Problem, Trap
 from antemortem_action.policy.model import DEFAULT_ANALYSTS, Policy
 from antemortem_action.ports import Usage
 from antemortem_action.render.links import Links
-from antemortem_action.risks.model import Guard, Risk, Ruling
+from antemortem_action.risks.model import Dispute, Guard, Risk, Ruling
 
 REVISION = "3f9c2ab41d7e5f60718293a4b5c6d7e8f9012345"
 BASE = "b45e000011112222333344445555666677778888"
@@ -222,6 +223,32 @@ def reviewed(**fields):
     return gated(document(risks=[*found, own]), review=review, **fields)
 
 
+def task(state, text, line=10, note="", evidence=()):
+    return TaskResult(
+        id=f"task{line}", plan=PLAN, path=PLAN, line=line, text=text, state=state, note=note, evidence=list(evidence)
+    )
+
+
+def ticked():
+    """Of four ticked tasks, one is missing. One dispute has closed a risk, and another has not."""
+    *_, own = reviewed().documents[0].risks
+    deleted = citation(start=43, snippet="    store.delete(session.id)", revision="head")
+    own.dispute = Dispute(by="ada", argument="That log is off in production.", closed=False, note="It is always on.")
+    tabs = risks()[2]
+    tabs.review = Ruling(label="GHOST", note="A lock is held.", evidence=[deleted], in_diff=True)
+    tabs.dispute = Dispute(by="ada", argument="The store takes a lock.", closed=True, note="A lock is held.")
+    absent = Ruling(label="REAL", note="Nothing calls `refresh()` on a timer.", evidence=[STEP])
+    said = {"statement": "Ticked, but not done: Rotate every 15 minutes", "severity": "high", "review": absent}
+    missing = Risk(id="task8", origin="task", label="UNRESOLVED", fix_kind="guard", fix="Do the task.", **said)
+    tasks = [
+        task("done", "Delete the old id", evidence=[deleted]),
+        task("missing", "Rotate every 15 minutes", 8, absent.note, [STEP]),
+        task("unchecked", "Tell the operators", 11),
+        task("note", "Log each rotation, with a test", 12, "There is no test.", [deleted]),
+    ]
+    return gated(document(risks=[missing, own, tabs]), review=ReviewReport(files=["shop/session.py"]), tasks=tasks)
+
+
 def overridden():
     return reviewed(override=Override(by="ada", reason="The shop is down without this."))
 
@@ -282,6 +309,7 @@ def saying(text):
     said |= {"origin": "trap", "fix_kind": "guard", "raised_by": {f"{text} analyst": "high"}, "evidence": [quote] * 2}
     unverified = [UnverifiedQuote(path=text, quote=text, reason=text)]
     waiver = guard.model_copy(update={"waiver": True, "by": text})
+    dispute = Dispute(by=text, argument=text, closed=False, note=text)
     plan = DocumentReport(
         path=text,
         title=text,
@@ -293,7 +321,7 @@ def saying(text):
         risks=[
             Risk(id=text, label="REAL", unverified=unverified, refused_guard=guard, refusal=text, **said),
             Risk(id=f"g{text}", label="REAL", guard=guard, review=Ruling(label="UNRESOLVED", note=text), **said),
-            Risk(id=f"w{text}", label="NEW", guard=waiver, **said),
+            Risk(id=f"w{text}", label="NEW", guard=waiver, dispute=dispute, **said),
             Risk(id=f"n{text}", label="GHOST", **said),
         ],
         critic_results=[CriticResult(finding_id=text, status="WEAKENED", issues=[text], counterevidence=[text])],
@@ -319,6 +347,7 @@ def saying(text):
         documents=[plan],
         base_revision=BASE,
         review=ReviewReport(skipped=text, unplanned=[text], left_out={text: text}),
+        tasks=[task("done", text, evidence=[quote]), task("missing", text), task("note", text, note=text)],
         blocking=[blocker, Blocker(reason="not_evaluated", message=text, fix=text, document=text)],
         override=Override(by=text, reason=text),
         returned_ghosts=[ghost],
@@ -328,5 +357,5 @@ def saying(text):
 
 TYPICAL = {
     each.__name__: each
-    for each in (needs_guards, guarded, reviewed, stopped, not_evaluated, returned_ghost, no_documents)
+    for each in (needs_guards, guarded, reviewed, ticked, stopped, not_evaluated, returned_ghost, no_documents)
 }

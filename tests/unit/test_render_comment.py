@@ -5,6 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from antemortem_action.gate.report import Blocker, Reason, Report, ReviewReport, RunMetadata
+from antemortem_action.github.conversation import BODY_BYTES
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Usage
 from antemortem_action.render.annotations import annotations
@@ -91,6 +92,33 @@ def test_a_lesser_risk_that_the_review_saw_fixed_is_shown_as_fixed(origin, in_di
     text = comment(reports.gated(reports.document(risks=[risk]), review=ReviewReport()), LINKS)
     assert "1 risk fixed" in text and fixed.note in text
     assert risk.note not in text and risk.fix not in text
+
+
+def test_the_checklist_is_folded_unless_a_task_is_missing():
+    report = reports.ticked()
+    shown = unfolded(comment(report, LINKS))
+    assert "1 of 4 ticked tasks are in the code" in shown
+    assert f"/{REVISION}/shop/session.py#L43)** Delete the old id" in shown
+    report.tasks = [each for each in report.tasks if each.state != "missing"]
+    assert "Delete the old id" in comment(report, LINKS)
+    assert "Delete the old id" not in unfolded(comment(report, LINKS))
+    assert "no ticked tasks to check" in unfolded(comment(reports.reviewed(), LINKS))
+
+
+def test_two_hundred_ticks_fit_beside_the_blockers():
+    report = reports.ticked()
+    cited = reports.citation("services/shop/src/sessions/rotation/store.py", 1200, "a\nb", revision="head")
+    report.tasks += [reports.task("done", f"T{n}: " + "do one more thing " * 20, evidence=[cited]) for n in range(200)]
+    text = comment(report, LINKS, limit=BODY_BYTES)
+    assert text.count("rotation/store.py#L1200-L1201)") == 200 and LEFT_OUT not in text
+    assert unfolded(text).count("\n- ") < 20
+
+
+def test_a_dispute_is_offered_once_and_one_that_closed_a_risk_is_never_folded():
+    shown = unfolded(comment(reports.ticked(), LINKS))
+    assert "dispute task8" in shown and "dispute c2210" not in shown
+    assert "It is always on." in shown and "The store takes a lock." in shown
+    assert "fixed" not in shown
 
 
 def test_a_link_goes_to_the_revision_that_was_quoted():

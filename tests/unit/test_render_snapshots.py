@@ -25,7 +25,7 @@ def test_comment_on_a_typical_report(name):
     assert_snapshot(f"comment-{name}.md", comment(reports.TYPICAL[name](), reports.LINKS))
 
 
-@pytest.mark.parametrize("name", ["needs_guards", "reviewed", "stopped", "not_evaluated"])
+@pytest.mark.parametrize("name", ["needs_guards", "reviewed", "ticked", "stopped", "not_evaluated"])
 def test_terminal_on_a_typical_report(name):
     assert_snapshot(f"terminal-{name}.txt", terminal(reports.TYPICAL[name](), color=False, width=100) + "\n")
 
