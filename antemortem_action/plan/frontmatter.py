@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from yaml import Node
 
 FRONTMATTER_CHARACTERS = 32_000
-_DEPTH = 3  # The deepest values that mean anything are a judge's fields.
-_ITEMS = 50
+_DEPTH = 3  # The deepest values that mean anything are the fields of a judge or a todo.
+_ITEMS = 200
 _KEY = re.compile(r"\s*[\w-]+:(?:\s|$)")
 _KEYS = [*(field.name for field in dataclass_fields(PremortemOverrides)), "template"]
 # The lines that say nothing about the change: our settings, and what templates note about the file.
@@ -102,8 +102,8 @@ def _by_key(root: "Node", first: int, problems: Problems) -> dict[str, Value]:
         if name in fields:
             problems.slip(line, f"The frontmatter sets {excerpt(name)} twice.", "Keep one.")
         elif name:
-            # Only `judges` has structure, and leaving the rest unopened keeps aliases from multiplying.
-            fields[name] = Value(line, _value(node, first, 1 if name == "judges" else _DEPTH).data)
+            # Only these two have structure, and leaving the rest unopened keeps aliases from multiplying.
+            fields[name] = Value(line, _value(node, first, 1 if name in ("judges", "todos") else _DEPTH).data)
     return {name: value for name, value in fields.items() if value.data != ""}
 
 

@@ -150,7 +150,7 @@ def _entries(blocks: Sequence[Block], known: Mapping[str, str], problems: Proble
     header: list[str] = []
     for block in blocks:
         if block.kind == "table":
-            own_header, rows = read_table(block, len(header))
+            own_header, rows = read_table(block)
             header = own_header or header[:50]
             wanted = next((index for index, name in enumerate(header) if _TEXT_COLUMN.fullmatch(words(name))), None)
             entries += [_row(cells, line, wanted, known) for line, cells in rows]

@@ -28,8 +28,6 @@ _LIST_OR_TABLE = re.compile(r"\s*(?:[-*+] |\d{1,9}[.)] |\|)")
 _PASTED_BULLET = re.compile(r"^([ \t]*)[•◦▪–—](?=[ \t])", re.MULTILINE)
 _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=\w)", re.MULTILINE)
 _INDENTED_HEADING = re.compile(r"(?: {4}|\t)[ \t]*#{1,6} ")
-_PROSE = re.compile(r"(?:[^\W\d_]|\[|`\w|\*\*\w)[^|]*")
-_AFTER_PROSE = re.compile(r"$|- +[\w\[`*]")
 _FOLD = re.compile(r"</?(?:details|summary)\b")
 
 
@@ -177,8 +175,7 @@ def _parser() -> MarkdownIt:
     ruler.at("blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]})
     ruler.at("html_block", _comment, {"alt": ["paragraph", "blockquote"]})
     ruler.before("list", "too_deep", _too_deep)
-    ruler.before("table", "one_line", _one_line)
-    ruler.before("one_line", "too_many", _too_many, {"alt": ["list"]})
+    ruler.before("table", "too_many", _too_many, {"alt": ["list"]})
     return parser
 
 
@@ -192,19 +189,6 @@ def _take(state: StateBlock, kind: str, start: int, end: int, goes_on: Callable[
     token = state.push(kind, "", 0)
     token.map = [start, state.line]
     token.content = "\n".join(_line(state, line) for line in range(start, state.line))
-
-
-def _one_line(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A short cut past the other rules for the commonest block: a line of prose, above a gap or a bullet."""
-    if state.is_code_block(start) or not _PROSE.fullmatch(text := _line(state, start)):
-        return False
-    if start + 1 < end and (state.is_code_block(start + 1) or not _AFTER_PROSE.match(_line(state, start + 1))):
-        return False
-    state.line = start + 1
-    state.push("paragraph_open", "p", 1).map = [start, state.line]
-    state.push("inline", "", 0).content = text.strip()
-    state.push("paragraph_close", "p", -1)
-    return True
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:

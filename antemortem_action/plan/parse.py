@@ -1,7 +1,7 @@
 """Puts a `Plan` together from its files.
 
-Any Markdown is a plan. One in our own format is held to that format; of any other, what is plain is read and the
-rest stays prose.
+Any Markdown is a plan, and all are read alike. One with our own three sections is `strict`: its author chose what is
+read, so its list of files binds and a fault of form is an error.
 """
 
 import re
@@ -55,15 +55,15 @@ def _masked(text: str, problems: Problems) -> str:
 
 
 def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
-    main, ours = parts[0], _is_ours(file, parts[0])
+    main, strict = parts[0], _is_strict(file, parts[0])
     passed_over: list[Problem] = []
-    written = _traps(file, parts, passed_over, ours=ours)
-    traps = with_ids(written, main.problems if ours else Problems(main.path))
+    written = _traps(file, parts, passed_over, strict=strict)
+    traps = with_ids(written, main.problems if strict else Problems(main.path))
     guards = _guards(file, parts, traps)
     body = squeeze("".join(part.join(part.shown) for part in parts))
     for part in parts:
-        part.show_prose(() if ours else guards)
-    has_list = ours or file.path in PREMORTEM_FILES
+        part.show_prose(guards)
+    has_list = strict or file.path in PREMORTEM_FILES
     lists = [section for section in main.sections if section.role == "files" and has_list]
     files = read_files(lists, main.problems)
     in_lists = read_named([block for section in lists for block in section.blocks if block.kind != "code"])
@@ -96,7 +96,7 @@ def _plan(file: PlanFile, parts: Sequence[Part]) -> Plan:
         named=tuple(ref for ref in named if ref.path not in left_out),
         passed_over=listed(passed_over),
     )
-    _check_filled(parts, ours=ours)
+    _check_filled(parts, strict=strict)
     slips = [slip for part in parts for slip in part.problems.slips]
     if not has_list:
         slips = [replace(slip, level="warning") for slip in slips]
@@ -113,7 +113,7 @@ def _name(file: PlanFile) -> str:
     return path.name if file.path not in file.files else path.stem.removesuffix(".antemortem")
 
 
-def _is_ours(file: PlanFile, part: Part) -> bool:
+def _is_strict(file: PlanFile, part: Part) -> bool:
     """Whether a plan is in our own format. The further it lies from our places, the plainer that has to be."""
     if file.path not in file.files or file.is_description:
         return False
@@ -132,18 +132,18 @@ def _together(file: PlanFile, texts: dict[str, str]) -> str:
     return "\n\n".join(f"===== {path.removeprefix(f'{file.path}/')} =====\n{text}" for path, text in texts.items())
 
 
-def _traps(file: PlanFile, parts: Sequence[Part], passed_over: list[Problem], *, ours: bool) -> list[Written]:
+def _traps(file: PlanFile, parts: Sequence[Part], passed_over: list[Problem], *, strict: bool) -> list[Written]:
     """Outside our format, only a main section counts: one further down may be about an option that was dropped."""
     found: list[Written] = []
     for part in parts:
-        problems = part.problems if ours else Problems(part.path, passed_over)
+        problems = part.problems if strict else Problems(part.path, passed_over)
         for block, role in part.unread:
-            if ours or role == "traps":
+            if strict or role == "traps":
                 cause = f"{excerpt(block.text)} is not read for {role}: the plan has a main section of them."
                 problems.warn(block.line, cause, "Move its entries there, or give it another title.")
         for section in (section for section in part.sections if section.role == "traps"):
-            if ours or (section.main and is_main_part(part.path, file.path)):
-                found += find_traps(section, problems, ours=ours)
+            if strict or (section.main and is_main_part(part.path, file.path)):
+                found += find_traps(section, problems)
             else:
                 cause = f"{excerpt(section.title)} is no main section of the plan, so it stays prose."
                 problems.warn(section.line, cause, "Move it to one, if these are risks.")
@@ -180,12 +180,12 @@ def _distinct(found: Iterable[tuple[Part, Iterable[FileRef]]]) -> tuple[FileRef,
     return tuple(refs.values())
 
 
-def _check_filled(parts: Sequence[Part], *, ours: bool) -> None:
+def _check_filled(parts: Sequence[Part], *, strict: bool) -> None:
     main = parts[0]
     if any(errors_in(part.problems.found) for part in parts):
         return
     line = next((section.line for section in main.sections if section.role == "spec"), None)
-    if ours and line and not main.spec():
+    if strict and line and not main.spec():
         fix = "In this section, say what you will add, remove or alter, and why."
         main.problems.error(line, "The change is not described yet.", fix)
     elif not any(re.search(r"\w", block.text) for part in parts for block in part.blocks if block.kind != "heading"):

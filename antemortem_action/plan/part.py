@@ -17,7 +17,8 @@ _RULE = re.compile(r"[-=_*|:\s]*+|\s*(?:```|~~~).*")
 _STATUS = re.compile(r"[*_]{0,2}status[*_]{0,2}:[*_]{0,2} *[^\d\s`].{0,60}", re.IGNORECASE)
 # Tools note a commit's id beside a ticked task, and beside a finished phase.
 _COMMIT = re.compile(
-    r" [-–—(\[`]{0,2} ?(?:(?:commit|checkpoint):? `?)?(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}[`)\]]{0,2} {0,9}$"
+    r" [-–—(\[`]{0,2} ?(?:(?:commit|checkpoint):? `?)?(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}[`)\]]{0,2} {0,9}$",
+    re.MULTILINE,
 )
 _EMPHASIS = re.compile(r"\*(?<![\w*`/]\*)(\w[^*`\n]{0,200}(?<=\S))\*(?![\w*])")
 _TICKS = re.compile(r"\[[ xX]\]|[✅✓✔☑☐⬜\ufe0f\u200b\ufeff]")
@@ -53,7 +54,7 @@ class Part:
     def show_prose(self, guards: Sequence[GuardLine]) -> None:
         """Shows what may describe the change though it stands in the frontmatter, or among these guards with no id.
 
-        In another tool's plan, `## Guards` can be about route guards.
+        `## Guards` can also be about route guards.
         """
         self.lines[: len(self._frontmatter)] = without_settings(self._frontmatter)
         own = [guard for guard in guards if guard.path == self.path]
@@ -115,15 +116,15 @@ class Part:
         under = ""
         for block in self.blocks:
             if block.kind == "heading":
-                under = one_line(_plain([block.text]))
+                under = one_line(_plain([_without_commit(block.text)]))
             elif block.kind == "item" and (box := _BOX.match(block.text)):
-                text = one_line(_plain([block.text[box.end() :]]))
+                text = one_line(_plain([_without_commit(block.text)[box.end() :]]))
                 yield PlanTask(text, box[1] in "xX", self.path, block.line, under)
         todos = self.fields["todos"].data if "todos" in self.fields else None
         for todo in todos if isinstance(todos, list) else ():
-            if isinstance(todo, dict) and todo.get("status") != "cancelled":
-                text = one_line(str(todo.get("content", "")))
-                yield PlanTask(text, todo.get("status") == "completed", self.path, self.fields["todos"].line)
+            said = {key: str(each.data) for key, each in todo.data.items()} if isinstance(todo.data, dict) else {}
+            if "status" in said and said["status"] != "cancelled":
+                yield PlanTask(one_line(said.get("content", "")), said["status"] == "completed", self.path, todo.line)
 
 
 def says_something(block: Block) -> bool:

@@ -14,7 +14,7 @@ from antemortem_action.ports import Change, Snapshot
 
 _PLACE = re.compile(
     r"(?:ante|anti|pre)[-_ ]?mortems?(?:/[^/]+|\.\w+)$"
-    r"|(?:^|/)(?:adrs?|decisions|rfcs?|text|keps(?:/[^/]+)?|proposals|plans)/(?:adr-|rfc-)?\d{3,5}-[^/]+(?:/readme.md)?$"
+    r"|(?:^|/)(?:adrs?|decisions|rfcs?|text|keps(?:/[^/]+)?|proposals|plans)/(?:adr-|rfc-)?\d{3,8}-[^/]+(?:/readme.md)?$"
 )
 _NO_PLAN = re.compile(
     r"template|/\.(?:github|planning)/|/(?:skills|commands|agents)/|changelog|/(?:readme|agents|claude)\."

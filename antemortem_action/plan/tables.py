@@ -17,29 +17,16 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_table(block: Block, width: int = 0) -> tuple[list[str], list[Row]]:
-    """The header, empty if there is none, and the rows. `width` is that of a table which these rows may continue."""
+def read_table(block: Block) -> tuple[list[str], list[Row]]:
+    """The header, empty if there is none, and the rows."""
     lines = list(block.numbered())
-    header = _cells(lines[0][1], 0) if len(lines) > 1 and _DELIMITER.fullmatch(lines[1][1]) else []
+    header = _cells(lines[0][1].strip()) if len(lines) > 1 and _DELIMITER.fullmatch(lines[1][1]) else []
     body = [(line, text) for line, text in lines[1 if header else 0 :] if not _DELIMITER.fullmatch(text)]
-    return header, [Row(line, _cells(text, len(header) or width)) for line, text in body]
+    return header, [Row(line, _cells(text.strip())) for line, text in body]
 
 
-def _cells(text: str, width: int) -> list[str]:
-    text = text.strip()
-    cells = _split(text, mask_code(text))
-    if len(cells) < width and len(plain := _split(text, text)) == width and _has_stray_backticks(plain, cells):
-        return plain
-    return cells
-
-
-def _has_stray_backticks(plain: list[str], cells: list[str]) -> bool:
-    """Two lone backticks in different cells look like one code span, and that span crosses several pipes."""
-    return len(plain) - len(cells) > 1 and not any(cell.count("`") > 1 for cell in plain) and "|" in "".join(cells)
-
-
-def _split(text: str, masked: str) -> list[str]:
-    edges = [-1, *(pipe.start() for pipe in _PIPE.finditer(masked)), len(text)]
+def _cells(text: str) -> list[str]:
+    edges = [-1, *(pipe.start() for pipe in _PIPE.finditer(mask_code(text))), len(text)]
     cells = [text[start + 1 : end] for start, end in pairwise(edges)]
     cells = cells[0 if cells[0] else 1 : None if cells[-1] else -1]
     return [_tidy(cell) for cell in cells]

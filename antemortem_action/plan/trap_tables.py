@@ -39,7 +39,7 @@ class TrapTables:
         self.seen = False
 
     def read(self, block: Block) -> Iterator[Trap]:
-        header, rows = read_table(block, len(self.columns.header) if self.columns else 0)
+        header, rows = read_table(block)
         if not header and not self.columns and rows and any(_names_traps(cell) for cell in rows[0].cells):
             header, rows = rows[0].cells, rows[1:]
         if header or not self.seen:
@@ -71,7 +71,10 @@ class TrapTables:
         return Columns(header, hypothesis, id_column, type_column)
 
     def _trap(self, row: Row, columns: Columns) -> Trap | None:
-        cells = dict(enumerate(self._aligned(row, columns)))
+        if any(row.cells[len(columns.header) :]):
+            cause = "This row has more cells than the header, so the last ones are read as notes."
+            self.problems.warn(row.line, cause, "Write a pipe inside a cell as `\\|`.")
+        cells = dict(enumerate(row.cells))
         hypothesis = cells.pop(columns.hypothesis, "")
         typed = "" if columns.id is None else cells.pop(columns.id, "")
         kind = "trap"
@@ -86,19 +89,6 @@ class TrapTables:
             cause = f"{excerpt(typed)} cannot be an id, so the risk is given one."
             self.problems.warn(row.line, cause, "Use a number, or one word such as `R2`.")
         return Trap("" if is_unfilled(typed) else clean_id(typed), hypothesis, row.line, kind, "; ".join(notes))
-
-    def _aligned(self, row: Row, columns: Columns) -> list[str]:
-        cells, extra = row.cells, len(row.cells) - len(columns.header)
-        if extra < 0 and columns.id == 0 and cells and " " in cells[0] and not clean_id(cells[0]):
-            return ["", *cells]
-        if extra <= 0 or not any(cells[-extra:]):
-            return cells
-        start, kind = columns.hypothesis, columns.type
-        if start == len(columns.header) - 1 or (kind and kind > start and words(cells[kind + extra]) in TYPES):
-            return [*cells[:start], " | ".join(cells[start : start + extra + 1]), *cells[start + extra + 1 :]]
-        cause = "This row has more cells than the header, so the last ones are read as notes."
-        self.problems.warn(row.line, cause, "Write a pipe inside a cell as `\\|`.")
-        return cells
 
 
 def _names_traps(name: str) -> bool:

@@ -433,5 +433,5 @@ def test_lint_with_a_report_loads_no_analysis(repo):
 
 
 def test_lint_without_a_report_imports_no_pydantic(repo):
-    code = f"import sys; from antemortem_action.cli import main; sys.exit(main(['lint', '{PLAN}']) or 'pydantic' in sys.modules)"  # noqa: E501
+    code = f"import sys; from antemortem_action.cli import main; sys.exit(main(['lint', '{PLAN}']) or 'pydantic' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=repo.root, env=repo.env, check=False).returncode == 0

@@ -15,6 +15,7 @@ from antemortem_action.github.client import Client
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git
 from antemortem_action.plan.discover import discover
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.model import Policy
 from tests.support import answers
 from tests.support.fake_github.git import Repository, Symlink
@@ -330,6 +331,8 @@ def test_a_track_has_its_tasks_in_its_plan_and_is_archived_beside_the_tracks(bra
 def test_a_tick_that_gains_a_commits_id_is_a_tick(branch, note):
     text = TEXT.replace("[ ] Add the cache", f"[x] Add the cache {note}").replace("s\n", "s [checkpoint: f8da307]\n", 1)
     assert branch.merge({PLAN: TEXT}).links({PLAN: text} | CODE) == {PLAN: "The change ticks it."}
+    before, after = (PlanFile(PLAN, each.encode()).parsed().tasks for each in (TEXT, text))
+    assert [(task.text, task.under) for task in after] == [(task.text, task.under) for task in before]
     assert branch.links({PLAN: text.replace(note, "1000000")}) == {PLAN: "The change edits it."}
 
 

@@ -62,6 +62,8 @@ def test_the_hook_takes_the_default_plans_but_no_archive():
     plans = ["pay/Antemortem/a.mdx", "a.antemortem.md", "docs/plans/a.md", "specs/1/plan.md", ".kiro/specs/a/tasks.md"]
     plans += ["openspec/changes/a/specs/b/spec.md", "thoughts/shared/plans/a.md", "antemortem/email-template.md"]
     others = ["antemortem/README.md", "antemortem/a.json", "docs/a.md", "openspec/changes/archive/a/tasks.md"]
+    plans += ["PLAN.md", "plans/a.md", "PRPs/a.md", ".planning/phases/01-a/01-01-PLAN.md", "conductor/tracks/a/plan.md"]
+    others += ["plans/archive/a.md", "PRPs/templates/a.md", "docs/exec-plans/completed/a.md", ".planning/STATE.md"]
     others += ["openspec/specs/a/spec.md", "docs/plans/TEMPLATE.md"]
     taken = [path for path in plans + others if re.search(hook["files"], path) and not re.search(hook["exclude"], path)]
     assert taken == plans

@@ -37,6 +37,15 @@ def folder(**parts):
         ("### 古くなる\n\n**対策:**\n- 期限を切る", []),
         ("- None\n- Low risk: only a cache\n- **Rollback**: revert it", []),
         ("Nothing much.", []),
+        (
+            "### Data\n- It goes stale\n### Run time\n- It grows\n### Mitigations\n- Expire it",
+            ["It goes stale", "It grows"],
+        ),
+        ("### It goes stale\nPrices change at night.\n### Out of scope\n- Tax", ["It goes stale"]),
+        (
+            "- None of the callers takes the lock\n- Rollback loses the orders",
+            ["None of the callers takes the lock", "Rollback loses the orders"],
+        ),
     ],
 )
 def test_only_plain_traps_are_read_and_without_their_mitigations(section, claims):
