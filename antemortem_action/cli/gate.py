@@ -8,7 +8,7 @@ from antemortem_action.cli.asking import awaiting, pending, report_data, report_
 from antemortem_action.cli.options import AskFlags
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply
-from antemortem_action.errors import Exit
+from antemortem_action.errors import Exit, named
 from antemortem_action.gate.report import Report
 from antemortem_action.local.agent import Pending
 from antemortem_action.pipeline import Options, check
@@ -41,6 +41,8 @@ def run_gate(
         report = check(replace(run, disputes=disputes), plans or None, verify=verify)
     if not (report.documents or report.review):
         report.notices.append(f"No plan has changed since {since or 'the start'}. To check one anyway, name it.")
+        if ignored := named(f"`{path}`" for path in project.tree.ignored_plans(policy)):
+            report.notices.append(f"Not checked, since git ignores it: {ignored}. Add it with `git add --force`.")
     elif not branch and project.tree.in_git:
         report.notices.append("No code was reviewed, and no rule about changed files applied. For that, add --base.")
     return report, pending(run)

@@ -21,6 +21,7 @@ from antemortem_action.local.git_index import tracked
 from antemortem_action.local.ignore_rules import is_ignored_folder, unignored
 from antemortem_action.plan.places import Places, PlanFile
 from antemortem_action.policy.model import Policy
+from antemortem_action.policy.patterns import with_defaults
 from antemortem_action.ports import Entry, Matches
 
 
@@ -113,6 +114,15 @@ class WorkTree:
             namesake = next((path for path in self.paths() if path.endswith(f"/{file.stem}.md")), None)
             fix = f"Did you mean {namesake}?" if namesake else "Check the path. `antemortem init NAME` starts a plan."
             raise ContentError(f"{file} cannot be read: {error.strerror}.", fix) from error
+
+    def ignored_plans(self, policy: Policy) -> list[str]:
+        """Those that git ignores. Only the root's places are searched, as all of `node_modules` would be slow."""
+        places = [
+            pattern.removeprefix("**/").lstrip("/").partition("*")[0] for pattern in with_defaults(policy.documents)
+        ]
+        wanted = [f":(glob){place}{end}" for place in places if place[:1] not in "!" for end in ("*", "*/**")]
+        listed = self.git.maybe("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *wanted)
+        return list(filter(Places(self, policy).is_plan, (listed or "").split("\0")[:-1]))
 
     @cached_property
     def in_git(self) -> bool:

@@ -174,3 +174,20 @@ def test_a_guard_merged_without_its_code_stops_the_next_change_that_lacks_it(rep
     zero = {"path": "app.py", "quote": "return total / count if count else 0", "line": 7}
     repo.answers(review=for_each(lambda id: ghost(id, [zero])))
     assert push(repo, {"app.py": CODE["app.py"].replace("/ count", "/ count if count else 0")}).code == 0
+
+
+def test_a_plan_that_git_ignores_gets_a_notice(repo):
+    commit(repo, {".gitignore": ".claude/\nPLAN.md\n"})
+    outcome = push(repo, CODE | dict.fromkeys([".claude/plans/a.md", ".claude/notes.md", "PLAN.md"], TEXT))
+    (notice,) = [each for each in outcome.json["data"]["notices"] if "git ignores" in each]
+    assert (".claude/plans/a.md" in notice, "PLAN.md" in notice, "notes.md" in notice) == (True, True, False)
+
+
+def test_a_design_and_its_plan_have_one_analysis(repo):
+    design, plan = "docs/superpowers/specs/2027-01-01-sum-design.md", "docs/superpowers/plans/2027-01-02-sum.md"
+    commit(repo, {"notes.txt": ""})
+    outcome = push(repo, {design: "# Design\n\nKeep the totals in one row.\n", plan: TEXT})
+    assert (outcome.code, paths(outcome)) == (0, [plan])
+    assert "in one row" in outcome.prompts[0].text and SPEC in outcome.prompts[0].text
+    named = repo.run("check", design, "--json")
+    assert (paths(named), named.prompts) == ([plan], [])

@@ -110,8 +110,8 @@ def test_reformatting_links_nothing_even_beside_code(branch, text):
 
 
 @pytest.mark.parametrize("text", [TEXT.replace("[ ]", "[x]", 1), TEXT.replace("draft", "in progress")])
-def test_progress_links_a_plan_only_beside_code(branch, text):
-    assert branch.merge({PLAN: TEXT}).links({PLAN: text}) == {}
+def test_progress_links_a_plan(branch, text):
+    assert branch.merge({PLAN: TEXT}).links({PLAN: text}) == {PLAN: "The change ticks it."}
     assert branch.links({PLAN: text} | CODE) == {PLAN: "The change ticks it."}
 
 
@@ -217,7 +217,7 @@ def test_guards_bind_however_many_plans_sort_after_them(branch):
 def test_guards_that_came_with_their_code_bind_nothing_but_a_later_one_does(branch):
     later = {"shop/prices.py": "PRICES = []\n"}
     assert branch.merge({PLAN: GUARDED} | CODE).merge({PLAN: GUARDED.replace("what", "all that")}).links(later) == {}
-    assert branch.links({PLAN: DONE.replace("what", "all that")}) == {}
+    assert branch.change({PLAN: None}).plans == []
     assert list(branch.merge({PLAN: f"{GUARDED}- r2345: expire it\n"}).links(later)) == [PLAN]
 
 
