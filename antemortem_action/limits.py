@@ -5,8 +5,10 @@ PLAN_FILES = 100
 TRAPS = 200
 EVIDENCE_FILES = 500
 EVIDENCE_BYTES = 2_000_000
-# Files that a plan does not list are sent only while its evidence stays under this.
-UNLISTED_BYTES = 250_000
+# What a plan does not ask for is sent only while its evidence stays under this.
+UNASKED_BYTES = 24_000
+UNASKED_BYTES_WITHOUT_LOOKUPS = 250_000
+UNASKED_FILES = 100
 FILE_BYTES = 20_000_000
 SEARCHED_FILE_BYTES = 2_000_000
 DIFF_FILES = 5_000

@@ -86,7 +86,7 @@ class Usage:
 class Request:
     """One single-turn call. The user's message is the blocks of `prefix`, then `task`.
 
-    With `cache`, each block of `prefix` ends in a cache breakpoint. Without it, no cache write may be paid for.
+    With `cache`, the last four blocks of `prefix` end in cache breakpoints. Without it, no cache write is paid for.
     `name` is short, readable and safe in a file name; `key` is a digest of all that the answer depends on.
     `kind` is the kind of answer that the task asks for.
     """

@@ -64,7 +64,17 @@ class Asker:
 
     def ask(self, task: Task) -> Findings:
         """Raises a `Failure` if there is no usable answer, or none for an id. Other faults stay on their findings."""
-        exchange = self._exchange(task)
+        return self._findings(task, self._exchange(task))
+
+    def take_turn(self, task: Task, turn: int) -> Findings | list[Lookup]:
+        """One request of a task whose lookups the caller runs: the findings, or the lookups that it asks for first."""
+        exchange, may_look = _Exchange(), self.follow and turn < limits.LOOKUP_TURNS
+        exchange.answer = self._answer(task, _name(task, turn), exchange, may_look=may_look)
+        if may_look and (wanted := exchange.answer.lookups[: limits.LOOKUPS_A_TURN]):
+            return [Lookup(asked.search, asked.path, asked.start, asked.end) for asked in wanted]
+        return self._findings(task, exchange)
+
+    def _findings(self, task: Task, exchange: _Exchange) -> Findings:
         findings = verified(task, exchange.answer, exchange.found)
         findings.read, findings.before = exchange.read, exchange.before
         if not self.follow:
@@ -114,8 +124,7 @@ class Asker:
         exchange = _Exchange()
         turns = limits.LOOKUP_TURNS if self.follow and task.lookups else 0
         for turn in range(turns + 1):
-            name = f"{task.name}-{turn + 1}" if turn else task.name
-            exchange.answer = self._answer(task, name, exchange, may_look=turn < turns)
+            exchange.answer = self._answer(task, _name(task, turn), exchange, may_look=turn < turns)
             if turn == turns or not exchange.answer.lookups:
                 break
             self._look_up(task, exchange, exchange.answer.lookups[: limits.LOOKUPS_A_TURN])
@@ -208,6 +217,10 @@ def respondent(model: Model) -> Respondent:
 def accepts(run: Run, by: Respondent) -> bool:
     """Whether this run takes what that model has said earlier. Without a key, any model's word is better than none."""
     return not run.options.fresh and (not run.model.available or by == respondent(run.model))
+
+
+def _name(task: Task, turn: int) -> str:
+    return f"{task.name}-{turn + 1}" if turn else task.name
 
 
 def _masked(value: object) -> object:

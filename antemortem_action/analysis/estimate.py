@@ -27,10 +27,9 @@ def _usage(shared: int, *, cached: bool, first: bool) -> Usage:
 
 
 def estimate(prepared: PreparedPlan, model: Model, *, premortem: bool, critic: bool) -> Estimate:
-    merge_and_debate = 2
+    merge_and_debate = 1 + bool(prepared.settings.rounds)
     calls = 1 + critic + (len(prepared.settings.judges) + merge_and_debate if premortem else 0)
-    files, plan = plan_prefix(prepared, (), follow=False)
-    shared = estimate_tokens(json.dumps(schema()), prompts.system(), files, plan)
+    shared = estimate_tokens(json.dumps(schema()), prompts.system(), *plan_prefix(prepared, (), follow=False))
     cached = calls > 1 and model.caches(shared)
     costs = [model.cost(_usage(shared, cached=cached, first=not call)) for call in range(calls)]
     total = None if None in costs else sum(cost or 0.0 for cost in costs)

@@ -16,6 +16,7 @@ from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.evidence.source import SourceFile
+from antemortem_action.evidence.subject import LEFT_TO_LOOKUPS
 from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import DocumentReport, gap
 from antemortem_action.ledger.model import Call, Ledger
@@ -97,9 +98,11 @@ def _named_files(plan: Plan, paths: Sequence[str]) -> list[str]:
 
 
 def _prepared(run: Run, file: PlanFile, merged: Plan | None) -> PreparedPlan:
+    gate, follow = run.options.gate, run.options.follow
     if not run.branch:
-        return read(file, run.snapshot, run.policy, gate=run.options.gate)
-    prepared = read(file, run.branch.base, run.policy, run.branch.changes, head=run.snapshot, gate=run.options.gate)
+        return read(file, run.snapshot, run.policy, gate=gate).with_subject(follow=follow)
+    prepared = read(file, run.branch.base, run.policy, run.branch.changes, head=run.snapshot, gate=gate)
+    prepared = prepared.with_subject(follow=follow)
     # The files that a merged plan lists may have gone since, which is no fault of a later edit.
     old = {ref.path for ref in rooted(merged, run.branch.base.paths()).files} if merged else set()
     excused = {ref.line for ref in prepared.plan.files if ref.path in old}
@@ -160,13 +163,13 @@ def _as_read(line: ReceiptLine, reader: Reader) -> ReceiptLine:
 
 
 def plan_prefix(prepared: PreparedPlan, notes: Sequence[SourceFile], *, follow: bool) -> tuple[str, str]:
-    """The files, then the notes and the plan: an edited plan can still read the files from the provider's cache."""
+    """The notes and the plan, then the files. The review starts as this does, and reads that much from the cache."""
     files, plan = prepared.sources.files, prepared.plan
-    nearby = prepared.reader.nearby([file.path for file in files]) if follow else []
     sources = prompts.files_block(files) or "No source file is shown.\n"
-    if nearby:
-        sources += "\n".join(["<other-files>", *nearby, "</other-files>\n"])
-    return sources, prompts.files_block(notes, "team-notes") + prompts.plan_block(plan.path, plan.text)
+    unsent = [line.path for line in prepared.sources.receipt if line.note == LEFT_TO_LOOKUPS]
+    if follow and (others := dict.fromkeys([*unsent, *prepared.reader.nearby([file.path for file in files])])):
+        sources += "\n".join(["<other-files>", *others, "</other-files>\n"])
+    return prompts.files_block(notes, "team-notes") + prompts.plan_block(plan.path, plan.text), sources
 
 
 def _material(prepared: PreparedPlan, shared: Shared) -> Material:

@@ -60,7 +60,7 @@ class Material:
 
     def without_files(self) -> "Material":
         """The team's notes and the plan alone, for a call that seldom needs more and can look it up."""
-        return replace(self, prefix=self.prefix[-1:], files=())
+        return replace(self, prefix=self.prefix[:1], files=())
 
     def look_up(self, lookup: Lookup, room: int, *, before: bool = False) -> LookupResult:
         return look_up(self.readers["base" if before and "base" in self.readers else self.revision], lookup, room)

@@ -32,13 +32,13 @@ def critic_result(risk: Risk, finding: Finding) -> CriticResult:
     return result
 
 
-def premortem(settings: PremortemPolicy, absent: Mapping[str, Gap], turns: list[Turn]) -> Premortem:
+def premortem(settings: PremortemPolicy, rounds: int, absent: Mapping[str, Gap], turns: list[Turn]) -> Premortem:
     """Its verdicts are set by `with_verdicts`, once the risks are final."""
     errors = {name: missing.cause for name, missing in absent.items()}
     return Premortem(
         verdict="PASS",
         threshold=settings.threshold,
-        rounds_allowed=settings.rounds,
+        rounds_allowed=rounds,
         rounds_run=max((each.round for each in turns), default=0),
         analysts=[
             AnalystResult(name=each.name, perspective=each.perspective, error=errors.get(each.name))

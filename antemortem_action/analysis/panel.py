@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from antemortem_action import limits
 from antemortem_action.analysis import minutes, prompts
@@ -13,6 +12,7 @@ from antemortem_action.analysis.finding import Finding, beyond, confirming, firs
 from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.options import Options
 from antemortem_action.analysis.task import Findings, Task
+from antemortem_action.analysis.together import ask_together
 from antemortem_action.errors import AnswerAwaited, Exhausted, Failure
 from antemortem_action.evidence.prepared import PreparedPlan
 from antemortem_action.gate.decision import decide
@@ -57,6 +57,7 @@ class Panel:
         self._draft = draft
         self._analysts = self._settings.judges if options.premortem else ()
         self._traps = () if options.analysts_only else self._plan.traps
+        self._rounds = self._settings.debate(premortem=options.analysts_only)
         self._cache = bool(self._analysts) or options.critic
         self._minutes = draft.call.minutes = Minutes()
         self._turns: list[Turn] = []
@@ -77,7 +78,7 @@ class Panel:
         except Failure as failure:
             self.gaps.append(gap(self._step, failure))
         if self._analysts:
-            self._minutes.premortem = minutes.premortem(self._settings, self.absent, self._turns)
+            self._minutes.premortem = minutes.premortem(self._settings, self._rounds, self.absent, self._turns)
 
     @property
     def _claims(self) -> Claims:
@@ -119,7 +120,12 @@ class Panel:
         return Task(self._name(analyst), "risks", text, self._material, raises=True, cache=self._cache)
 
     def _merge(self) -> None:
-        """A GHOST is listed only if a high risk may be the same, since the two then have to be debated."""
+        """A merged risk keeps its gravest rating, so in the gate the call can matter only if a risk is high.
+
+        A GHOST is listed only if a high risk may be the same, since that one then overrules it.
+        """
+        if not (self._options.analysts_only or any(risk.grave for risk in self._risks)):
+            return
         doubt = any(risk.grave and risk.origin != "trap" for risk in self._risks)
         listed = [risk for risk in self._risks if risk.stands or (doubt and risk.origin == "trap")]
         if len(listed) < 2 or all(risk.origin == "trap" for risk in listed):
@@ -140,7 +146,7 @@ class Panel:
         """In the gate, one referee hears the contested risks, and the next analyst those that are left unresolved."""
         self._step = "debate"
         topics = [risk for risk in self._risks if (risk.stands if self._options.analysts_only else _is_contested(risk))]
-        for number in range(1, self._settings.rounds + 1):
+        for number in range(1, self._rounds + 1):
             present = [analyst for analyst in self._analysts if analyst.name not in self.absent]
             if not topics or not present or self.gaps:
                 return
@@ -217,13 +223,7 @@ class Panel:
         )
 
     def _ask(self, tasks: Iterable[Task]) -> list[Findings | Failure]:
-        def ask(task: Task) -> Findings | Failure:
-            try:
-                return self._asker.ask(task)
-            except Failure as failure:
-                return failure
-
-        answers = self._asker.budget.side_by_side([partial(ask, task) for task in tasks])
+        answers = ask_together(self._asker, list(tasks))
         for found in answers:
             if isinstance(found, Findings):
                 self._take(found)

@@ -42,11 +42,11 @@ class PlanAnalysis:
         self, shared: Shared, asker: Asker, material: Material, prepared: PreparedPlan, calls: Sequence[Call]
     ) -> None:
         options, settings = shared.run.options, prepared.settings
-        panel = [vars(analyst) for analyst in settings.judges], settings.rounds
+        panel = [vars(analyst) for analyst in settings.judges], settings.debate(premortem=options.analysts_only)
         shown = Shown(
             method=digest(prompts.version(), options.premortem and panel, options.critic, options.follow)[:16],
             words=[prepared.plan.words_digest[:16]],
-            code=digest([(file.path, file.digest) for file in material.files])[:16],
+            code=digest([(line.path, line.digest) for line in prepared.sources.receipt if line.digest])[:16],
         )
         self._today = Today(shared, material, shown, code_counts=shared.run.branch is None)
         self._shared = shared

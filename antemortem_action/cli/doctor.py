@@ -31,7 +31,9 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
     project = Project(repo)
     policy = project.policy
     model = choose_model(flags, project.tree.root)
-    readings = [read(project.plan(document), project.tree, policy)] if document else []
+    readings = (
+        [read(project.plan(document), project.tree, policy).with_subject(follow=policy.follow)] if document else []
+    )
     estimates = {
         name: estimate(reading, model, premortem=premortem, critic=policy.critic)
         for reading in readings

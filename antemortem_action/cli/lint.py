@@ -96,7 +96,7 @@ def _lint(file: Path, project: Project) -> _LintResult:
     try:
         plan = project.plan(file)
         beside = ReportFile(project.tree.root / plan.path)
-        reading = read(plan, project.tree, policy, unlisted=beside.path.exists())
+        reading = read(plan, project.tree, policy)
         data = beside.read()
     except ContentError as error:
         path = reading.plan.path if reading else file.as_posix()

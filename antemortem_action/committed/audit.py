@@ -246,7 +246,7 @@ def _omitted(report: DocumentReport, prepared: PreparedPlan, policy: Policy, dri
             yield f"the analysts {named(absent)}"
         elif answered < settings.threshold:
             yield f"answers from {settings.threshold} analysts (it has {answered})"
-        if panel.rounds_allowed < settings.rounds:
+        if panel.rounds_allowed < (settings.rounds or 0):
             yield f"up to {settings.rounds} rounds of debate (it allowed {panel.rounds_allowed})"
     if policy.critic and not report.run_metadata.critic:
         yield "the critic"

@@ -1,27 +1,24 @@
-"""Choosing and reading the files that a plan is judged against."""
+"""Reading the files that a plan asks for: its list, and its `@file` mentions."""
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, named
-from antemortem_action.evidence.kinds import SOURCE, role
 from antemortem_action.evidence.notebook import is_notebook
 from antemortem_action.evidence.reader import HIDDEN, MISSING, TOO_LARGE, UNTRACKED, Reader, Withheld
 from antemortem_action.evidence.receipt import Origin, ReceiptLine
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.masking import MASK
 from antemortem_action.plan.model import FileRef, Plan, Problem
-from antemortem_action.plan.places import is_plan_path
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import covered_by, matcher
 from antemortem_action.ports import Change, Entry
 
-_THE_LIMIT = "the evidence limit"
 _TOO_SHORT = "has only"
 # Binaries and lines outside a range do not count toward the limits, and only reading tells how much that is.
 _READ_AT_MOST = 10
@@ -69,60 +66,41 @@ class Gatherer:
         self._after = after
         # Policy asks that these be listed, so listing one that cannot be sent must not be an error.
         self._required = matcher(policy.require_document)
-        self._is_plan = is_plan_path(policy)
         self._removed = [each.previous_path or each.path for each in changes if each.status in ("removed", "renamed")]
         self._added = [each.path for each in changes if after and each.status in ("added", "renamed")]
-        self._changed = [each.previous_path or each.path for each in changes if after and each.status != "added"]
 
-    def gather(self, context_budget_kb: int, *, unlisted: bool = True) -> Sources:
-        """The plan's list. Then, as far as budgets go, its `@file` mentions, what else it names, and what changes."""
+    def gather(self, context_budget_kb: int) -> Sources:
+        """The plan's list. Then its `@file` mentions, as far as the budget goes."""
         try:
-            sources = self._listed()
+            listed = self._listed()
         except ContentError as error:
             return Sources(problems=(self._problem("error", self._plan.files[0], error.cause, error.fix),))
-        sources += self._mentioned(sources, context_budget_kb * 1024)
-        if not unlisted:
-            return sources
-        elsewhere = [path for path in sorted(self._reader.named, key=role) if self._reader.entry(path).kind == "file"]
-        sources += self._unlisted(sources, elsewhere, "named")
-        changed = [path for path in self._changed if role(path) == SOURCE and not self._is_plan(path)]
-        sources += self._unlisted(sources, list(self._reader.offered(sorted(changed))), "changed")
-        return sources
-
-    def _add(self, have: Sources, paths: Iterable[str], origin: Origin, budget: int) -> Sources:
-        """Further files, in order. One that does not fit the budget or the limits is skipped whole."""
-        known = {line.path for line in have.receipt}
-        room, places = min(budget, limits.EVIDENCE_BYTES - have.size), limits.EVIDENCE_FILES - len(have.files)
-        refusals: dict[str, str] = {}
-        for path in dict.fromkeys(map(posixpath.normpath, paths)):
-            if path not in known:
-                entry = self._reader.entry(path)
-                refusals[path] = self._reader.refusal(path)
-                if not refusals[path] and (entry.size > room or places <= 0):
-                    refusals[path] = f"does not fit {'context_budget_kb' if origin == 'mentioned' else _THE_LIMIT}"
-                elif not refusals[path]:
-                    room, places = room - entry.size, places - 1
-        read = dict(self._reader.files([path for path, why in refusals.items() if not why]))
-        results = {path: read.get(path, Withheld(why)) for path, why in refusals.items()}
-        receipt = [
-            ReceiptLine(path, "skipped", origin, file.why) if isinstance(file, Withheld) else _sent(file, origin, ())
-            for path, file in results.items()
-        ]
-        return Sources(tuple(file for file in results.values() if isinstance(file, SourceFile)), tuple(receipt))
+        return listed + self._mentioned(listed, context_budget_kb * 1024)
 
     def _mentioned(self, have: Sources, budget: int) -> Sources:
-        mentioned = self._add(have, [ref.path for ref in self._plan.mentions], "mentioned", budget)
-        missing = {line.path for line in mentioned.receipt if line.note == MISSING}.difference(self._added)
-        typos = [ref for ref in self._plan.mentions if ref.path in missing][:_MOST_SUGGESTIONS]
-        return mentioned + Sources(problems=tuple(map(self._mistyped, typos)))
-
-    def _unlisted(self, have: Sources, paths: Sequence[str], origin: Origin) -> Sources:
-        """A lock file that the prose names in passing would take the whole budget."""
+        """In order. One that does not fit the budget or the limits is skipped whole."""
         known = {line.path for line in have.receipt}
-        made = {path: why for path in paths if path not in known and (why := self._reader.machine_made(path))}
-        written = [path for path in paths if path not in made][: limits.EVIDENCE_FILES]
-        skipped = tuple(ReceiptLine(path, "skipped", origin, why) for path, why in made.items())
-        return self._add(have, written, origin, limits.UNLISTED_BYTES - have.size) + Sources(receipt=skipped)
+        room, places = min(budget, limits.EVIDENCE_BYTES - have.size), limits.EVIDENCE_FILES - len(have.files)
+        paths = (posixpath.normpath(ref.path) for ref in self._plan.mentions)
+        refusals = {path: self._reader.refusal(path) for path in paths if path not in known}
+        for path in [path for path, why in refusals.items() if not why]:
+            if (size := self._reader.entry(path).size) > room or places <= 0:
+                refusals[path] = "does not fit context_budget_kb"
+            else:
+                room, places = room - size, places - 1
+        read = dict(self._reader.files([path for path, why in refusals.items() if not why]))
+        results = {path: read.get(path, Withheld(why)) for path, why in refusals.items()}
+        receipt = tuple(
+            ReceiptLine(path, "skipped", "mentioned", file.why)
+            if isinstance(file, Withheld)
+            else sent(file, "mentioned")
+            for path, file in results.items()
+        )
+        typos = [
+            ref for ref in self._plan.mentions if refusals.get(ref.path) == MISSING and ref.path not in self._added
+        ]
+        files = tuple(file for file in results.values() if isinstance(file, SourceFile))
+        return Sources(files, receipt, tuple(map(self._mistyped, typos[:_MOST_SUGGESTIONS])))
 
     def _listed(self) -> Sources:
         wanted = self._expand()
@@ -195,7 +173,7 @@ class Gatherer:
 
     def _account(self, path: str, wanted: _Wanted, result: SourceFile | Withheld) -> ReceiptLine:
         if isinstance(result, SourceFile):
-            return _sent(result, wanted.origin, wanted.ranges)
+            return sent(result, wanted.origin, wanted.ranges)
         why = result.why
         if why == MISSING and any(map(covered_by(path), self._added)):
             return ReceiptLine(path, "skipped", wanted.origin, "is added by this change")
@@ -249,8 +227,10 @@ def _excerpt(file: SourceFile | Withheld, ranges: Sequence[tuple[int, int]]) -> 
     return file.excerpt(ranges)
 
 
-def _sent(file: SourceFile, origin: Origin, ranges: Sequence[tuple[int, int]]) -> ReceiptLine:
+def sent(file: SourceFile, origin: Origin, ranges: Sequence[tuple[int, int]] = ()) -> ReceiptLine:
     notes = [f"lines {first}-{last}" for first, last in ranges]
+    if not ranges and None in file.lines:
+        notes.append(f"{len(file.lines) - file.lines.count(None)} of {len(file.lines)} lines")
     if masked := sum(MASK in line for line in file.lines if line):
         notes.append(f"secrets masked in {masked} of its lines")
     return ReceiptLine(file.path, "sent", origin, ", ".join(notes), file.size, file.digest)

@@ -24,7 +24,11 @@ _BINARY = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _TEST = re.compile(r"(^|/)(tests?|specs?|__tests__|testdata|fixtures|e2e)/|(^|/)test_|[._-](test|spec)\.|Tests?\.\w+$")
-_PROSE = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|(^|/)docs?/", re.IGNORECASE)
+_PROSE = re.compile(
+    r"\.(md|mdx|markdown|rst|adoc|pot?|xlf|arb|strings)$|(^|/)docs?/"
+    r"|(^|/)(locales?|i18n|l10n|lang|translations|messages)/(.*\.(json|ya?ml)|[a-z]{2}([-_][a-z]{2,4})?\.\w+)$",
+    re.IGNORECASE,
+)
 _ATTRIBUTES = ".gitattributes"
 _RULE = re.compile(r'\s*(?:"([^"]+)"|([^\s#]\S*))\s+(.*)')
 _SETTING = re.compile(r"([-!]?)([^=]+)(?:=(.*))?")
@@ -45,7 +49,7 @@ def has_binary_name(path: str) -> bool:
 
 
 def role(path: str) -> int:
-    """SOURCE, TEST or PROSE, which is the order in which files are shown."""
+    """SOURCE, TEST or PROSE, which is the order in which files are shown. Translations are prose."""
     if _PROSE.search(path):
         return PROSE
     return TEST if _TEST.search(path) else SOURCE

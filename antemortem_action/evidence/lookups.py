@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -46,13 +46,14 @@ class Lookup:
 @dataclass(frozen=True)
 class LookupResult:
     """`text` is for a prompt. `digest` covers what was found, line numbers aside. `paths` are the files of which lines
-    are shown. `refused` says why nothing is, and `text` then says it too."""
+    are shown, and `lines` those lines. `refused` says why nothing is, and `text` then says it too."""
 
     lookup: Lookup
     text: str
     digest: str
     paths: tuple[str, ...] = ()
     refused: str = ""
+    lines: Mapping[str, Mapping[int, str]] = field(default_factory=dict, repr=False)
 
 
 @dataclass
@@ -71,9 +72,25 @@ def look_up(reader: Reader, lookup: Lookup, room: int) -> LookupResult:
         text = _tagged(lookup, _rows(finds))
         if markup.size(text) <= room:
             content = [(path, list(lines.values())) for path, lines in finds.lines.items()]
-            return LookupResult(lookup, text, digest(content, finds.names), tuple(finds.lines))
+            return LookupResult(lookup, text, digest(content, finds.names), tuple(finds.lines), lines=finds.lines)
         finds = _too_large(lookup)
     return LookupResult(lookup, _tagged(lookup, [f"Refused: it {finds}."]), digest(finds), refused=finds)
+
+
+def combined(results: Iterable[LookupResult]) -> str:
+    """The text of several results. Reads of one file become one, so that no line of them stands twice."""
+    groups: dict[Lookup | str, list[LookupResult]] = {}
+    for result in results:
+        is_read = result.paths and not result.lookup.search
+        groups.setdefault(result.paths[0] if is_read else result.lookup, []).append(result)
+    return "\n".join(group[0].text if len(group) == 1 else _one_read(group) for group in groups.values())
+
+
+def _one_read(reads: Sequence[LookupResult]) -> str:
+    path = reads[0].paths[0]
+    lines = dict(sorted(line for read in reads for line in read.lines[path].items()))
+    ranges = ", ".join(f"{read.lookup.start or 1}-{read.lookup.end or ''}" for read in reads)
+    return "\n".join([markup.opening("lookup", path=path, lines=ranges), *_rows(_Finds({path: lines})), "</lookup>\n"])
 
 
 def _run(reader: Reader, lookup: Lookup, room: int) -> _Finds | str:

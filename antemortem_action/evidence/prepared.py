@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import Any
 
+from antemortem_action import limits
 from antemortem_action.evidence.gather import Gatherer, Sources
 from antemortem_action.evidence.reader import Reader
+from antemortem_action.evidence.subject import subject, unasked
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
-from antemortem_action.plan.places import PlanFile
+from antemortem_action.plan.places import PlanFile, is_plan_path
 from antemortem_action.policy.load import overridden, premortem_fault, tightened
 from antemortem_action.policy.model import Policy, PremortemPolicy
 from antemortem_action.policy.patterns import own_files
@@ -18,13 +21,17 @@ from antemortem_action.ports import Change, Snapshot
 
 @dataclass(frozen=True)
 class PreparedPlan:
-    """A parsed plan with the sources that go with it, and the problems of both."""
+    """A parsed plan with the sources that go with it, and the problems of both.
+
+    `changed` are the files that its change edits.
+    """
 
     plan: Plan
     settings: PremortemPolicy
     reader: Reader
     sources: Sources
     problems: tuple[Problem, ...]
+    changed: tuple[str, ...] = ()
 
     @property
     def valid(self) -> bool:
@@ -35,6 +42,12 @@ class PreparedPlan:
         """Whether each error is a listed file that was not read, so that the rest can still be analysed."""
         unread = sum(line.status == "unread" for line in self.sources.receipt)
         return bool(self.sources.files) and unread == len(errors_in(self.problems))
+
+    def with_subject(self, *, follow: bool) -> "PreparedPlan":
+        """The same with parts of the other files that it names or its change edits. More is sent without lookups."""
+        room = (limits.UNASKED_BYTES if follow else limits.UNASKED_BYTES_WITHOUT_LOOKUPS) - self.sources.size
+        origins = unasked(self.reader, self.changed, self.sources)
+        return replace(self, sources=self.sources + subject(self.plan.text, self.reader, origins, room, follow=follow))
 
     def outline(self) -> dict[str, Any]:
         """The fields of a plan's report that need no analysis."""
@@ -61,27 +74,24 @@ def read(
     *,
     head: Snapshot | None = None,
     gate: bool = True,
-    unlisted: bool = True,
 ) -> PreparedPlan:
-    """`snapshot` is the merge base if there is a `head`. In the `gate`, frontmatter can only tighten the policy.
-
-    Files that are not listed or mentioned cause no problem, so without `unlisted` they are not read.
-    """
+    """`snapshot` is the merge base if there is a `head`. In the `gate`, frontmatter can only tighten the policy."""
     added = [change.path for change in changes if head and change.status in ("added", "renamed")]
     plan = rooted(parse_plan(file), [*snapshot.paths(), *added] if added else snapshot.paths())
     settings = (tightened if gate else overridden)(policy.premortem, plan.premortem)
     hidden, named = (*plan.parts, *own_files(file.path)), named_paths(plan, snapshot)
     reader = Reader(snapshot, policy, hidden=hidden, named=named)
     after = Reader(head, policy, attributes=snapshot, hidden=hidden, named=named) if head else None
-    gatherer = Gatherer(plan, reader, policy, changes, after)
-    sources = gatherer.gather(settings.context_budget_kb, unlisted=unlisted)
+    sources = Gatherer(plan, reader, policy, changes, after).gather(settings.context_budget_kb)
     problems = [*plan.problems, *sources.problems]
     if fault := premortem_fault(settings):
         problems.append(Problem("error", file.path, 1, f"With this frontmatter, {fault}.", "Correct it there."))
     elif gate and _loosens(plan, settings):
         cause = "In the gate, frontmatter only adds to the policy: its analysts, rounds and context all stay."
         problems.append(Problem("warning", file.path, 1, cause, "Lower them under [premortem] in .antemortem.toml."))
-    return PreparedPlan(plan, settings, reader, sources, tuple(problems))
+    edited = sorted(each.previous_path or each.path for each in changes if head and each.status != "added")
+    changed = tuple(filterfalse(is_plan_path(policy), edited))
+    return PreparedPlan(plan, settings, reader, sources, tuple(problems), changed)
 
 
 def named_paths(plan: Plan, snapshot: Snapshot) -> list[str]:

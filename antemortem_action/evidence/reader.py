@@ -37,8 +37,8 @@ _NOT_A_FILE = {
 
 # A changed file up to this size is opened to see whether it is the binary that its name says.
 _OPENED_BYTES = 100_000
-_NEARBY_PATHS = 300
-_NEARBY_BYTES = 9000
+_NEARBY_PATHS = 100
+_NEARBY_BYTES = 3000
 
 
 @dataclass(frozen=True)

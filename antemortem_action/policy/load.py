@@ -99,7 +99,7 @@ def premortem_fault(settings: PremortemPolicy) -> str:
     judges = len(settings.judges)
     if not 1 <= judges <= limits.JUDGES or len({judge.name for judge in settings.judges}) < judges:
         return f"`judges` must be 1 to {limits.JUDGES} analysts with different names"
-    if not 0 <= settings.rounds <= limits.DEBATE_ROUNDS:
+    if not 0 <= (settings.rounds or 0) <= limits.DEBATE_ROUNDS:
         return f"`rounds` must be 0 to {limits.DEBATE_ROUNDS}"
     if settings.verdict_threshold is not None and not 1 <= settings.verdict_threshold <= judges:
         return f"`verdict_threshold` must be 1 to {judges}, the number of analysts"
@@ -119,7 +119,7 @@ def tightened(policy: PremortemPolicy, plan: PremortemOverrides) -> PremortemPol
     return replace(
         policy,
         judges=policy.judges + added,
-        rounds=max(policy.rounds, plan.rounds or 0),
+        rounds=max(policy.rounds or 0, plan.rounds or 0),
         verdict_threshold=max(policy.threshold + len(added), plan.verdict_threshold or 0),
         context_budget_kb=max(policy.context_budget_kb, plan.context_budget_kb or 0),
     )

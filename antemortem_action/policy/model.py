@@ -69,7 +69,7 @@ class PremortemPolicy:
 
     enabled: bool = True
     judges: tuple[Analyst, ...] = DEFAULT_ANALYSTS
-    rounds: int = 2
+    rounds: int | None = None
     verdict_threshold: int | None = None
     output_dir: str = "resources/agent-docs/reviews/pre-mortems"
     context_budget_kb: int = 100
@@ -77,6 +77,10 @@ class PremortemPolicy:
     @property
     def threshold(self) -> int:
         return self.verdict_threshold or len(self.judges)
+
+    def debate(self, *, premortem: bool) -> int:
+        """The most rounds of debate. Unless `rounds` is set, only the `premortem` command has any."""
+        return self.rounds if self.rounds is not None else 2 if premortem else 0
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,10 @@ def messages(request: Request, content: list[Json] | None = None) -> list[Json]:
 
 
 def blocks(request: Request, kind: str, cache_mark: Json) -> list[Json]:
-    """The user's message in blocks. Providers refuse an empty one."""
-    mark = cache_mark if request.cache else {}
-    prefix = [{"type": kind, "text": text, **mark} for text in request.prefix if text.strip()]
+    """The user's message in blocks. Providers refuse an empty one, and more than four cache marks."""
+    prefix = [{"type": kind, "text": text} for text in request.prefix if text.strip()]
+    for block in prefix[-4:] if request.cache else ():
+        block.update(cache_mark)
     return [*prefix, {"type": kind, "text": request.task}]
 
 
