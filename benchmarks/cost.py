@@ -129,8 +129,11 @@ class Bill:
 class PullRequest:
     """A case in a work tree, checked by one version. Pushes are further apart than a provider's cache lasts."""
 
-    def __init__(self, repo: Repo, staged: Staged, scratch: Path, command: list[str], *, sent_less: bool) -> None:
+    def __init__(
+        self, repo: Repo, staged: Staged, scratch: Path, command: list[str], model: str, *, sent_less: bool
+    ) -> None:
         self.repo, self.staged, self.command, self.sent_less = repo, staged, command, sent_less
+        self.model = model
         repo.write(".git/objects/info/alternates", f"{scratch / 'objects'}\n")
         repo.write(".git/info/exclude", ".antemortem/\n")
         self.push(staged.base)
@@ -162,11 +165,11 @@ class PullRequest:
             self.changed, self.neighbours, not self.staged.case.expected.sound, self.sent_less
         )
         server.cache, server.prompts = type(server.cache)(), []
-        command = [*self.command, "check", "--base", "main", "--json", "--model", MODELS["anthropic"]]
+        command = [*self.command, "check", "--base", "main", "--json", "--model", self.model]
         done = subprocess.run(command, cwd=self.repo.root, env=self.repo.env, capture_output=True, text=True)
         self.report = json.loads(done.stdout)
         assert server.prompts or self.report.get("documents"), done.stdout
-        assert "\"not_evaluated\"" not in done.stdout, re.findall(r'"cause":.*', done.stdout)
+        assert '"not_evaluated"' not in done.stdout, re.findall(r'"cause":.*', done.stdout)
         return Bill(server.prompts, script.lookups)
 
     def first_verdict(self) -> Bill:
@@ -202,7 +205,7 @@ def _bills(case: HistoryCase, given: argparse.Namespace) -> Iterator[Bill]:
         staged = Staged(case, given.sources, scratch)
         for name, command in (("ours", [sys.executable, "-Pm", "antemortem_action"]), ("old", [given.released])):
             with Repo(Path(folder, name, "repo")) as repo:
-                pull = PullRequest(repo, staged, scratch, command, sent_less=name == "ours")
+                pull = PullRequest(repo, staged, scratch, command, given.model, sent_less=name == "ours")
                 yield pull.eight_pushes() if given.pushes else pull.first_verdict()
 
 
@@ -212,6 +215,7 @@ def main() -> None:
     parser.add_argument("released", type=Path)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--pushes", action="store_true", help="eight pushes, in place of one verdict on plan and code")
+    parser.add_argument("--model", default=MODELS["anthropic"], help="sets the window; the prices stay the default's")
     given = parser.parse_args()
     cases = [case for case in load_cases(ROOT / "benchmarks/history", given.cases) if case.expected.plans]
     print("| Case | USD | Calls + lookup turns | First request, KB | A lookup had no room |\n|---|---|---|---|---|")

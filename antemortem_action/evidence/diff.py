@@ -11,7 +11,7 @@ from antemortem_action.errors import ContentError
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View
-from antemortem_action.evidence.kinds import has_binary_name, role
+from antemortem_action.evidence.kinds import SOURCE, has_binary_name, role
 from antemortem_action.evidence.lookups import Lookup
 from antemortem_action.evidence.reader import Reader, Withheld
 from antemortem_action.evidence.related import related
@@ -107,7 +107,7 @@ class Diff:
     @cached_property
     def digest(self) -> str:
         """Of all that a review is shown, in order. Line numbers are no part of it."""
-        shown = [(file.path, file.change, file.shown_lines(self._view)) for file in self.files.values()]
+        shown = [(file.path, file.change, file.shown_lines(_for(file, self._view))) for file in self.files.values()]
         return digest(shown, sorted(self.left_out))
 
     def parts(self, room: int) -> list[str]:
@@ -153,7 +153,7 @@ class Diff:
                     yield file, line
 
     def _blocks(self, view: View, room: int) -> Iterator[str]:
-        return (block for file in self.files.values() for block in file.blocks(view, room))
+        return (block for file in self.files.values() for block in file.blocks(_for(file, view), room))
 
     @cached_property
     def _view(self) -> View:
@@ -188,6 +188,11 @@ class Diff:
         return FileDiff(
             path, old.path if old else path, _described(old, new), None if isinstance(was, Withheld) else was, now
         )
+
+
+def _for(file: FileDiff, view: View) -> View:
+    """Tests and prose have all their changes shown, with the least around them."""
+    return view if role(file.path) == SOURCE else _VIEWS[-1]
 
 
 def _ends(changes: Sequence[Change], hidden: frozenset[str]) -> dict[str, tuple[str, str]]:

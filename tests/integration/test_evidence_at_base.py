@@ -13,11 +13,11 @@ from tests.support.revisions import commit
 
 @pytest.fixture
 def prepared(repo):
-    def make(before, after, path=PLAN, **parts):
+    def make(before, after, path=PLAN, follow=True, **parts):
         text = answers.plan(**parts)
         base, head = commit(repo, before), commit(repo, {**after, path: text})
         changes = Git(repo.root, repo.env).changes("HEAD~", "HEAD")
-        return read(PlanFile(path, text.encode()), base, Policy(), changes, head=head)
+        return read(PlanFile(path, text.encode()), base, Policy(), changes, head=head).with_subject(follow=follow)
 
     return make
 
@@ -51,6 +51,24 @@ def test_named_and_changed_source_is_sent_as_it_was_within_a_budget(prepared):
         ("uv.lock", "skipped", "named"),
         ("changed.py", "sent", "changed"),
     ]
+
+
+def test_of_a_large_file_the_named_lines_and_definitions_are_sent_and_where_the_others_start(prepared):
+    body = "    total = add_one_more_part(total)\n" * 40
+    large = "".join(f"def step_{number}(total):\n{body}    return 'end {number}'\n\n" for number in range(50))
+    spec = "Call step_7() twice, as `large.py:1332` does."
+    (file,) = prepared({"large.py": large}, {}, spec=spec).sources.files[1:]
+    assert {"    return 'end 7'", "    return 'end 30'", "def step_49(total):"} <= set(file.lines)
+    assert sum("return" in line for line in file.lines if line) == 2
+    (file,) = prepared({"large.py": large}, {}, follow=False, spec=spec).sources.files[1:]
+    assert None not in file.lines
+
+
+@pytest.mark.parametrize("path", ["tests/test_a.py", "src/locales/de.json", "src/i18n/pt-BR.ts", "fixtures/a.json"])
+def test_tests_and_translations_are_sent_unasked_only_if_the_plan_is_about_nothing_else(prepared, path):
+    before = dict.fromkeys([path, "src/a.py"], "x = 1\n")
+    assert (path, "skipped", "named") in receipt(prepared(before, {}, spec=f"Edit `src/a.py` and `{path}`."))
+    assert (path, "sent", "named") in receipt(prepared(before, {}, spec=f"Edit `{path}`."))
 
 
 def test_a_packages_plan_means_its_own_files(prepared):

@@ -1,5 +1,7 @@
 """Every role may search and read the repository."""
 
+import json
+
 import pytest
 
 from tests.support import answers as a
@@ -11,7 +13,7 @@ WANTED = [{"search": "ratio(total"}, {"path": ".env"}, {"path": "../outside.py"}
 
 
 def looking(prompt):
-    if "MINIMUM_COUNT" in prompt.task:
+    if "MINIMUM_COUNT" in prompt.text:
         return SETTLED
     return a.classification(a.unresolved("t1"), a.ghost("t2"), lookups=WANTED)
 
@@ -47,8 +49,9 @@ def test_what_an_analyst_has_read_the_debate_sees(repo):
     def analyst(prompt):
         if "Devil" not in prompt.task:
             return a.risks()
-        return a.risks(a.risk(severity="high")) if "MINIMUM_COUNT" in prompt.task else a.look_up({"path": "jobs.py"})
+        return a.risks(a.risk(severity="high")) if "MINIMUM_COUNT" in prompt.text else a.look_up({"path": "jobs.py"})
 
+    repo.plan(frontmatter="rounds: 1")
     repo.answers(risks=analyst, debate=a.for_each(lambda id: a.ghost(id, [CALLER])))
     outcome = repo.check()
     assert (outcome.code, outcome.kinds.count("debate")) == (0, 1)
@@ -59,7 +62,7 @@ def test_what_an_analyst_has_read_the_debate_sees(repo):
 )
 def test_the_rest_of_a_file_that_is_listed_by_a_range_can_be_read(repo, lookup):
     def classifier(prompt):
-        return a.NEEDS_GUARD if "total / count" in prompt.task else a.look_up(lookup)
+        return a.NEEDS_GUARD if "total / count" in prompt.text else a.look_up(lookup)
 
     repo.plan(files=["app.py:1-1"])
     repo.answers(classification=classifier)
@@ -70,7 +73,7 @@ def test_a_lookup_that_is_too_large_is_refused_and_the_run_goes_on(repo):
     repo.write("data.py", "value = compute_something()\n" * 30_000)
     repo.git("add", "data.py")
     wishes = a.look_up({"path": "data.py"}, {"path": "jobs.py"})
-    repo.answers(classification=lambda prompt: SETTLED if "MINIMUM_COUNT" in prompt.task else wishes)
+    repo.answers(classification=lambda prompt: SETTLED if "MINIMUM_COUNT" in prompt.text else wishes)
     outcome = repo.check("--no-premortem")
     assert outcome.code == 0 and "compute_something" not in outcome.prompts[1].text
 
@@ -87,3 +90,54 @@ def test_run_follows_on_request_and_policy_can_turn_it_off(repo):
     assert repo.run("run", PLAN, "--json", "--follow").item("t1")["label"] == "GHOST"
     repo.write(".antemortem.toml", "follow = false")
     assert repo.check().item("t1")["label"] == "UNRESOLVED"
+
+
+def reading(wishes):
+    """Each of the five asks for the next of these lookups, one a turn."""
+
+    def answer(prompt):
+        who = next((name for name in wishes if name in prompt.task), "")
+        turn = prompt.text.count("# Your lookups")
+        if prompt.kind in ("classification", "risks") and turn < len(wishes.get(who, ())):
+            return a.look_up(wishes[who][turn])
+        return a.script()(prompt)
+
+    return answer
+
+
+def test_what_several_look_up_is_shown_to_all_of_them_and_paid_for_once(repo):
+    repo.write("long.py", "".join(f"value_{number} = compute_something()\n" for number in range(1, 1001)))
+    repo.git("add", "long.py")
+    early, late = {"path": "long.py", "start": 1, "end": 600}, {"path": "long.py", "start": 400, "end": 1000}
+    repo.answer = reading({"Devil": [early], "classification": [late], "Your role": [{"path": "jobs.py"}]})
+    outcome = repo.check()
+    second = [prompt for prompt in outcome.prompts if "# Your lookups" in prompt.text]
+    assert (outcome.code, len(second)) == (0, 5)
+    assert all(prompt.text.count("value_500 =") == 1 and "MINIMUM_COUNT" in prompt.text for prompt in second)
+    assert sorted(prompt.usage.input + prompt.usage.cache_write > 2000 for prompt in second) == [False] * 4 + [True]
+    assert not repo.check().prompts
+
+
+def test_three_turns_of_lookups_take_no_more_cache_marks_than_providers_allow(repo):
+    repo.answer = reading({"classification": [{"path": "jobs.py"}, {"search": "LOCK"}, {"path": "."}]})
+    last = [prompt for prompt in repo.check().prompts if prompt.kind == "classification"][-1]
+    assert (last.text.count("# Your lookups"), json.dumps(last.body).count("cache_control")) == (3, 4)
+
+
+def test_in_a_window_that_all_lookups_would_crowd_each_has_room_for_its_own(repo):
+    for name in "xyz":
+        repo.write(f"{name}.py", f"{name}_value = compute_something()\n" * 3000)
+    repo.git("add", "x.py", "y.py", "z.py")
+    wishes = {"Devil": "x.py", "classification": "y.py", "Your role": "z.py"}
+    repo.answer = reading({who: [{"path": path}] for who, path in wishes.items()})
+    outcome = repo.check("--model", "a-model-with-the-usual-window")
+    second = [prompt.text for prompt in outcome.prompts if "# Your lookups" in prompt.text]
+    assert [text.count("_value = ") for text in second] == [3000] * 5
+
+
+def test_the_gate_neither_debates_nor_merges_where_nothing_asks_for_it(repo):
+    repo.answers()
+    assert sorted(repo.check().kinds) == ["classification", *["risks"] * 4]
+    repo.answers(risks=lambda prompt: a.risks(a.risk(severity="high")) if "Devil" in prompt.task else a.risks())
+    outcome = repo.check("--fresh")
+    assert (outcome.code, outcome.kinds[5:]) == (4, ["merge"])

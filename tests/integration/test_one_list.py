@@ -57,6 +57,7 @@ def test_like_words_drop_no_risk(repo, order):
 
 
 def test_one_analysts_high_copy_of_a_medium_trap_is_one_contested_risk(repo):
+    repo.plan(frontmatter="rounds: 2")
     repo.answers(
         classification=a.classification(a.real("t1", "medium"), a.ghost("t2")),
         risks=by_analyst(a.risk(severity="high", remediation="", same_as="t1"), None, None, None),

@@ -80,13 +80,15 @@ def test_five_calls_on_200_kb_run_side_by_side_under_the_default_caps(repo):
 def test_they_stay_side_by_side_after_a_turn_of_lookups(repo):
     repo.write("big.py", LINE * (200_000 // len(LINE)))
     repo.plan(files=["app.py", "big.py"])
-    script, all_five = a.script(), threading.Barrier(5, timeout=20)
+    script, other_four, first = a.script(), threading.Barrier(4, timeout=20), threading.Lock()
 
     def answer(prompt):
         if prompt.kind in ("classification", "risks"):
             if "# Your lookups" not in prompt.text:
                 return a.look_up({"search": "LOCK"})
-            all_five.wait()
+            # The first writes what they have found to the cache.
+            if not first.acquire(blocking=False):
+                other_four.wait()
         return script(prompt)
 
     repo.answer = answer

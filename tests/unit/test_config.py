@@ -71,5 +71,5 @@ def test_fail_on_takes_names_as_people_type_them():
 
 def test_frontmatter_adds_to_the_panel_and_takes_nothing_away():
     lax = PremortemOverrides(judges=(Analyst("Fan", "praise"),), rounds=0, verdict_threshold=1, context_budget_kb=0)
-    settings = tightened(PremortemPolicy(), lax)
+    settings = tightened(PremortemPolicy(rounds=2), lax)
     assert (len(settings.judges), settings.threshold, settings.rounds, settings.context_budget_kb) == (5, 5, 2, 100)
