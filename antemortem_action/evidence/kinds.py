@@ -26,7 +26,7 @@ _BINARY = re.compile(
 _TEST = re.compile(r"(^|/)(tests?|specs?|__tests__|testdata|fixtures|e2e)/|(^|/)test_|[._-](test|spec)\.|Tests?\.\w+$")
 _PROSE = re.compile(
     r"\.(md|mdx|markdown|rst|adoc|pot?|xlf|arb|strings)$|(^|/)docs?/"
-    r"|(^|/)(locales?|i18n|l10n|lang|translations|messages)/(.*\.(json|ya?ml)|[a-z]{2}([-_][a-z]{2,4})?\.\w+)$",
+    r"|(^|/)(locales?|i18n|l10n|lang|translations|messages)/(.*\.(json|ya?ml)|[a-z]{2}([-_][a-z]{2,4})?\.([jt]s|php))$",
     re.IGNORECASE,
 )
 _ATTRIBUTES = ".gitattributes"

@@ -133,7 +133,7 @@ def test_a_critic_that_overturns_a_risk_counts_as_a_changed_decision(bench):
 
 
 def test_a_debate_that_refutes_a_grave_risk_counts_as_a_changed_decision(bench):
-    add(bench)
+    add(bench, plan=answers.plan(frontmatter="rounds: 2"))
     grave = risk("Writers starve while the lock is held.", severity="high", remediation="")
     replies = iter([risks(grave)])
     bench.answers(risks=lambda prompt: next(replies, risks()), debate=answers.for_each(ghost))

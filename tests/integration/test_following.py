@@ -140,4 +140,4 @@ def test_the_gate_neither_debates_nor_merges_where_nothing_asks_for_it(repo):
     assert sorted(repo.check().kinds) == ["classification", *["risks"] * 4]
     repo.answers(risks=lambda prompt: a.risks(a.risk(severity="high")) if "Devil" in prompt.task else a.risks())
     outcome = repo.check("--fresh")
-    assert (outcome.code, outcome.kinds[5:]) == (4, ["merge"])
+    assert (outcome.code, sorted(outcome.kinds)) == (4, ["classification", "merge", *["risks"] * 4])
