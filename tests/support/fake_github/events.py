@@ -64,7 +64,7 @@ class Pull:
         self.number = len(hub.pulls) + 1
         self.trunk, self.body, self.draft, self.branch = trunk, body, draft, f"topic-{self.number}"
         self.comments, self.reviews, self.review_comments, self.files = [], [], [], {}
-        self.auto_merge, self.state = False, "open"
+        self.auto_merge, self.state, self.merged = False, "open", False
         self.assignees, self.timeline = [], []
         self.head = self.base_sha = hub.tip(base)
         self.push(files)
@@ -167,6 +167,7 @@ class Pull:
                 zip(("enabled_by", "merge_method", "commit_title", "commit_message"), auto_merge, strict=True)
             )
         if "changed_files" in pull:
+            pull["merged"] = self.merged
             pull["changed_files"] = len(git.changes(git.merge_base(self.base_sha, self.head), self.head))
         home = {"id": self.hub.repository_id, "full_name": self.hub.repository}
         origin = {"id": self.hub.repository_id + 1, "full_name": FORK} if self.fork else home
