@@ -84,7 +84,7 @@ def _examined(run: Run, found: Discovery, *, whole: bool) -> Report:
         fix = _LOST_FIX if run.branch and run.branch.approvals else "Run with `fresh` to go on without them."
         return Report(blocking=[Blocker(reason="not_evaluated", message=stored.lost, fix=fix)])
     ledger = stored.ledger
-    if not (found.plans or (found.code and run.branch and run.branch.intent) or ledger.has_high_risks):
+    if not (found.plans or (found.code and run.branch and run.branch.intent) or ledger.has_high_risks or give_up):
         return Report()
     from antemortem_action.analysis.change import examine
 

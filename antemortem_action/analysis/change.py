@@ -54,7 +54,7 @@ def examine(run: Run, found: Discovery, ledger: Ledger, *, whole: bool) -> Repor
     if not (gaps or any(plan.report.gaps for plan in plans)):
         result.notices += unheard(run.disputes, result.risks)
     if shared.made or not failed:
-        shared.close((each.path, each.risk) for each in listed)
+        shared.close([(each.path, each.risk) for each in listed])
     result.notices = list(dict.fromkeys([*owners.notices, *result.notices, *shared.notices, *run.model.notices]))
     return result
 

@@ -60,9 +60,9 @@ def first_claim(finding: Finding, origin: Origin, by: str, taken: Container[str]
 
 
 def later_claim(finding: Finding, risk: Risk, by: str, earlier: Sequence[Said], *, may_lower: bool = False) -> Claim:
-    """The claim that answers the `earlier` ones on a risk. A finding with a fault decides nothing."""
+    """The claim that answers all the `earlier` ones on a risk. A finding with a fault decides nothing."""
     claim = first_claim(finding, risk.origin, by)
-    claim.statement, claim.answers = risk.statement, [each.claim.id for each in earlier]
+    claim.statement, claim.answers = risk.statement, [each.claim.id for each in earlier if each.is_alive]
     claim.name = new_id("trap", risk.statement) if risk.origin == "trap" else risk.id
     claim.severity, claim.likelihood = finding.severity or risk.severity, finding.likelihood or risk.likelihood
     if finding.fault:

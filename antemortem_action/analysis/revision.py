@@ -69,7 +69,7 @@ class Revision:
         draft.note_reads(found)
         for risk in asked:
             if self._is_news(finding := found.about[risk.id], risk):
-                claim = confirming(later_claim(finding, risk, CLASSIFIER, self._claims.counted(risk)), risk)
+                claim = confirming(later_claim(finding, risk, CLASSIFIER, self._claims.on(risk)), risk)
                 draft.add(claim.model_copy(update={"amended": self._amends(finding, material)}))
         for trap in new_traps:
             draft.add(first_claim(found.about[trap.id], "trap", CLASSIFIER))

@@ -1,7 +1,7 @@
 """What the plans' analyses and the review share within a run."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from threading import Lock
 
@@ -16,9 +16,10 @@ from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.gate.report import RunMetadata
 from antemortem_action.ledger.model import Call, Ledger, Naming, Respondent, union
-from antemortem_action.ledger.upkeep import pruned
+from antemortem_action.ledger.upkeep import pruned, reopened
 from antemortem_action.plan.discover import Discovery
 from antemortem_action.policy.model import Policy
+from antemortem_action.risks.match import key_of
 from antemortem_action.risks.model import Risk
 
 
@@ -73,7 +74,7 @@ class Shared:
         with self._lock:
             self.ledger = union([self.ledger, part])
 
-    def close(self, shown: Iterable[tuple[str, Risk]]) -> None:
+    def close(self, shown: Sequence[tuple[str, Risk]]) -> None:
         """Stores the ledger, with the ids that people are about to see. Each risk comes with its plan's path."""
         known = {(each.plan, each.name): each.statement for each in self.ledger.names}
         names = [
@@ -81,7 +82,9 @@ class Shared:
             for plan, risk in shown
             if known.get((plan, risk.id)) != risk.statement
         ]
-        self.ledger = union([self.ledger, Ledger(names=names)])
+        subject = self.run.options.subject
+        blockers = {key_of(risk.statement): plan and subject(plan) for plan, risk in shown if risk.grave}
+        self.ledger = union([self.ledger, Ledger(names=names), reopened(self.ledger, blockers)])
         self._save()
 
     def _save(self, *, at_once: bool = False) -> None:

@@ -137,6 +137,13 @@ class Diff:
             return {mark for file in self.files.values() for mark in file.marks.values()}
         return {file.marks[line] for file, line in self._cited(citation)}
 
+    def hides(self, citation: Citation) -> bool:
+        """Whether a file that is left out has the quoted words. Nothing of it is sent."""
+        entries = map(self._after.entry, self.left_out)
+        paths = [each.real for each in entries if each.kind == "file" and each.size <= limits.FILE_BYTES]
+        words = b"".join(citation.quote.encode().split())
+        return any(words in b"".join(data.split()) for data in self._after.snapshot.read(paths).values())
+
     @cached_property
     def related(self) -> list[Lookup]:
         """Searches of the head, for the callers of what is altered and the definitions of what is newly called."""

@@ -118,7 +118,6 @@ class Call(Data):
     steps: str = Field(default="", description="The plan less its traps.")
     panel_saw: str = Field(default="", description="The plan's words, if this is the panel's analysis.")
     lines: dict[str, int] = Field(default={}, description="The mark of each changed line, and its first review's step.")
-    left_out: list[str] = Field(default=[], description="The changed files that a review was not shown.")
     followed: list[ReceiptLine] = []
     minutes: Minutes | None = None
 
@@ -147,6 +146,11 @@ class Ledger(Data):
     @property
     def has_high_risks(self) -> bool:
         return any(claim.lasts for call in self.calls for claim in call.claims)
+
+    @property
+    def reviewed_lines(self) -> dict[str, int]:
+        """The `lines` of the last review."""
+        return next((call.lines for call in reversed(self.calls) if call.lines), {})
 
     def about(self, about: About) -> list[Call]:
         return [call for call in self.calls if call.about == about]
@@ -193,3 +197,4 @@ class Record(Data):
     format_version: Literal[3] = 3
     ledger: Ledger = Field(default_factory=Ledger)
     answers: dict[str, StoredAnswer] = {}
+    replaces: list[str] = Field(default=[], description="Files under other names that this one has taken in.")

@@ -27,6 +27,11 @@ class Said:
     whole: bool = True
     """Whether all the code that it quotes is still there."""
 
+    @property
+    def is_alive(self) -> bool:
+        """Whether it counts, unless another has replaced it."""
+        return self.holds or self.lasts
+
     @classmethod
     def of(cls, call: Call) -> list["Said"]:
         """The claims of a call that has just been made."""
@@ -128,7 +133,7 @@ def named_apart(risk: Risk, taken: set[str]) -> Risk:
 
 def _counted(said: Sequence[Said]) -> list[Said]:
     """Those that hold or last, unless another of them has replaced them."""
-    alive = [each for each in said if each.holds or each.lasts]
+    alive = [each for each in said if each.is_alive]
     replaced = {key for each in alive if each.claim.decides for key in each.claim.answers}
     return [each for each in alive if each.claim.id not in replaced]
 

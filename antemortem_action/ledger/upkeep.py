@@ -1,7 +1,8 @@
 """What a ledger owes to later runs and to other changes: its open blockers, and no more history than they need."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
+from antemortem_action.digest import digest
 from antemortem_action.ledger.model import Call, Ledger, Shown
 
 _RECENT_CALLS = 4
@@ -30,12 +31,33 @@ def known_risks(ledger: Ledger) -> set[str]:
 def inherited(other: Ledger, head: str) -> Ledger:
     """What a change that contains `head` takes over from the change that was checked there: its open blockers."""
     calls = [call for call in other.calls if call.step <= other.heads.get(head, other.step)]
-    keys, taken = open_risks(calls), []
+    taken = [call.model_copy(update={"id": f"from-{call.id}"[-24:]}) for call in _raising(calls, open_risks(calls))]
+    for call in taken[-1:]:
+        call.lines = other.reviewed_lines
+    return Ledger(calls=taken)
+
+
+def reopened(ledger: Ledger, blockers: Mapping[str, str]) -> Ledger:
+    """Says once more what raised those of the `blockers` whose closing no longer holds, as after a revert.
+
+    So whoever reads the ledger without the code knows that they are open. `blockers` has each one's key and plan.
+    """
+    calls = []
+    for key in sorted(blockers.keys() - open_risks(ledger.calls).keys()):
+        for call in _raising(ledger.calls, {key})[-1:]:
+            again = {"id": digest(key, ledger.step)[:12], "step": ledger.step + 1}
+            calls.append(call.model_copy(update=again | {"plan": call.plan and (blockers[key] or call.plan)}))
+    return Ledger(calls=calls)
+
+
+def _raising(calls: Iterable[Call], keys: Container[str]) -> list[Call]:
+    """The calls that found these risks high, with no other claim and nothing that could spare a call."""
+    stripped = []
     for call in calls:
         if claims := [claim for claim in call.claims if claim.lasts and claim.risk in keys]:
-            shown = Shown(words=call.shown.words)
-            taken.append(call.model_copy(update={"claims": claims, "shown": shown, "searched": False, "minutes": None}))
-    return Ledger(calls=[call.model_copy(update={"id": f"from-{call.id}"[-24:]}) for call in taken])
+            kept = call.model_dump(include={"id", "step", "time", "about", "plan", "by", "same", "steps"})
+            stripped.append(Call(**kept, claims=claims, shown=Shown(words=call.shown.words)))
+    return stripped
 
 
 def pruned(ledger: Ledger) -> Ledger:

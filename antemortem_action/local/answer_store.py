@@ -48,13 +48,14 @@ class FolderStore:
     def save(self, ledger: Ledger, *, at_once: bool = False) -> None:
         ignored_folder(self._folder)
         heads = ledger.heads | dict.fromkeys(self._lineage.commits[:1], ledger.step)
-        record = Record(ledger=ledger.model_copy(update={"heads": heads}))
+        # A ledger under another name may have an owner still, such as the branch that HEAD was detached from.
+        own = [path for path in self._read if path.name.startswith(_short(self._lineage.names[0]))]
+        others = [path.name for path in self._read if path not in own]
+        record = Record(ledger=ledger.model_copy(update={"heads": heads}), replaces=others)
         # Unlike pydantic, `json` can write the name of a file that is not UTF-8.
         write_atomic(self._file, json.dumps(record.model_dump(mode="json")))
-        for path in self._read:
-            # A ledger under another name may have an owner still, such as the branch that HEAD was detached from.
-            if path.name.startswith(_short(self._lineage.names[0])):
-                path.unlink(missing_ok=True)
+        for path in own:
+            path.unlink(missing_ok=True)
 
     def answer(self, key: str) -> StoredAnswer | None:
         with suppress(OSError, ValueError, KeyError):
@@ -85,6 +86,8 @@ class FolderStore:
         # Formats 1 and 2 had a file for each plan, and the first knew no branches.
         paths = self._read or [path for name in self._lineage.names for path in self._old(f"*.{_short(name)}")]
         records = {path: _record(path) for path in paths}
+        replaced = {name for record in records.values() if record for name in record.replaces}
+        records = {path: record for path, record in records.items() if path.name not in replaced}
         analysed = {call.plan for record in records.values() if record for call in record.ledger.calls}
         records |= {path: _record(path) for plan in {*plans} - analysed for path in self._old(f"{_short(plan)}-*")}
         if (damaged := [path for path, record in records.items() if not record]) and not give_up:

@@ -261,7 +261,7 @@ def test_a_merged_change_hands_nothing_on(change):
     assert change.push({"antemortem/next.md": a.plan(spec="Count the calls of `record`."), **OTHER}).code == 0
 
 
-@pytest.mark.parametrize("move", [["branch", "-m", "renamed"], ["switch", "-q", "--detach"]], ids=["renamed", "detached"])
+@pytest.mark.parametrize("move", [["branch", "-m", "renamed"], ["switch", "-q", "--detach"]])
 def test_a_branch_keeps_its_blocker_under_any_name_until_fresh(branch, move):
     blocked(branch)
     branch.repo.git(*move)
@@ -378,7 +378,7 @@ def test_a_waiver_that_no_job_has_read_does_not_pass_to_the_next_trap_with_its_i
 def test_a_waiver_line_takes_a_peer_also_if_it_answers_no_risk(pull, line):
     unsure = a.classification(a.unresolved("t1", "high"), a.ghost("t2"))
     assert pull.push({PLAN: a.plan(waivers=[line])}, classification=unsure).reasons == {"needs_human"}
-    pull.pull.review("peer")
+    pull.pull.review("peer", body=pull.pull.head)
 
     assert pull.check().code == 0
 

@@ -13,7 +13,11 @@ from tests.support.project import PLAN, Repo
 
 SEEDS = range(int(os.environ.get("HISTORY_SEEDS", "8")))
 HEAD = "from acl import audit, require_admin\n\n\ndef delete(user, doc):\n"
-CHECK, DESTROY, MAIL = "    require_admin(user)\n    audit(user)\n", "    doc.destroy(now=True)\n", "    mail(doc.owner)\n"
+CHECK, DESTROY, MAIL = (
+    "    require_admin(user)\n    audit(user)\n",
+    "    doc.destroy(now=True)\n",
+    "    mail(doc.owner)\n",
+)
 SCALED, CALLER = "def ratio(total, count, scale):", "DAILY = ratio(10, 2)"
 NO_MAIL, DROP = "Send no mail.", "Drop the ledger."
 TRAP, MAILS, BREAKS, WIPES = "Anybody can delete.", "The owner is mailed.", "A caller breaks.", "The ledger is lost."
@@ -136,6 +140,9 @@ def test_asking_again_clears_no_blocker(branch, seed):
             branch.repo.env["ANTEMORTEM_MODEL"] = f"another-model-{number}"
         elif move == "second change":
             branch.begin(with_commits=True)
-        edits = {"code": {f"other{dice.randrange(2)}.py": f"X = {number}\n"}, "plan": {PLAN: a.plan(f"{a.SPEC} {number}")}}
+        edits = {
+            "code": {f"other{dice.randrange(2)}.py": f"X = {number}\n"},
+            "plan": {PLAN: a.plan(f"{a.SPEC} {number}")},
+        }
         result = branch.push(edits.get(move))
         assert TRAP in result.blockers, (move, result.blocking)

@@ -1,6 +1,6 @@
 """One change, driven alike through the CLI with its folder and through the Action with its check runs.
 
-    change.push({PLAN: plan(), "job.py": CARELESS})     # commits, checks, and gives a `Seen`
+change.push({PLAN: plan(), "job.py": CARELESS})     # commits, checks, and gives a `Seen`
 """
 
 import json

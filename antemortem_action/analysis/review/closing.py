@@ -10,6 +10,7 @@ from antemortem_action.ledger.model import Ledger
 from antemortem_action.ledger.status import Said
 
 _SAME_LINES = "it quotes only the lines that raised the risk: quote those that prevent it"
+_HIDDEN = "the lines that raised the risk have moved to a file that is not reviewed"
 _NO_CHANGE = "neither the lines that raised the risk nor those that it quotes have changed since the risk was found"
 
 
@@ -18,7 +19,7 @@ class Closing:
 
     def __init__(self, diff: Diff, ledger: Ledger) -> None:
         self._diff = diff
-        self.passed = next((call.lines for call in reversed(ledger.calls) if call.lines), {})
+        self.passed = ledger.reviewed_lines
         self.lines = {mark: self.passed.get(mark, ledger.step + 1) for mark in diff.marks()}
 
     def fault(self, question: Question, quotes: Sequence[Citation]) -> str:
@@ -28,16 +29,19 @@ class Closing:
         raising = risk.evidence if risk.in_plan and risk.origin != "review" else []
         if not any(beyond([each], raising) or self._diff.touches(each) for each in quotes if beyond([each], causes)):
             return _SAME_LINES
+        if any(map(self._is_hidden, question.blockers)):
+            return _HIDDEN
         changed = all(self._has_changed(each, quotes) for each in question.blockers)
         return "" if changed or question.closure else _NO_CHANGE
 
     def _has_changed(self, blocker: Said, quotes: Sequence[Citation]) -> bool:
         quoted = (self.lines[mark] for each in quotes for mark in self._diff.marks(each))
-        if self.passed and any(step > blocker.call.step for step in quoted):
+        if any(step > blocker.call.step for step in quoted):
             return True
-        # Lines that are gone may have moved to where the review cannot read.
-        if set(self._diff.left_out) - set(blocker.call.left_out) and not blocker.claim.evidence:
-            return False
         if blocker.claim.lines:
             return not self.lines.keys() >= set(blocker.claim.lines)
         return not blocker.whole
+
+    def _is_hidden(self, blocker: Said) -> bool:
+        raised = next(claim for claim in blocker.call.claims if claim.id == blocker.claim.id)
+        return not blocker.whole and any(self._diff.hides(each) for each in raised.evidence if each.revision == "head")

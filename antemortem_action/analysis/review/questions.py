@@ -21,7 +21,7 @@ from antemortem_action.risks.model import Risk
 class Question:
     """A risk that is put to the review. With `may_wait`, its plan is not wholly implemented yet.
 
-    `counted` are the claims that the answer replaces, and `history` all that reviews have said of it.
+    `counted` are the claims that decide its status, and `history` all that reviews have said of it.
     """
 
     risk: Risk

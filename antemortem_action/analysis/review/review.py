@@ -50,7 +50,7 @@ class Review:
 
     def ask(self, call: Call) -> None:
         """Records the call. If it fails half way, what it has found high is recorded all the same."""
-        call.lines, call.left_out = self._closing.lines, list(self._diff.left_out)
+        call.lines = self._closing.lines
         draft = Draft(call, self._material)
         parts = self._parts
         tasks = list(self._tasks(self._unasked(draft, self._room), search=call.searched and bool(self._diff)))
@@ -232,7 +232,7 @@ class Review:
 
 
 def _answer(finding: Finding, question: Question) -> Claim:
-    return later_claim(finding, question.risk, REVIEW, question.counted)
+    return later_claim(finding, question.risk, REVIEW, question.history)
 
 
 def _told_apart(finding: Finding, known: Iterable[Risk | Claim]) -> Finding:
