@@ -5,7 +5,6 @@ import re
 import shlex
 from datetime import date
 from pathlib import Path
-from string import Template
 
 import click
 
@@ -17,12 +16,10 @@ from antemortem_action.local.files import write_atomic
 from antemortem_action.plan.places import is_plan_path
 from antemortem_action.policy.model import POLICY_FILE
 
-_TEMPLATES = Path(__file__).parents[1] / "render" / "templates"
-
 
 @click.command("init")
 @click.argument("name")
-@click.option("--enhanced", "-e", is_flag=True, help="For high stakes: invariants, unknowns and finer labels.")
+@click.option("--enhanced", "-e", is_flag=True, help="For high stakes: invariants, unknowns, and more on each risk.")
 @click.option("--force", "-f", is_flag=True, help="Replace a plan of the same name.")
 @click.option(
     "--output-dir",
@@ -42,11 +39,9 @@ def command(name: str, enhanced: bool, force: bool, output_dir: Path | None, rep
     shown = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
     if file.exists() and not force:
         raise ContentError(f"{shown} exists already.", "Choose another name, or replace it with --force.")
-    template = (_TEMPLATES / f"plan_{'enhanced' if enhanced else 'basic'}.md").read_text(encoding="utf-8")
-    quoted = json.dumps(name, ensure_ascii=False)
     found = is_plan_path(project.policy)(project.tree.name_of(file))
     unseen = "" if found else f"\nThe gate does not look there: add the folder to `documents` in {POLICY_FILE}."
-    write_atomic(file, Template(template).substitute(name=quoted, title=name, date=date.today().isoformat()))
+    write_atomic(file, blank_plan(name, enhanced=enhanced))
     step = Next(f"antemortem lint {shlex.quote(shown)}", "Describe the change, then lint it.")
     return Reply(
         "CREATED",
@@ -54,3 +49,13 @@ def command(name: str, enhanced: bool, force: bool, output_dir: Path | None, rep
         data=lambda: {"path": shown, "discovered": found},
         next=step,
     )
+
+
+def blank_plan(name: str, *, enhanced: bool) -> str:
+    # Imported here, so that --help does not pay for jinja2.
+    from antemortem_action.render.escape import Markdown
+    from antemortem_action.render.templating import markdown_template
+
+    quoted = Markdown(json.dumps(name, ensure_ascii=False))
+    template = markdown_template("plan.md.j2")
+    return template.render(name=quoted, title=Markdown(name), date=date.today(), enhanced=enhanced)

@@ -42,7 +42,7 @@ def risk_entry(risk: Risk, plan: DocumentReport | None, *, blocks: bool = False,
     """What happens, the quoted lines, and the fix or the answer. With `labels`, the analysis's own terms too."""
     word = "blocks" if blocks else status(risk)
     label = risk.sub_label if plan and plan.enhanced and risk.sub_label else risk.label
-    tags = [word, risk.severity] if word in ("note", "waived", "promised") else [word]
+    tags: list[str] = [word, risk.severity] if word in ("note", "waived", "promised") else [word]
     tags = ["high"] if word == "note" and risk.grave else tags
     lines = [*_evidence(risk), *_answer(risk), *(_history(risk, plan) if labels else ())]
     tone = "bad" if tags == ["high"] else _TONES.get(word, "good")

@@ -12,14 +12,16 @@ from antemortem_action.render.text import one_line, printable
 @contextmanager
 def live_progress(stream: TextIO) -> Iterator[Progress]:
     """A live display on a terminal, and a line for each event elsewhere. Any thread may report."""
-    display = _Live(stream) if stream.isatty() else _Lines(stream)
+    live = _Live(stream) if stream.isatty() else None
     lock = threading.Lock()
     is_open = True
 
     def report(document: str, task: str, state: str) -> None:
         with lock:
-            if is_open:
-                display.show(document, task, state)
+            if is_open and live:
+                live.show(document, task, state)
+            elif is_open and state != "stored":
+                print(printable(one_line(f"{document}: {task}: {state}")), file=stream, flush=True)
 
     try:
         yield report
@@ -27,20 +29,8 @@ def live_progress(stream: TextIO) -> Iterator[Progress]:
         # After an interrupt, calls that are still running must not draw over the error message.
         with lock:
             is_open = False
-            display.close()
-
-
-class _Lines:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def show(self, document: str, task: str, state: str) -> None:
-        if state != "stored":
-            self._stream.write(printable(one_line(f"{document}: {task}: {state}")) + "\n")
-            self._stream.flush()
-
-    def close(self) -> None:
-        self._stream.flush()
+            if live:
+                live.close()
 
 
 class _Live:

@@ -29,8 +29,10 @@ def sections(report: Report, *, gate: bool = True, on_pull: bool = False, verbos
     labels = verbose or not gate
     ways = [each for each in to_pass(report, on_pull=on_pull) if each.entries] if gate else []
     plans = list(_plans(report, labels))
+    fixes = {risk.fix for risk in report.risks}
+    suggested = [text for plan in report.documents for text in plan.spec_mutations if text not in fixes]
     found = [
-        *(replace(each, title="To pass") for each in ways[:1]),
+        *(replace(each, title="To pass without the override" if report.override else "To pass") for each in ways[:1]),
         *ways[1:],
         Section(Rank.SHOWN, [] if gate else plans, "Decision"),
         *_risks(report, gate, labels),
@@ -39,7 +41,7 @@ def sections(report: Report, *, gate: bool = True, on_pull: bool = False, verbos
         Section(Rank.SHOWN, list(_notices(report, gate)), "Notices"),
         _counted(Rank.BRIEF, "Plans", plans if gate else []),
         *_files(report, gate),
-        *(_analysis(report) if labels else ()),
+        _counted(Rank.HIDDEN, "Suggested changes to the plan", list(map(Entry, suggested))),
     ]
     return sorted((section for section in found if section.entries), key=lambda section: section.rank)
 
@@ -65,7 +67,7 @@ def _risks(report: Report, gate: bool, labels: bool) -> Iterator[Section]:
     turns = {(each.document, each.item): turn for turn, each in enumerate(gravest_first(report.blocking)) if gate}
     high = (Rank.SHOWN, "High, but let through by policy" if gate else "High risks")
     groups: dict[tuple[Rank, str], list[Entry]] = defaultdict(list, {key: [] for key in (high, *_GROUPS.values())})
-    placed = [(turns.get((plan and plan.path, risk.id)), risk, plan) for risk, plan in report.placed]
+    placed = [(turns.get((plan.path if plan else None, risk.id)), risk, plan) for risk, plan in report.placed]
     for turn, risk, plan in sorted(placed, key=lambda each: (each[0] or 0, -RANK[each[1].severity])):
         blocks = turn is not None
         entry = risk_entry(risk, plan, blocks=blocks, labels=labels)
@@ -113,23 +115,3 @@ def _files(report: Report, gate: bool) -> Iterator[Section]:
         unsent = {path: entry for path, entry in unsent.items() if path not in {*review.files, *review.left_out}}
     yield _counted(Rank.HIDDEN if gate else Rank.BRIEF, "Files not sent with the plan", list(unsent.values()))
     yield _counted(Rank.HIDDEN, "Files sent" if asked else "Files to send", list(sent.values()))
-
-
-def _analysis(report: Report) -> Iterator[Section]:
-    plans = report.documents
-    turns = [turn for plan in plans if plan.premortem for turn in plan.premortem.turns if turn.round]
-    lists = {
-        "Since the last analysis": [
-            Entry(moved.note or moved.statement, moved.id, tags=[moved.change.replace("_", " ")])
-            for plan in plans
-            for moved in plan.movements
-        ],
-        "Suggested changes to the plan": [
-            Entry(text) for plan in plans for text in plan.spec_mutations if all(text != r.fix for r in plan.risks)
-        ],
-        "Debate": [
-            Entry(f"Round {turn.round}, {turn.analyst}: {turn.error or ' '.join(turn.statements) or 'no change.'}")
-            for turn in turns
-        ],
-    }
-    return (_counted(Rank.HIDDEN, title, entries) for title, entries in lists.items())

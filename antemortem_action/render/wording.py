@@ -11,11 +11,11 @@ QUOTE_VERIFIED = "Quoted lines are verified to exist. The reasoning is a model's
 
 # For one and for many, the gravest reason first.
 _WHY: dict[Reason, tuple[str, str]] = {
-    "decision": ("plan has to change", "plans have to change"),
+    "decision": ("the plan has to change", "plans have to change"),
     "code_has_risk": ("risk is in the code", "risks are in the code"),
     "task_not_done": ("ticked task is not done", "ticked tasks are not done"),
-    "invalid_document": ("plan is not valid", "plans are not valid"),
-    "not_evaluated": ("plan was not evaluated", "plans were not evaluated"),
+    "invalid_document": ("a plan is not valid", "plans are not valid"),
+    "not_evaluated": ("the change was not evaluated", ""),
     "guard_not_adopted": ("risk needs a guard", "risks need a guard"),
     "guard_not_kept": ("guard is missing from the code", "guards are missing from the code"),
     "unverified_citation": ("risk has an unverified quote", "risks have unverified quotes"),
@@ -24,7 +24,7 @@ _WHY: dict[Reason, tuple[str, str]] = {
     "attestation_required": ("a preflight attestation is required", ""),
     "needs_human": ("a person has to approve", ""),
 }
-_PER_PLAN = ("decision", "invalid_document", "not_evaluated")
+_PER_PLAN = ("decision", "invalid_document")
 
 
 def headline(report: Report) -> str:
@@ -73,15 +73,7 @@ def _why_failed(report: Report, reason: Reason) -> str:
     if reason not in _PER_PLAN:
         return count(len(found), one, many)
     paths = {each.document for each in found if each.document}
-    if not paths:
-        return "the change was not evaluated" if reason == "not_evaluated" else f"a {one.replace('plan', 'file')}"
-    if reason == "not_evaluated":
-        # A cause that stops every plan is given once.
-        paths |= {plan.path for plan in report.documents if plan.gaps}
-    decisions = {plan.decision for plan in report.documents if plan.path in paths}
-    if reason == "decision" and decisions == {"NEEDS_MORE_EVIDENCE"}:
-        one, many = "plan needs more evidence", "plans need more evidence"
-    return f"the {one}" if len(paths) == len(report.documents) == 1 else count(len(paths), one, many)
+    return one if len(paths) < 2 else count(len(paths), one, many)
 
 
 def _why_passed(report: Report) -> Iterator[str]:
@@ -120,11 +112,9 @@ def usage(report: Report) -> list[str]:
     if spent := tokens.prompt + tokens.output:
         said.append(f"{tokens.prompt:,} tokens in, {tokens.output:,} out")
     if calls or spent:
-        said.append(_dollars(report.cost))
+        said.append("price not known" if report.cost is None else _dollars(report.cost))
     return said
 
 
-def _dollars(cost: float | None) -> str:
-    if cost is None:
-        return "price not known"
+def _dollars(cost: float) -> str:
     return "under 0.01 USD" if 0 < cost < 0.005 else f"{cost:,.2f} USD"

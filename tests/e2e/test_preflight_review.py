@@ -117,7 +117,7 @@ def test_a_stage_with_a_lesser_finding_is_not_called_green(clone, judge, stage, 
     clone.answers(review=answers.risks(answers.risk("The two disagree.", "medium", evidence=[quote])))
     run(clone, judge)
     text, place = clone.run("preflight", "status").out, f"{quote['path']}:{quote['line']}"
-    assert f"{stage} green" not in text and f"{stage} passed with 1 finding" in text and f"{other} green" in text
+    assert f"{stage} green" not in text and f"{stage} passed with 1 risk" in text and f"{other} green" in text
     verified = clone.do("verify")
     assert f"{place}: The two disagree." in text and f"{place}: The two disagree." in gaps(verified)
     findings = verified.json["data"]["attestation"]["stages"][stage]["findings"]

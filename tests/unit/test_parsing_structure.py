@@ -1,11 +1,9 @@
-import json
-from importlib.resources import files
 from pathlib import Path
-from string import Template
 
 import pytest
 
 from antemortem_action import limits
+from antemortem_action.cli.init import blank_plan
 from antemortem_action.plan.model import FileRef
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.places import PlanFile
@@ -24,8 +22,7 @@ def places(document):
 
 
 def template(kind):
-    text = files("antemortem_action.render").joinpath(f"templates/plan_{kind}.md").read_text(encoding="utf-8")
-    return Template(text).substitute(name=json.dumps("fix: it 🚀"), title="fix: it 🚀", date="2027-01-02")
+    return blank_plan("fix: it 🚀", enhanced=kind == "enhanced")
 
 
 def test_a_full_plan_is_read_and_its_later_notes_hold_no_traps_or_files():

@@ -21,9 +21,7 @@ from antemortem_action.preflight.stages import commands, push, review
 @click.option("--base", metavar="REF", help="The branch that this work left. Default: from [preflight].")
 @click.option("--rebase", is_flag=True, help="Fetch, and rebase onto the base first. A conflict changes nothing.")
 @click.option("--pr", is_flag=True, help="After the push, open the pull request with gh.")
-@click.option(
-    "--accept", nargs=2, multiple=True, metavar="ID REASON", help="Accept the risk of a finding. It is a gap."
-)
+@click.option("--accept", nargs=2, multiple=True, metavar="ID REASON", help="Waive a risk in the code. It is a gap.")
 @ask_flags
 @json_flag
 def run(

@@ -67,7 +67,7 @@ def status_reply(
         *listed("Worktree", [worktree] if worktree else []),
         *listed("Notes", notices),
         *(listed("Gaps", gaps) or listed("Skipped", [f"{name}: {why}" for name, why in skips.items()])),
-        *listed("Open findings", [] if blocking else findings),
+        *listed("Open risks", [] if blocking else findings),
         *(_summary(run.offer) if run.offer else ()),
         *lines,
     ]
@@ -90,7 +90,7 @@ def status_reply(
 
 def _outcome(name: str, stage: Mapping[str, Any]) -> str:
     if findings := stage.get("findings"):
-        return f"{name} passed with {count(len(findings), 'finding')}"
+        return f"{name} passed with {count(len(findings), 'risk')}"
     return f"{name} {stage.get('status', 'pending')}"
 
 

@@ -40,7 +40,7 @@ def accept(session: Session, name: str, reason: str) -> None:
     """Keep the user's waiver of a risk in the code, for the gate's next runs. `name` is an id, or `PLAN:ID`."""
     known = [each["id"] for each in session.run.open_findings]
     if name.rpartition(":")[2] not in known and name not in session.run.waivers:
-        cause = f"`{name}` is no open finding of the review. Those are: {named(known) or 'none'}."
+        cause = f"`{name}` is no open risk in the code. Those are: {named(known) or 'none'}."
         raise SetupError(cause, "Name one of them. A plan's risk is accepted in the plan, under Accepted risks.")
     if is_placeholder(reason):
         raise SetupError(f"Accepting {name} takes a reason.", "Say why the user finds the risk acceptable.")
@@ -86,7 +86,7 @@ def _explained(blocker: Blocker, report: Report, command: str) -> Blocker:
 
 def _pass_recon(session: Session, report: Report) -> None:
     session.notices += [
-        f"`{ghost.was}` changed, and {ghost.finding} of {ghost.document} was a GHOST because of it: {ghost.hypothesis}"
+        f"`{ghost.was}` changed, and {ghost.finding} of {ghost.document} was ruled out by it: {ghost.hypothesis}"
         for ghost in report.returned_ghosts
     ]
     plans = report.documents
@@ -124,7 +124,7 @@ def _pass_review_and_docs(session: Session, report: Report) -> None:
 def _left_open(risks: Sequence[Risk]) -> Iterator[str]:
     """A gap for each risk that stands and does not block."""
     for risk in risks:
-        found = f"a {risk.severity}-severity finding at {_place(risk)}: {risk.statement}"
+        found = f"a {risk.severity} risk at {_place(risk)}: {risk.statement}"
         if risk.guard and risk.guard.by == _USER:
             yield f"Accepted {found} Reason: {risk.guard.text}"
         elif risk.guard and not risk.waived:
