@@ -13,7 +13,7 @@ from antemortem_action.risks.guards import guard_of, is_placeholder, line_key, n
 from antemortem_action.risks.match import bare, twin_of, worded
 from antemortem_action.risks.model import Risk
 
-_REMOVED = "The change removes this merged guard, or ends its plan."
+_REMOVED = "The change removes this guard, or ends its plan without it."
 
 
 def waive(
@@ -47,10 +47,11 @@ def waive(
 
 def _removed_guards(plan: LinkedPlan) -> list[GuardLine]:
     """To drop a merged guard, or to end its plan, is to waive it."""
-    if not (plan.plan and plan.merged):
+    earlier = plan.merged or (plan.plan if plan.closed else None)
+    if not (plan.plan and earlier):
         return []
     kept = set() if plan.closed else {bare(line.text) for line in plan.plan.guards if not line.waiver}
-    guards = (line for line in plan.merged.guards if not line.waiver and not is_placeholder(line.text))
+    guards = (line for line in earlier.guards if not line.waiver and not is_placeholder(line.text))
     return [line for line in guards if bare(line.text) not in kept]
 
 

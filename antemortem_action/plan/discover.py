@@ -188,7 +188,8 @@ def _changed(origins: Mapping[str, str | None], now: Places, before: Places, *, 
     for path, origin in wanted.items():
         plan = files[path]
         if origin is None:
-            yield replace(plan, link="The change adds it.")
+            # Nothing would ever look for the guards of a plan that comes as done, and without code.
+            yield replace(plan, link="The change adds it.", closed=not with_code and is_done(plan))
         elif plan.unreadable or plan.parsed().edit_since(merged[origin].parsed()):
             yield _linked(plan, merged[origin], "The change edits it.")
         elif with_code and now.is_archived(path):

@@ -6,21 +6,28 @@ from dataclasses import dataclass, replace
 
 from antemortem_action import limits
 from antemortem_action.plan.places import Places, PlanFile, is_main_part, slug
+from antemortem_action.plan.problems import Problems, read_text
 from antemortem_action.ports import Snapshot
 
 # For each line of a file at the merge base, the paths of the change that brought that line.
 History = Callable[[Sequence[tuple[str, int]]], Mapping[tuple[str, int], Collection[str]]]
 
-_SECTION = re.compile(rb"^##+ (?!status)", re.IGNORECASE | re.MULTILINE)
-_DONE = re.compile(rb"^(?! )[^\w\n]*status\W*(?:done|complete|implemented|shipped)", re.IGNORECASE | re.MULTILINE)
-_GUARDS = re.compile(rb"^[\W\d]{0,12}(?:adopted )?guards?\b", re.IGNORECASE | re.MULTILINE)
+_SECTION = re.compile(r"^##+ (?!status)", re.IGNORECASE | re.MULTILINE)
+_DONE = re.compile(r"^(?! )[^\w\n]*status\W*(?:done|complete|implemented|shipped)", re.IGNORECASE | re.MULTILINE)
+_GUARDS = re.compile(
+    r"^[\W\d]{0,12}(?:(?:adopted|step|part|section|[ivx]+|[a-z])[\W\d]{1,8})?guards?\b", re.IGNORECASE | re.MULTILINE
+)
 BRANCH_NAME = "the branch name"
 
 
 def is_done(file: PlanFile) -> bool:
     """Whether the status above its first section says so, or all its tasks are ticked."""
-    main = (data for path, data in file.files.items() if is_main_part(path, file.path))
-    return any(_DONE.search(_SECTION.split(data, 1)[0]) for data in main) or file.parsed().finished
+    tops = (_SECTION.split(text, 1)[0] for text in _main_texts(file))
+    return any(map(_DONE.search, tops)) or file.parsed().finished
+
+
+def _main_texts(file: PlanFile) -> list[str]:
+    return [read_text(data, Problems(path)) for path, data in file.files.items() if is_main_part(path, file.path)]
 
 
 @dataclass
@@ -50,7 +57,7 @@ class MergedPlans:
         plans = [plan for plan in self.places.all if plan not in self.taken and not self.places.is_archived(plan)]
         files = {path: plan for plan in plans for path in self.places.all[plan] if is_main_part(path, plan)}
         read = self.places.read(list(files)) if self.history else {}
-        guarded = [files[path] for path, file in read.items() if _GUARDS.search(b"\n".join(file.files.values()))]
+        guarded = [files[path] for path, file in read.items() if any(map(_GUARDS.search, _main_texts(file)))]
         link = (
             "Its guards were merged without code, and the change touches its files. "
             "Once it is implemented, write `Status: done` below its title."

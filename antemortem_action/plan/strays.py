@@ -17,7 +17,7 @@ _PLACE = re.compile(
     r"|(?:^|/)(?:adrs?|decisions|rfcs?|text|keps(?:/[^/]+)?|proposals|plans)/(?:adr-|rfc-)?\d{3,8}-[^/]+(?:/readme.md)?$"
 )
 _NO_PLAN = re.compile(
-    r"template|/\.(?:github|planning)/|/(?:skills|commands|agents)/|changelog|/(?:readme|agents|claude)\."
+    r"template|/\.(?:github|planning)/|/(?:skills|commands|agents|workflows)/|changelog|/(?:readme|agents|claude)\."
 )
 _PLAN_NAME = re.compile(r"(?<![a-z])(?:plans?|design|spec|proposal|prd|rfc)(?![a-z])")
 _FENCED = re.compile(rb"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)

@@ -397,3 +397,10 @@ def test_ordinary_documents_get_no_notice(branch):
         ".github/ISSUE_TEMPLATE/proposal.md": "- [ ] I have searched\n",
     }
     assert branch.change(files).notices == []
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_merged_guards_and_a_status_are_found_however_the_file_was_saved(branch, ending):
+    text = GUARDED.replace("## Guards", "## Step 9: Guards")
+    assert list(branch.merge({PLAN: f"\ufeff{text}".replace("\n", ending)}).links(CODE)) == [PLAN]
+    assert branch.merge({PLAN: f"\ufeffStatus: done\n\n{text}".replace("\n", ending)}).links(CODE) == {}

@@ -506,3 +506,10 @@ def test_the_review_is_not_told_the_names_of_withheld_files(branch):
     assert "poetry.lock" in review.text
     assert not any(name in prompt.text for prompt in outcome.prompts for name in ("acme-corp", "prod.pem"))
     assert {"customers/acme-corp.csv", "prod.pem"} <= outcome.json["data"]["review"]["left_out"].keys()
+
+
+def test_a_plan_that_comes_as_done_and_without_code_waives_its_guards(branch):
+    branch.plan(guards=[GUARD])
+    assert "peer's approval" not in " ".join(push(branch).json["data"]["notices"])
+    branch.write(PLAN, "Status: done\n\n" + (branch.root / PLAN).read_text().split("---\n")[-1])
+    assert "peer's approval" in " ".join(push(branch).json["data"]["notices"])

@@ -7,8 +7,8 @@ SIZE = 2_000_000
 
 
 def test_a_merged_plan_of_blank_lines_is_not_done():
-    assert not merged._DONE.search(b"\n" * SIZE + b"Status: open")
-    assert merged._DONE.search(b"\n" * SIZE + b"**Status:** done")
+    assert not merged._DONE.search("\n" * SIZE + "Status: open")
+    assert merged._DONE.search("\n" * SIZE + "**Status:** done")
 
 
 def test_a_heading_of_spaces_is_none_of_ours():
