@@ -10,7 +10,6 @@ from antemortem_action.analysis.linked_plan import LinkedPlan, Listed, analyse
 from antemortem_action.analysis.ownership import Ownership
 from antemortem_action.analysis.review.ticked import without_tasks
 from antemortem_action.analysis.shared import Shared
-from antemortem_action.analysis.waivers import waive
 from antemortem_action.gate.decision import decide, with_verdicts
 from antemortem_action.gate.report import DocumentReport, Gap, Report
 from antemortem_action.ledger.model import Ledger
@@ -41,6 +40,7 @@ def examine(run: Run, found: Discovery, ledger: Ledger, *, whole: bool) -> Repor
     result = Report()
     if run.branch:
         from antemortem_action.analysis.review.code import review_code
+        from antemortem_action.analysis.waivers import waive
 
         result.review, listed = review_code(shared, run.branch, found, plans, owners.left if number == 1 else [])
         listed, result.notices = waive(shared, plans, listed, run.branch.waivers)

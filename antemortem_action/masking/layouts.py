@@ -85,7 +85,7 @@ def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
     """Where a text holds such values. `lower` is the text in small ASCII letters, with the same offsets."""
     for keyword in KEYWORDS:
         done = 0
-        for link in _links(keyword, code=not syntax.is_configuration).finditer(lower) if keyword in lower else ():
+        for link in _links(keyword, lower, code=not syntax.is_configuration):
             if link.start() >= done:
                 for span in _secrets_at(text, link, syntax):
                     yield span
@@ -102,13 +102,22 @@ def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
         yield from _kubernetes_data(text) if "Secret" in text else ()
 
 
+def _links(keyword: str, lower: str, *, code: bool) -> Iterator[re.Match[str]]:
+    """All keywords share one expression, since it is slow to compile."""
+    at = 0
+    while (at := lower.find(keyword, at)) >= 0:
+        if link := _link(code).match(lower, at):
+            yield link
+        at = link.end() if link else at + 1
+
+
 @cache
-def _links(keyword: str, *, code: bool) -> re.Pattern[str]:
+def _link(code: bool) -> re.Pattern[str]:
     """The rest of a name and what links it to a value. In code, most are ruled out here, where that is fast."""
     links = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LINKS.items())
     bare = r"(?(spaced)(?!)|(?:(?<=\w=)|[^\s(,]{0,60}[\d!@#$%&]))"
     literal = rf"""(?(element)|(?={_STRING_BEGINS}|{_WRAPPER}?\(\s{{0,80}}["']|{bare}))"""
-    return re.compile(rf"{keyword}[\w.-]{{0,40}}+(?=(?:{links}){literal if code else ''})", re.ASCII)
+    return re.compile(rf"(?:{'|'.join(KEYWORDS)})[\w.-]{{0,40}}+(?=(?:{links}){literal if code else ''})", re.ASCII)
 
 
 def _secrets_at(text: str, link: re.Match[str], syntax: Syntax) -> Iterator[Span]:

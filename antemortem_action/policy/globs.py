@@ -6,31 +6,36 @@ best one, and is never tried again: the work is at most the pattern's length tim
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from functools import cached_property
 
 _TOKEN = re.compile(r"\\.|\[[!^]?+\]?+[^\]]{0,200}+\]|.", re.DOTALL)
 
 
-class Rule(NamedTuple):
-    """One line. It `includes` what it matches, unless it begins with `!`."""
+class Rule:
+    """One line. It `includes` what it matches, unless it begins with `!`.
 
-    expression: re.Pattern[str]
-    includes: bool
+    Compiling is slow, so it waits for a path that has the pattern's longest word. A range, which may be bad, does not.
+    """
+
+    def __init__(self, line: str, contents: bool) -> None:
+        self.includes = not line.startswith("!")
+        self._pattern, self._contents = line.removeprefix("!"), contents
+        self.word: str = "" if "[" in line and self.expression else max(re.findall(r"\w*", line), key=len)
+
+    @cached_property
+    def expression(self) -> re.Pattern[str]:
+        return re.compile(_expression(self._pattern, self._contents), re.DOTALL)
 
 
 def parse_rules(lines: Iterable[str], *, contents: bool) -> list[Rule]:
     """With `contents`, a pattern that matches a folder matches all that is in it. Raises `re.error` for a bad range."""
     patterns = (line if line.endswith("\\ ") else line.rstrip() for line in lines if not line.startswith("#"))
-    return [
-        Rule(re.compile(_expression(pattern.removeprefix("!"), contents), re.DOTALL), not pattern.startswith("!"))
-        for pattern in patterns
-        if pattern.strip("!/")
-    ]
+    return [Rule(pattern, contents) for pattern in patterns if pattern.strip("!/")]
 
 
 def verdict(rules: Sequence[Rule], path: str) -> bool | None:
     """What the last rule that matches says of a path, if one does. A folder's path ends in a slash."""
-    return next((rule.includes for rule in reversed(rules) if rule.expression.match(path)), None)
+    return next((rule.includes for rule in reversed(rules) if rule.word in path and rule.expression.match(path)), None)
 
 
 def _expression(pattern: str, contents: bool) -> str:
