@@ -84,17 +84,6 @@ def _commit(sha, message):
     return shaped("commit", sha=sha, commit={**shaped("commit")["commit"], "message": message})
 
 
-@operation("repos/list-commits", "contents: read")
-def commits(hub, request):
-    start = found(hub.git.resolve(request.query["sha"]))
-    log = hub.git.git("--literal-pathspecs", "log", "--format=%H %P", start, "--", request.query["path"]).decode()
-    listed = [
-        shaped("commit", sha=sha, parents=[{"sha": parent, "url": ""} for parent in parents])
-        for sha, *parents in map(str.split, log.splitlines())
-    ]
-    return page(hub, request, listed)
-
-
 @operation("pulls/list-files", "pull-requests: read")
 def pull_files(hub, request):
     pull = _pull(hub, request)
