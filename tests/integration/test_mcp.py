@@ -240,3 +240,11 @@ def test_a_check_ends_at_the_timeout_though_git_hangs(repo):
     repo.env["PATH"] = f"{repo.root.parent}/bin:{repo.env['PATH']}"
     result = talk(repo, lambda client: fields(client, "check"), "--timeout", "0.1")
     assert result["state"] == "ERROR" and "`timeout`" in result["text"]
+
+
+def test_a_draft_that_the_hook_has_analysed_costs_nothing(repo):
+    repo.answers(classification=hook.FINDS_RISK)
+    assert repo.spawn("hook", "claude", "--provider=anthropic", stdin=hook.event(repo)).kinds
+    calls = len(repo.server.prompts)
+    result = talk(repo, lambda client: fields(client, "check", text=hook.PLAN))
+    assert hook.RISK in result["text"] and not result["ok"] and len(repo.server.prompts) == calls
