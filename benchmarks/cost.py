@@ -167,8 +167,8 @@ class PullRequest:
         server.cache, server.prompts = type(server.cache)(), []
         command = [*self.command, "check", "--base", "main", "--json", "--model", self.model]
         done = subprocess.run(command, cwd=self.repo.root, env=self.repo.env, capture_output=True, text=True)
-        self.report = json.loads(done.stdout)
-        assert server.prompts or self.report.get("documents"), done.stdout
+        self.report = json.loads(done.stdout)["data"]
+        assert self.report["documents"], done.stdout
         assert '"not_evaluated"' not in done.stdout, re.findall(r'"cause":.*', done.stdout)
         return Bill(server.prompts, script.lookups)
 
@@ -216,7 +216,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--pushes", action="store_true", help="eight pushes, in place of one verdict on plan and code")
     parser.add_argument("--model", default=MODELS["anthropic"], help="sets the window; the prices stay the default's")
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     cases = [case for case in load_cases(ROOT / "benchmarks/history", given.cases) if case.expected.plans]
     print("| Case | USD | Calls + lookup turns | First request, KB | A lookup had no room |\n|---|---|---|---|---|")
     pairs = []
