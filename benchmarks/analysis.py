@@ -12,8 +12,8 @@ from tests.support.project import Repo
 _FIRST_TOKEN, _WRITING, _TOKENS = 1.0, 6.0, 3000
 # The script, further flags, the calls, and how many of them have to follow each other.
 _CASES = {
-    "no lookups": (scripts.answer, [], 6, 2),
-    "lookups and the critic": (scripts.after_lookups, ["--critic"], 12, 4),
+    "no lookups": (scripts.answer, [], 5, 1),
+    "lookups and the critic": (scripts.after_lookups, ["--critic"], 11, 3),
 }
 
 

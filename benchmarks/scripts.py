@@ -18,7 +18,6 @@ LOOKS_UP = ("classification", "risks", "review")
 LINES_READ = 330
 
 NOTE = "The caller reaches this branch with the old value, so the new step runs on state that was never set up. " * 2
-GUARD = f"\n## Guards\n\n- t1: {a.REMEDY}\n"
 
 
 def sized(answer: object, characters: int) -> str:
@@ -45,20 +44,20 @@ def own_risks(prompt: Prompt) -> list[tuple[str, str]]:
     return [(_sentence(role, number), _sentence(number, role)) for number in range(RISKS_AN_ANALYST)]
 
 
-def labels(prompt: Prompt, traps: list[dict], first: str) -> list[dict]:
-    """The first trap is real at the severity `first`, the second is real and medium, and the rest are GHOSTs."""
+def labels(prompt: Prompt, traps: list[dict]) -> list[dict]:
+    """The first two traps are real and medium, and the rest are GHOSTs."""
     shared = {"evidence": [quote(prompt)], "note": NOTE}
-    real = {"t1": first, "t2": "medium"}
+    real = {"t1": "medium", "t2": "medium"}
     return [
         a.real(key, real[key], **shared) if key in real else a.ghost(key, **shared)
         for key in (trap["id"] for trap in traps)
     ]
 
 
-def answer(prompt: Prompt, first: str = "medium") -> str:
-    """An answer at once. With `first` high, the plan is blocked until it adopts `GUARD`."""
+def answer(prompt: Prompt) -> str:
+    """An answer at once."""
     if prompt.kind == "classification":
-        given = a.answer(*labels(prompt, a.asked(prompt), first))
+        given = a.answer(*labels(prompt, a.asked(prompt)))
     elif prompt.kind == "risks":
         evidence = [quote(prompt)]
         given = a.risks(*(a.risk(risk, remediation=fix, evidence=evidence) for risk, fix in own_risks(prompt)))
@@ -70,10 +69,10 @@ def answer(prompt: Prompt, first: str = "medium") -> str:
     return sized(given, SIZES[prompt.kind])
 
 
-def after_lookups(prompt: Prompt, first: str = "medium") -> object:
+def after_lookups(prompt: Prompt) -> object:
     """As `answer`, but each of `LOOKS_UP` first searches, and reads from a file that the plan does not name."""
     if not is_lookup(prompt):
-        return answer(prompt, first)
+        return answer(prompt)
     read = {"path": "lib/argparse.py", "start": 1, "end": LINES_READ}
     return sized(a.look_up({"search": "raise ValueError("}, read), LOOKUP_SIZE)
 

@@ -35,7 +35,7 @@ def test_a_clean_branch_with_a_plan_takes_at_most_five(clone):
     clone.plan()
     clone.commit()
     assert clone.walk(outcome=clone.begin()).json["state"] == "PUSHED"
-    assert clone.commands <= 5 and {"classification", "merge", "review"} <= set(clone.asked)
+    assert clone.commands <= 5 and {"classification", "risks", "review"} <= set(clone.asked)
 
 
 def test_a_plans_risk_that_the_code_handles_needs_no_guard_line(clone):

@@ -40,7 +40,7 @@ def test_the_teams_notes_are_evidence(repo):
         (["--follow"], "", "", "--premortem"),
         (["--premortem"], "critic = true", "", "--critic"),
         (["--premortem"], "[premortem]\nrounds = 3", "", "--premortem"),
-        (["--premortem"], "", "rounds: 1", "frontmatter"),
+        (["--premortem"], "[premortem]\nrounds = 2", "rounds: 1", "frontmatter"),
     ],
 )
 def test_a_lighter_report_lints_with_the_reason_and_does_not_verify(repo, flags, policy, frontmatter, needed):

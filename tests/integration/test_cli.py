@@ -88,7 +88,7 @@ def test_doctor_estimates_without_a_call_or_a_key(repo):
     outcome = repo.run("doctor", PLAN, "--json", env={"ANTHROPIC_API_KEY": ""})
     estimates = outcome.json["data"]["estimates"]
     assert (outcome.code, outcome.prompts, outcome.json["state"]) == (0, [], "NO_KEY")
-    assert (estimates["run"]["calls"], estimates["check"]["calls"]) == (1, 7)
+    assert (estimates["run"]["calls"], estimates["check"]["calls"]) == (1, 6)
     assert 0 < estimates["run"]["cost"] < estimates["check"]["cost"]
 
 
