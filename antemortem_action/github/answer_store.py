@@ -101,15 +101,19 @@ class CheckStore:
         return Found(self._found.ledger, _LOST if self.missing else "")
 
     def expect_nothing(self, commit: str | None) -> None:
-        """Spares a change without plans the search, unless the comment, the head or this commit shows a trace."""
+        """Spares a change without plans the search, unless the comment, the head or this commit shows a trace.
+
+        A new pull request has no such commit, and may have just dropped its plan, so the head's parent is taken.
+        """
         if self._trail.memo() != Memo():
             return
+        head = self._trail.heads[0]
         with suppress(Denied, Missing):
-            commits = dict.fromkeys(filter(None, [commit, self._trail.heads[0]]))
-            for run in (run for each in commits for run in self._main_runs(each)):
-                label = Label.parse(run.get("external_id"))
-                if label and (label.parts > 1 or (run.get("output") or {}).get("text")):
-                    return
+            for each in dict.fromkeys([*([commit] if commit else self._trail.recent[-2:]), head]):
+                for run in self._main_runs(each) or (self._other_runs(each) if each == commit != head else ()):
+                    label = Label.parse(run.get("external_id"))
+                    if label and (label.parts > 1 or (run.get("output") or {}).get("text")):
+                        return
         self._loaded = True
 
     def save(self, ledger: Ledger, *, at_once: bool = False) -> None:
@@ -160,7 +164,8 @@ class CheckStore:
         fields = answer_encoding.split(self._packed(stored), with_main=with_main)
         if len(fields) > 1 and unchanged and self._whole_at_head:
             fields = [{}]  # Writing them again would only add check runs.
-        whole = with_main and self._loaded
+        # The run on the head before may still be under way, so the next one has to look there too.
+        whole = with_main and self._loaded and all(map(self._listed.get, self._trail.heads[1:]))
         label = Label(self._owner.repository_id, self._trail.scope, os.urandom(8).hex(), 0, len(fields), whole)
         return [Part(str(replace(label, part=part)), each) for part, each in enumerate(fields)]
 
@@ -220,14 +225,16 @@ class CheckStore:
             self._listed[commit] = list(check_runs(self._client, commit, self._owner.check_name))
         return self._listed[commit]
 
+    def _other_runs(self, commit: str) -> Iterator[Json]:
+        """A shard, and a run that was killed, leave only these."""
+        return check_runs(self._client, commit, answers_name(self._owner.check_name))
+
     def _read(self, commit: str, found: dict[str, list[Record]]) -> bool:
         """Adds a commit's records to `found`, by scope. True if a whole batch of our own was among them."""
         batches: dict[Label, dict[int, str]] = defaultdict(dict)
         try:
             runs = self._main_runs(commit)
-            # A shard, and a run that was killed, leave no main check run.
-            others = runs or commit in self._trail.heads
-            more = check_runs(self._client, commit, answers_name(self._owner.check_name)) if others else ()
+            more = self._other_runs(commit) if runs or commit in self._trail.heads else ()
             for run in chain(runs, more):
                 self._sort(run, batches)
         except Missing:

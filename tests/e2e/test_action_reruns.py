@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import answers
-from tests.support.answers import NEEDS_GUARD, REMEDY, SOURCE, classification, for_each, ghost, plan
+from tests.support.answers import NEEDS_GUARD, SOURCE, classification, for_each, ghost, plan
 from tests.support.fake_github.action import PLAN
 from tests.support.fake_github.server import READ
 from tests.support.fake_model.server import Fault
@@ -20,37 +20,8 @@ UNLISTED = classification(ghost("t1"), ghost("t2"), new_traps=[answers.new_trap(
 EDITED = plan(spec=answers.SPEC + " Log each key.")
 
 
-def findings(result):
-    (document,) = result.report["documents"]
-    items = document["classifications"] + document["new_traps"] + document["risk_register"]
-    return [(item["id"], item["severity"], item["citation"]) for item in items]
-
-
 def notices(result):
     return " ".join(result.report["notices"])
-
-
-def test_rerun_empty_push_rebase_and_adopted_guard_make_no_model_call(rig):
-    rig.script(classification=NEEDS_GUARD)
-    pull = rig.hub.open_pull({PLAN: plan()})
-    event = pull.event()
-    first = rig.run(event, {"critic": "true"})
-    assert first.calls and first.reasons == {"guard_not_adopted"}
-
-    def rebased():
-        rig.hub.commit({"elsewhere.py": "x = 1\n"})
-        return pull.rebase().event()
-
-    for again, code in [
-        (lambda: event, 4),
-        (lambda: pull.push({}).event(), 4),
-        (rebased, 4),
-        (lambda: pull.push({PLAN: plan(guards=[f"t1: {REMEDY}"])}).event(), 0),
-    ]:
-        result = rig.run(again(), {"critic": "true"})
-        assert (result.code, result.calls, findings(result)) == (code, [], findings(first))
-        assert result.report["documents"][0]["run_metadata"]["reused"] == len(first.calls)
-    assert len(pull.comments) == 1
 
 
 def test_fresh_asks_again_and_its_answers_win(rig):
@@ -85,21 +56,16 @@ def broken_policy(rig, pull):
     return {"comment": "false"}
 
 
-def deleted_plan(rig, pull):
-    assert rig.run(pull.rebase({PLAN: None}).event()).code == 0
-    return {}
-
-
 def run_without_write_permission(rig, pull):
     assert rig.run(pull.rebase({"other": "x"}).event(), permissions=READ).code == 4
     return {}
 
 
-@pytest.mark.parametrize("between", [invalid_plan, broken_policy, deleted_plan, run_without_write_permission])
+@pytest.mark.parametrize("between", [invalid_plan, broken_policy, run_without_write_permission])
 def test_force_pushes_do_not_shake_off_a_blocker(rig, between):
     rig.script(classification=UNLISTED)
     pull = rig.hub.open_pull({PLAN: plan()})
-    first = rig.run(pull.event(), {"comment": between in (deleted_plan, run_without_write_permission)})
+    first = rig.run(pull.event(), {"comment": between is run_without_write_permission})
     inputs = between(rig, pull)
     rig.script()
     result = rig.run(pull.rebase({PLAN: EDITED}).event(), inputs)

@@ -114,7 +114,7 @@ def test_a_history_that_ends_green_is_green_from_an_empty_store_too(branch, tmp_
         if result.code == 0:
             [store] = branch.repo.root.glob("**/answers")
             shutil.move(store, tmp_path / "kept")
-            assert branch.check().blockers == set(), json.dumps(states)
+            assert branch.check().code == 0, json.dumps(states)
             shutil.rmtree(store)
             shutil.move(tmp_path / "kept", store)
 

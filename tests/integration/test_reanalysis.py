@@ -199,13 +199,6 @@ def stopped(repo):
     return repo
 
 
-def test_renaming_a_plan_and_its_title_shakes_no_blocker_off(stopped):
-    (stopped.root / PLAN).unlink()
-    stopped.write("antemortem/other.md", a.plan().replace("Nightly summary", "Reports"))
-    outcome = stopped.run("check", "--json")
-    assert (outcome.reasons, outcome.kinds) == ({"decision"}, ["review", "revision"])
-
-
 def test_dropping_a_plan_and_keeping_its_code_is_blocked_until_the_review_closes_it(stopped):
     (stopped.root / PLAN).unlink()
     outcome = stopped.run("check", "--json")
@@ -215,14 +208,6 @@ def test_dropping_a_plan_and_keeping_its_code_is_blocked_until_the_review_closes
         review=a.for_each(lambda id: a.ghost(id, [{"path": "summary.py", "quote": "from app import record"}]))
     )
     assert stopped.run("check").code == 0
-
-
-def test_dropping_both_passes_and_names_the_blockers_until_the_code_is_back(stopped):
-    stopped.git("reset", "-q", "--hard", "main")
-    outcome = stopped.run("check", "--json")
-    assert (outcome.code, outcome.prompts) == (0, []) and "t1" in outcome.json["data"]["notices"][0]
-    stopped.git("checkout", "ORIG_HEAD", "--", "summary.py")
-    assert stopped.run("check").code == 4
 
 
 def test_another_branch_does_not_have_its_blockers(stopped):

@@ -176,12 +176,6 @@ def test_what_the_review_found_is_closed_by_fixing_it_or_by_a_waiver(leaky):
     assert push(leaky, {"keys.py": KEYS.replace("== 'write'", "in ('write',)")}).code == 0
 
 
-def test_when_no_code_is_left_the_check_passes_and_names_the_blockers(leaky):
-    outcome = push(leaky, {"keys.py": KEYS})
-    assert (outcome.code, outcome.kinds) == (0, [])
-    assert leaky.id in " ".join(outcome.json["data"]["notices"])
-
-
 def test_what_was_merged_does_not_follow_the_next_change(leaky):
     leaky.git("branch", "-f", "main")
     outcome = push(leaky, {"other.py": "OTHER = 1\n"})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from antemortem_action.analysis.finding import beyond
 from antemortem_action.analysis.review.questions import Question
-from antemortem_action.evidence.citation import Citation
+from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.ledger.model import Ledger
 from antemortem_action.ledger.status import Said
@@ -20,7 +20,7 @@ class Closing:
     def __init__(self, diff: Diff, ledger: Ledger) -> None:
         self._diff = diff
         self.passed = ledger.reviewed_lines
-        self.lines = {mark: self.passed.get(mark, ledger.step + 1) for mark in diff.marks()}
+        self.lines = {mark: self.passed.get(mark, ledger.step + 1 if self.passed else 0) for mark in diff.marks()}
 
     def fault(self, question: Question, quotes: Sequence[Citation]) -> str:
         """Why these quotes cannot close the risk, or "". Of a plan's risk, the change may alter its very lines."""
@@ -40,8 +40,15 @@ class Closing:
             return True
         if blocker.claim.lines:
             return not self.lines.keys() >= set(blocker.claim.lines)
-        return not blocker.whole
+        return _with_neighbours(blocker.claim.evidence) != _with_neighbours(_as_raised(blocker))
 
     def _is_hidden(self, blocker: Said) -> bool:
-        raised = next(claim for claim in blocker.call.claims if claim.id == blocker.claim.id)
-        return not blocker.whole and any(self._diff.hides(each) for each in raised.evidence if each.revision == "head")
+        return not blocker.whole and any(map(self._diff.hides, of_code(_as_raised(blocker))))
+
+
+def _as_raised(blocker: Said) -> list[Citation]:
+    return next(claim.evidence for claim in blocker.call.claims if claim.id == blocker.claim.id)
+
+
+def _with_neighbours(citations: Sequence[Citation]) -> list[object]:
+    return [(each.before[-1:], each.snippet, each.after[:1]) for each in of_code(citations)]
