@@ -32,7 +32,7 @@ def arguments(today: Today, risk: Risk, plan_names: Collection[str]) -> Iterator
 
 
 def hear(
-    today: Today, asker: Asker, material: Material, argument: GuardLine, risk: Risk, counted: Sequence[Said], call: Call
+    today: Today, asker: Asker, material: Material, argument: GuardLine, risk: Risk, history: Sequence[Said], call: Call
 ) -> Call | None:
     """Records the dispute. If it closes the risk, `call` gets the claim that says so, and is what is given back."""
     raising = risk.deciding[1]
@@ -48,7 +48,7 @@ def hear(
         "dispute", "dispute", text, material, asked, check=check, cited=cited_paths([risk]), quotes_freely=asked
     )
     found = asker.ask(task)
-    claim = later_claim(found.about[risk.id], risk, REVIEW, counted)
+    claim = later_claim(found.about[risk.id], risk, REVIEW, history)
     closed = claim.label == "GHOST"
     outcome = Dispute(by=argument.by, argument=argument.text, closed=closed, note=claim.note, evidence=claim.evidence)
     heard = claim.model_copy(update={"label": "UNRESOLVED", "evidence": raising, "unverified": [], "dispute": outcome})

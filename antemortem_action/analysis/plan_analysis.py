@@ -130,7 +130,7 @@ class PlanAnalysis:
         for risk in claims.of_plan(self._traps):
             for argument in arguments(self._today, risk, (self._plan.name, self._plan.path)):
                 call = self._draft(continues=[call.id for call in current]).call
-                if closing := hear(self._today, self._asker, material, argument, risk, claims.counted(risk), call):
+                if closing := hear(self._today, self._asker, material, argument, risk, claims.on(risk), call):
                     self._record(closing)
 
     def _claims(self, current: Sequence[Call]) -> Claims:

@@ -92,14 +92,16 @@ def _recent(calls: Sequence[Call]) -> set[str]:
 
 
 def _on_high_risks(calls: Sequence[Call]) -> set[str]:
-    """The first and the last call that found each risk high, and the last that closed it."""
+    """The first and the last call that found each risk high, the last that closed it, and what reopened it."""
     kept: dict[object, str] = {}
+    raised: dict[str, str] = {}
     for call in calls:
         for claim in call.claims:
             place = call.about, call.plan, claim.risk
             if claim.lasts:
                 kept.setdefault((*place, "first"), call.id)
-                kept[*place, "last"] = call.id
+                is_repeat = raised.setdefault(claim.id, call.id) != call.id
+                kept[*place, "reopened" if is_repeat else "last"] = call.id
             elif claim.decides and (*place, "first") in kept:
                 kept[*place, "closed"] = call.id
     return set(kept.values())

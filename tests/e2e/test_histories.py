@@ -164,6 +164,16 @@ def test_a_blocker_that_stood_for_many_pushes_stays_fixed(branch):
         assert [(each.code, each.kinds) for each in results] == [(0, ["review"]), (0, [])]
 
 
+def test_a_fix_still_counts_after_many_reviews_that_could_not_tell(branch):
+    blocked(branch)
+    branch.push(OTHER, review=HAS_IT)
+    assert branch.push({"job.py": CAREFUL}, review=FIXED).code == 0
+    for number in range(5):
+        assert branch.push({"other.py": f"OTHER = {number}\n"}, review=says("UNRESOLVED")).code == 4
+
+    assert branch.push(OTHER, review=FIXED).code == 0
+
+
 @pytest.mark.parametrize(
     "hidden",
     [

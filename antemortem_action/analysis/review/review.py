@@ -77,7 +77,7 @@ class Review:
         for question in (self._questions | self._others).values():
             for argument in arguments(today, question.risk, question.plan_names):
                 call = Call(about="code", shown=shown)
-                if closing := hear(today, self._asker, material, argument, question.risk, question.counted, call):
+                if closing := hear(today, self._asker, material, argument, question.risk, question.history, call):
                     self._shared.record(closing, self._asker)
 
     def _tasks(self, shown: list[LookupResult], *, search: bool) -> Iterator[Task]:
