@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, named
-from antemortem_action.plan.merged import History, MergedPlans, is_done
+from antemortem_action.plan.merged import History, MergedPlans, is_done, parsed
 from antemortem_action.plan.places import Places, PlanFile, is_markdown, slug
 from antemortem_action.plan.strays import stray_notices
 from antemortem_action.policy.model import Policy
@@ -118,7 +118,7 @@ def _ended(origins: Mapping[str, str | None], now: Places, *, with_code: bool) -
     merged = {plan: origin for plan, origin in origins.items() if origin}
     for path, file in now.read(list(merged)).items():
         is_marked = now.is_archived(path) or is_done(file)
-        if _is_outside(path, now) or (is_marked and not (with_code and file.parsed().finished)):
+        if _is_outside(path, now) or (is_marked and not (with_code and parsed(file).finished)):
             yield merged[path], file
 
 
@@ -190,7 +190,7 @@ def _changed(origins: Mapping[str, str | None], now: Places, before: Places, *, 
         if origin is None:
             # Nothing would ever look for the guards of a plan that comes as done, and without code.
             yield replace(plan, link="The change adds it.", closed=not with_code and is_done(plan))
-        elif plan.unreadable or plan.parsed().edit_since(merged[origin].parsed()):
+        elif plan.unreadable or parsed(plan).edit_since(parsed(merged[origin])):
             yield _linked(plan, merged[origin], "The change edits it.")
         elif with_code and now.is_archived(path):
             yield _linked(plan, merged[origin], "The change archives it.")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from antemortem_action import limits
+from antemortem_action.plan.model import Plan
 from antemortem_action.plan.places import Places, PlanFile, is_main_part, slug
 from antemortem_action.plan.problems import Problems, read_text
 from antemortem_action.ports import Snapshot
@@ -20,10 +21,17 @@ _GUARDS = re.compile(
 BRANCH_NAME = "the branch name"
 
 
+def parsed(file: PlanFile) -> Plan:
+    """The parser is slow to import, and most changes have no plan."""
+    from antemortem_action.plan.parse import parse_plan
+
+    return parse_plan(file)
+
+
 def is_done(file: PlanFile) -> bool:
     """Whether the status above its first section says so, or all its tasks are ticked."""
     tops = (_SECTION.split(text, 1)[0] for text in _main_texts(file))
-    return any(map(_DONE.search, tops)) or file.parsed().finished
+    return any(map(_DONE.search, tops)) or parsed(file).finished
 
 
 def _main_texts(file: PlanFile) -> list[str]:
@@ -48,7 +56,7 @@ class MergedPlans:
             by_name = [plan for plan in plans if _gives_name(lower, plan, branch=source == BRANCH_NAME)]
             wanted = [*by_path, *(plan for plan in by_name if not self.places.is_archived(plan))]
             for path, file in self.places.read(wanted[: limits.DOCUMENTS + 1]).items():
-                if path in by_path or (file.parsed().valid and not is_done(file)):
+                if path in by_path or (parsed(file).valid and not is_done(file)):
                     self.taken.add(path)
                     yield replace(file, link=f"It is named in {source}.")
 
@@ -76,7 +84,7 @@ class MergedPlans:
         paths = list(dict.fromkeys([*self.base.paths(), *changed]))
         candidates = []
         for file in self.places.read([plan for plan in plans if not self.places.is_archived(plan)]).values():
-            plan = file.parsed()
+            plan = parsed(file)
             lines = [(guard.path, guard.line) for guard in plan.guards if not guard.waiver]
             names = set(resolve(plan, paths)) if lines and not is_done(file) else None
             if names is not None and (not changed or names.intersection(changed)):

@@ -11,7 +11,6 @@ from functools import cached_property
 
 from antemortem_action import limits
 from antemortem_action.errors import ContentError
-from antemortem_action.plan.model import Plan
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import MARKDOWN, SPEC_KIT, matcher, with_defaults
 from antemortem_action.policy.secrets import why_private
@@ -58,12 +57,6 @@ class PlanFile:
     @property
     def files(self) -> Mapping[str, bytes]:
         return self.parts or {self.path: self.data}
-
-    def parsed(self) -> Plan:
-        """The parser is slow to import, and most changes have no plan."""
-        from antemortem_action.plan.parse import parse_plan
-
-        return parse_plan(self)
 
 
 def is_markdown(path: str) -> bool:

@@ -15,6 +15,7 @@ from antemortem_action.github.client import Client
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.local.git import Git
 from antemortem_action.plan.discover import discover
+from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.model import Policy
 from tests.support import answers
@@ -323,7 +324,7 @@ def test_the_places_of_planning_tools_and_the_root_count(branch):
 def test_a_track_has_its_tasks_in_its_plan_and_is_archived_beside_the_tracks(branch):
     track, archived = "conductor/tracks/cache/plan.md", "conductor/archive/cache/plan.md"
     (plan,) = branch.merge({track: TEXT}).change({track: TEXT.replace("[ ]", "[x]")} | CODE).plans
-    assert plan.parsed().finished
+    assert parse_plan(plan).finished
     assert branch.links({track: None, archived: TEXT} | CODE) == {"conductor/archive/cache": "The change archives it."}
 
 
@@ -331,7 +332,7 @@ def test_a_track_has_its_tasks_in_its_plan_and_is_archived_beside_the_tracks(bra
 def test_a_tick_that_gains_a_commits_id_is_a_tick(branch, note):
     text = TEXT.replace("[ ] Add the cache", f"[x] Add the cache {note}").replace("s\n", "s [checkpoint: f8da307]\n", 1)
     assert branch.merge({PLAN: TEXT}).links({PLAN: text} | CODE) == {PLAN: "The change ticks it."}
-    before, after = (PlanFile(PLAN, each.encode()).parsed().tasks for each in (TEXT, text))
+    before, after = (parse_plan(PlanFile(PLAN, each.encode())).tasks for each in (TEXT, text))
     assert [(task.text, task.under) for task in after] == [(task.text, task.under) for task in before]
     assert branch.links({PLAN: text.replace(note, "1000000")}) == {PLAN: "The change edits it."}
 
@@ -346,7 +347,7 @@ def test_a_tick_that_gains_a_commits_id_is_a_tick(branch, note):
 def test_a_design_and_its_plan_are_one_plan_whichever_comes_first(branch, design, plan):
     files = {design: "# Design\n\nCache.\n\n## Risks\n\n- It goes stale.\n\n## Rollout\n", plan: TEXT}
     (both,) = branch.change(files).plans
-    assert (both.path, both.parsed().parts, len(both.parsed().traps)) == (plan, (plan, design), 1)
+    assert (both.path, parse_plan(both).parts, len(parse_plan(both).traps)) == (plan, (plan, design), 1)
     start = branch.base
     for first, second in ((design, plan), (plan, design)):
         branch.base = start
