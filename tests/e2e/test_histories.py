@@ -4,9 +4,12 @@ Answers are scripted. Unless a test says otherwise, the model forgets each risk 
 """
 
 import threading
+from pathlib import Path
 
 import pytest
 
+from antemortem_action.digest import digest
+from antemortem_action.ledger.formats import read_record
 from tests.support import answers as a
 from tests.support.fake_model.server import Fault
 from tests.support.histories import Branch, PullRequest, seen
@@ -83,6 +86,14 @@ def test_moving_the_check_behind_the_deletion_is_reviewed(change):
     fixed(change)
 
     assert change.push({"job.py": TOO_LATE}, review=HAS_IT).blockers == {ANYBODY}
+
+
+def test_the_merge_queue_reviews_a_moved_check_too(pull):
+    fixed(pull)
+    pull.script(review=HAS_IT)
+    pull.commit({"job.py": TOO_LATE})
+
+    assert seen(pull.rig.run(pull.pull.enqueue())).blockers == {ANYBODY}
 
 
 def test_moving_the_check_opens_the_blocker_again_if_the_review_cannot_tell(change):
@@ -371,6 +382,30 @@ def test_shards_hand_a_blocker_on_and_close_it(pull):
     assert [(each.code, each.blockers, each.kinds) for each in results] == [(4, {ANYBODY}, [])] * 2 + [(0, set(), [])]
 
 
+@pytest.mark.parametrize("pushes", [[], [{}, OTHER]], ids=["at once", "later"])
+def test_a_blocker_that_version_2_stored_takes_a_change_to_close(branch, pushes):
+    """0.2.0 wrote this record, for `blocked`."""
+    branch.commit({PLAN: a.plan(), "job.py": CARELESS})
+    record = (Path(__file__).parents[1] / "fixtures/formats/record-2-review.json").read_bytes()
+    branch.repo.write(".antemortem/.gitignore", "*\n")
+    branch.repo.write(f".antemortem/answers/review.{digest('work-1')[:12]}.json", record)
+
+    assert [branch.push(files, review=EXCUSES).blockers for files in pushes] == [{ANYBODY}] * len(pushes)
+    result = branch.push({"job.py": CAREFUL}, review=FIXED)
+    assert result.code == 0 and ANYBODY in [risk["statement"] for risk in result.risks]
+
+
+def test_a_ledger_does_not_grow_with_pushes_that_find_nothing_new(branch):
+    blocked(branch)
+    sizes = []
+    for number in range(10):
+        branch.push({"other.py": f"OTHER = {number}\n"}, review=HAS_IT)
+        [file] = branch.repo.root.glob("**/ledgers/*.json")
+        sizes.append(len(read_record(file.read_bytes()).ledger.calls))
+
+    assert sizes[-1] == sizes[-5]
+
+
 # Waivers.
 
 
@@ -386,6 +421,7 @@ def test_a_waiver_that_no_job_has_read_does_not_pass_to_the_next_trap_with_its_i
 
 @pytest.mark.parametrize("line", ["r1111: Dropping the orders table is fine.", "t1: Nobody can tell yet."])
 def test_a_waiver_line_takes_a_peer_also_if_it_answers_no_risk(pull, line):
+    pull.rewrite(base={".antemortem.toml": 'premortem.enabled = false\nfail_on = ["NEEDS_MORE_EVIDENCE"]\n'})
     unsure = a.classification(a.unresolved("t1", "high"), a.ghost("t2"))
     assert pull.push({PLAN: a.plan(waivers=[line])}, classification=unsure).reasons == {"needs_human"}
     pull.pull.review("peer", body=pull.pull.head)
