@@ -419,9 +419,12 @@ def test_a_waiver_that_no_job_has_read_does_not_pass_to_the_next_trap_with_its_i
     assert result.blockers == {WIPES}
 
 
-@pytest.mark.parametrize("line", ["r1111: Dropping the orders table is fine.", "t1: Nobody can tell yet."])
-def test_a_waiver_line_takes_a_peer_also_if_it_answers_no_risk(pull, line):
-    pull.rewrite(base={".antemortem.toml": 'premortem.enabled = false\nfail_on = ["NEEDS_MORE_EVIDENCE"]\n'})
+@pytest.mark.parametrize(
+    ("line", "fail_on"),
+    [("r1111: Dropping the table is fine.", "DO_NOT_PROCEED"), ("t1: Nobody can tell yet.", "NEEDS_MORE_EVIDENCE")],
+)
+def test_a_waiver_line_takes_a_peer_also_if_it_answers_no_risk(pull, line, fail_on):
+    pull.rewrite(base={".antemortem.toml": f'premortem.enabled = false\nfail_on = ["{fail_on}"]\n'})
     unsure = a.classification(a.unresolved("t1", "high"), a.ghost("t2"))
     assert pull.push({PLAN: a.plan(waivers=[line])}, classification=unsure).reasons == {"needs_human"}
     pull.pull.review("peer", body=pull.pull.head)
