@@ -70,4 +70,4 @@ def is_repeat(claim: Claim, other: Claim) -> bool:
 
 
 def _may_join(trap: Risk, raised: Risk) -> bool:
-    return trap.origin != "trap" or trap.label == "REAL" or raised.grave
+    return trap.origin != "trap" or trap.label == "REAL" or raised.is_open_high

@@ -32,7 +32,7 @@ def judged(
     A line whose id matches nothing may come from another run's wording of a risk, so it is put to every open one.
     """
     today = Today(shared, material, Shown(method=prompts.version()), code_counts=False)
-    open_risks = [risk for risk in risks if risk.grave and risk.id not in matching.answers]
+    open_risks = [risk for risk in risks if risk.is_open_high and risk.id not in matching.answers]
     unmatched = matching.unmatched[: _MOST_PAIRS // max(len(open_risks), 1)]
     lines = {risk.id: [*matching.unjudged.get(risk.id, []), *unmatched] for risk in open_risks}
     said = _verdicts(today)

@@ -124,9 +124,9 @@ class Panel:
 
         A GHOST is listed only if a high risk may be the same, since that one then overrules it.
         """
-        if not (self._options.analysts_only or any(risk.grave for risk in self._risks)):
+        if not (self._options.analysts_only or any(risk.is_open_high for risk in self._risks)):
             return
-        doubt = any(risk.grave and risk.origin != "trap" for risk in self._risks)
+        doubt = any(risk.is_open_high and risk.origin != "trap" for risk in self._risks)
         listed = [risk for risk in self._risks if risk.stands or (doubt and risk.origin == "trap")]
         if len(listed) < 2 or all(risk.origin == "trap" for risk in listed):
             return
@@ -265,7 +265,7 @@ class Panel:
 def _is_contested(risk: Risk) -> bool:
     """Whether its raisers disagree on whether it is high, or one analyst alone says so."""
     alone = len(risk.raised_by) == 1 and CLASSIFIER not in risk.raised_by
-    return risk.grave and (alone or any(level != "high" for level in risk.raised_by.values()))
+    return risk.is_open_high and (alone or any(level != "high" for level in risk.raised_by.values()))
 
 
 def _standing(risks: Iterable[Risk]) -> list[tuple[str, ...]]:

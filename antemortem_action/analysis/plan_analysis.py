@@ -152,7 +152,7 @@ class PlanAnalysis:
         movements, before = [], open_risks(earlier)
         for risk in risks if earlier else ():
             was_open = any(key_of(wording) in before for wording in risk.wordings)
-            if risk.grave:
+            if risk.is_open_high:
                 change = "still_open" if was_open else "new"
                 movements.append(Movement(id=risk.id, change=change, statement=risk.statement))
             elif was_open:

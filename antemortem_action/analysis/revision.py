@@ -49,7 +49,7 @@ class Revision:
     ) -> None:
         """Adds the answers to the draft. `new_traps` have yet to be labelled."""
         asked = self._asked.values()
-        texts = list(dict.fromkeys([self._before, *(self._steps_then(risk) for risk in asked if risk.grave)]))
+        texts = list(dict.fromkeys([self._before, *(self._steps_then(risk) for risk in asked if risk.is_open_high)]))
         material = replace(material, earlier_steps=texts)
         statements = {risk.id: risk.statement for risk in asked} | {trap.id: trap.hypothesis for trap in new_traps}
         listed = list(map(self._listed, asked))
@@ -60,7 +60,7 @@ class Revision:
 
         def check(finding: Finding) -> str:
             risk = self._asked.get(finding.id)
-            if risk is None or not risk.grave or finding.label != "GHOST" or self._amends(finding, material):
+            if risk is None or not risk.is_open_high or finding.label != "GHOST" or self._amends(finding, material):
                 return ""
             return "" if beyond(of_code(finding.evidence), risk.evidence) else _NO_PROOF
 

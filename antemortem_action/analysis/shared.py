@@ -83,7 +83,7 @@ class Shared:
             if known.get((plan, risk.id)) != risk.statement
         ]
         subject = self.run.options.subject
-        blockers = {key_of(risk.statement): plan and subject(plan) for plan, risk in shown if risk.grave}
+        blockers = {key_of(risk.statement): plan and subject(plan) for plan, risk in shown if risk.is_open_high}
         self.ledger = union([self.ledger, Ledger(names=names), reopened(self.ledger, blockers)])
         self._save()
 

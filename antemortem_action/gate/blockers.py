@@ -66,13 +66,15 @@ def why_it_blocks(risk: Risk, policy: Policy) -> Reason | None:
     if risk.waived or not risk.stands:
         return None
     if risk.origin == "task":
-        return "task_not_done" if risk.grave else None
-    proposed = policy.guards == "proposed" and risk.grave and risk.fix_kind == "guard" and risk.origin != "review"
+        return "task_not_done" if risk.is_open_high else None
+    proposed = (
+        policy.guards == "proposed" and risk.is_open_high and risk.fix_kind == "guard" and risk.origin != "review"
+    )
     if risk.stops and policy.fail_on:
         return "code_has_risk" if risk.in_code else "decision"
     if risk.guard or proposed:
         return "guard_not_kept" if risk.due and policy.missing_guards == "block" else None
-    if not risk.grave:
+    if not risk.is_open_high:
         return None
     return "code_has_risk" if risk.in_code or risk.origin == "review" else "guard_not_adopted"
 

@@ -52,7 +52,7 @@ def risk_level(report: Report, policy: Policy, changes: Sequence[Change]) -> Lev
     paths, rules = touched(changes), policy.risk
     risks = [risk for risk in report.risks if risk.stands]
     watched = any(any(map(matcher(each), paths)) for each in (rules.high_risk_paths, rules.human_review_paths))
-    if watched or any(risk.grave for risk in risks):
+    if watched or any(risk.is_open_high for risk in risks):
         return "high"
     found = any(risk.severity == "medium" and risk.origin != "analyst" for risk in risks)
     return "medium" if found or any(map(matcher(rules.medium_risk_paths), paths)) else "low"
@@ -84,7 +84,9 @@ def waivers_for_a_peer(report: Report, policy: Policy) -> list[tuple[str | None,
     if policy.approval.self_waiver:
         return []
     waived = [(risk.guard, risk, plan) for risk, plan in report.placed if risk.guard and risk.waived]
-    found = [(plan.path if plan else None, risk.id) for guard, risk, plan in waived if risk.grave and not guard.by]
+    found = [
+        (plan.path if plan else None, risk.id) for guard, risk, plan in waived if risk.is_open_high and not guard.by
+    ]
     names = {(guard.path, guard.line): risk.id for guard, risk, _ in waived}
     for plan in report.documents:
         lines = plan.added_waivers

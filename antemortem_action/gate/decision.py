@@ -12,7 +12,7 @@ def decide(report: DocumentReport) -> tuple[Decision, str]:
         return "DO_NOT_PROCEED", f"High severity, and no guard can remove it: {_ids(stoppers)}."
     if doubts := list(open_questions(report)):
         return "NEEDS_MORE_EVIDENCE", " ".join(cause for cause, _ in doubts)
-    if remaining := [risk for risk in report.risks if risk.grave or (risk.stands and risk.origin != "analyst")]:
+    if remaining := [risk for risk in report.risks if risk.is_open_high or (risk.stands and risk.origin != "analyst")]:
         return "PROCEED_WITH_GUARDS", f"Risks remain, each with a fix or a waiver: {_ids(remaining)}."
     if report.premortem and not all(analyst.verdict for analyst in report.premortem.analysts):
         return "PROCEED_WITH_GUARDS", "Not every analyst answered."
@@ -29,8 +29,8 @@ def open_questions(report: DocumentReport) -> Iterator[tuple[str, str]]:
     traps = [risk for risk in unresolved if risk.origin == "trap"]
     if traps and 2 * len(traps) >= len(report.traps):
         yield f"{len(traps)} of {len(report.traps)} of the plan's risks are unresolved: {_ids(traps)}.", more_files
-    if grave := [risk for risk in unresolved if risk.severity == "high" and not risk.waived]:
-        yield f"High severity, and unresolved: {_ids(grave)}.", more_files
+    if high := [risk for risk in unresolved if risk.severity == "high" and not risk.waived]:
+        yield f"High severity, and unresolved: {_ids(high)}.", more_files
     if unread := [line.path for line in report.receipt if line.status == "unread" and line.origin == "listed"]:
         yield f"Listed files were not read: {', '.join(unread)}.", "Correct the list."
     if bare := [risk for risk in found if risk.stands and risk.fix_kind == "none" and not risk.guard]:
@@ -39,10 +39,10 @@ def open_questions(report: DocumentReport) -> Iterator[tuple[str, str]]:
 
 def verdict(risks: Iterable[Risk], *, everyone_answered: bool = True) -> Verdict:
     """The pre-mortem's verdict on the risks that analysts raised."""
-    grave = [risk for risk in risks if risk.grave]
-    if any(risk.fix_kind != "guard" for risk in grave):
+    high = [risk for risk in risks if risk.is_open_high]
+    if any(risk.fix_kind != "guard" for risk in high):
         return "FAIL"
-    return "PASS" if everyone_answered and not grave else "WARN"
+    return "PASS" if everyone_answered and not high else "WARN"
 
 
 def with_verdicts(premortem: Premortem, risks: Sequence[Risk]) -> Premortem:

@@ -43,7 +43,7 @@ def risk_entry(risk: Risk, plan: DocumentReport | None, *, blocks: bool = False,
     word = "blocks" if blocks else status(risk)
     label = risk.sub_label if plan and plan.enhanced and risk.sub_label else risk.label
     tags: list[str] = [word, risk.severity] if word in ("note", "waived", "promised") else [word]
-    tags = ["high"] if word == "note" and risk.grave else tags
+    tags = ["high"] if word == "note" and risk.is_open_high else tags
     lines = [*_evidence(risk), *_answer(risk), *(_history(risk, plan) if labels else ())]
     tone = "bad" if tags == ["high"] else _TONES.get(word, "good")
     place = place_in_plan(risk, plan)

@@ -75,7 +75,7 @@ def _risks(report: Report, gate: bool, labels: bool) -> Iterator[Section]:
             entry = replace(entry, lines=[*entry.lines, Line("Of the plan", f"`{plan.path}`")])
         word = "blocks" if blocks else status(risk)
         group = (Rank.SHOWN, "Ruled out by a dispute") if was_argued(risk) and not blocks else _GROUPS[word]
-        groups[high if word == "note" and risk.grave else group].append(entry)
+        groups[high if word == "note" and risk.is_open_high else group].append(entry)
     for (rank, title), entries in groups.items():
         yield _counted(rank if gate else min(rank, Rank.BRIEF), title, entries)
 

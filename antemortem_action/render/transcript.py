@@ -48,7 +48,7 @@ def transcript(document: DocumentReport, *, now: datetime) -> str:
 
 
 def _explanation(premortem: Premortem, register: list[Risk]) -> str:
-    high = [risk for risk in register if risk.grave]
+    high = [risk for risk in register if risk.is_open_high]
     if bare := [risk.id for risk in high if risk.fix_kind != "guard"]:
         said = f"No guard can remove these HIGH-severity risks: {', '.join(bare)}."
     elif high:

@@ -80,7 +80,7 @@ def _why_passed(report: Report) -> Iterator[str]:
     yield "nothing blocks" if report.documents or report.review else "no plan to check"
     words = Counter(map(status, report.risks))
     yield from (f"{count(words[word], 'risk')} {word}" for word in ("fixed", "promised", "waived") if words[word])
-    if remaining := sum(risk.grave and not risk.resolution for risk in report.risks):
+    if remaining := sum(risk.is_open_high and not risk.resolution for risk in report.risks):
         yield count(remaining, "high risk remains", "high risks remain")
     if report.decision == "NEEDS_MORE_EVIDENCE":
         yield "more evidence is needed"

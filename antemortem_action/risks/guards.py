@@ -68,7 +68,7 @@ def match_lines(lines: Sequence[GuardLine], risks: Sequence[Risk], bindings: Map
         if named is None:
             if not offered:
                 matching.unmatched.append(line)
-        elif line.waiver or not named.grave:
+        elif line.waiver or not named.is_open_high:
             matching.answers.setdefault(named.id, line)
         elif named not in offered:
             matching.unjudged.setdefault(named.id, []).append(line)

@@ -112,7 +112,7 @@ class Risk(Data):
         return self.in_plan
 
     @property
-    def grave(self) -> bool:
+    def is_open_high(self) -> bool:
         return self.stands and self.severity == "high"
 
     @property
@@ -144,8 +144,8 @@ class Risk(Data):
 
     @property
     def stops(self) -> bool:
-        """Whether it makes the decision DO_NOT_PROCEED: it is grave, and no guard can remove it."""
-        return self.grave and self.fix_kind != "guard" and not self.waived
+        """Whether it makes the decision DO_NOT_PROCEED: it is open and high, and no guard can remove it."""
+        return self.is_open_high and self.fix_kind != "guard" and not self.waived
 
     @property
     def deciding(self) -> tuple[str, list[Citation]]:

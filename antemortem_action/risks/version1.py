@@ -18,7 +18,7 @@ def risks_of(findings: Sequence[Json], rows: Sequence[Json]) -> list[Risk]:
     risks = [*map(_of_finding, findings), *map(_of_row, rows)]
     for item in (*findings, *rows):
         risk, twin = with_id(item["id"], risks), with_id(item.get("duplicate_of") or item.get("trap") or "", risks)
-        if risk and twin and risk is not twin and risk.origin != "trap" and (twin.in_plan or risk.grave):
+        if risk and twin and risk is not twin and risk.origin != "trap" and (twin.in_plan or risk.is_open_high):
             risks = [_joined(twin, risk) if each is twin else each for each in risks if each is not risk]
     return risks
 

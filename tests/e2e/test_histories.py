@@ -425,8 +425,9 @@ def test_a_waiver_that_no_job_has_read_does_not_pass_to_the_next_trap_with_its_i
 )
 def test_a_waiver_line_takes_a_peer_also_if_it_answers_no_risk(pull, line, fail_on):
     pull.rewrite(base={".antemortem.toml": f'premortem.enabled = false\nfail_on = ["{fail_on}"]\n'})
-    unsure = a.classification(a.unresolved("t1", "high"), a.ghost("t2"))
-    assert pull.push({PLAN: a.plan(waivers=[line])}, classification=unsure).reasons == {"needs_human"}
+    unsure = a.classification(a.unresolved("t1", "high"), a.ghost("t2"), a.ghost("t3"))
+    plan = a.plan(traps=[*a.TRAPS, WIPES], waivers=[line])
+    assert pull.push({PLAN: plan}, classification=unsure).reasons == {"needs_human"}
     pull.pull.review("peer", body=pull.pull.head)
 
     assert pull.check().code == 0

@@ -25,7 +25,9 @@ def without_tasks(listed: Sequence[Listed]) -> tuple[list[Listed], list[TaskResu
         for each in listed
         if each.plan and each.risk.origin == "task"
     ]
-    return [each for each in listed if each.risk.origin != "task" or each.risk.grave or each.risk.unverified], results
+    return [
+        each for each in listed if each.risk.origin != "task" or each.risk.is_open_high or each.risk.unverified
+    ], results
 
 
 def _ticked(plan: LinkedPlan) -> dict[str, PlanTask]:
