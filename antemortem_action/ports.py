@@ -170,3 +170,34 @@ TaskState = Literal["asking", "answered", "stored", "awaited", "failed"]
 
 class Progress(Protocol):
     def __call__(self, document: str, task: str, state: TaskState) -> None: ...
+
+
+@dataclass(frozen=True)
+class SandboxFile:
+    """A file for a sandbox's working directory. With `link`, it is a symlink to that."""
+
+    data: bytes = b""
+    executable: bool = False
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a command ended, and the end of what it printed. `stopped` names the limit that ended it, if one did."""
+
+    exit_code: int
+    output: bytes
+    stopped: str = ""
+
+
+class Sandbox(Protocol):
+    """Runs commands in an image, each in a new container. Raises a `Failure` if that cannot be done."""
+
+    @property
+    def image(self) -> str: ...
+
+    def paths(self) -> Sequence[str]:
+        """The files in the image's working directory. A `.git` counts as one file."""
+
+    def run(self, command: str, files: Mapping[str, SandboxFile], removed: Collection[str], seconds: float) -> Outcome:
+        """Lays `files` over the working directory, takes `removed` out of it, and gives the command to `sh`."""
