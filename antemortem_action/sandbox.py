@@ -2,11 +2,12 @@
 
 import io
 import math
+import os
 import posixpath
 import tarfile
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -49,10 +50,11 @@ class ContainerSandbox:
         with self._container(seconds) as container:
             self._engine.put_archive(container, parent, archive)
             process = self._engine.exec_create(container, ["sh", "-c", _START, "sh", command], user=f"{_USER}:{_USER}")
-            for chunk in self._engine.exec_start(process, stream=True):
-                output += chunk
-                if len(output) > limits.RUN_OUTPUT_BYTES:
-                    break
+            with closing(self._engine.exec_start(process, stream=True)) as chunks:
+                for chunk in chunks:
+                    output += chunk
+                    if len(output) > limits.RUN_OUTPUT_BYTES:
+                        break
             if not output.startswith(_READY):
                 raise self._unusable(f"a run could not be prepared ({output[-300:].decode(errors='replace').strip()})")
             printed = bytes(output.removeprefix(_READY))
@@ -69,7 +71,7 @@ class ContainerSandbox:
     @cached_property
     def _engine(self) -> Any:
         try:
-            import docker
+            import docker  # type: ignore[import-untyped]
         except ImportError as error:
             fix = "Install antemortem-action with its extra: `antemortem-action[sandbox]`."
             raise SetupError("A sandbox needs the `docker` package.", fix) from error
@@ -87,7 +89,7 @@ class ContainerSandbox:
             with suppress(OSError):
                 self._engine.prune_containers({"label": LABEL, "until": "1h"})
             process = self._engine.exec_create(container, ["sh", "-c", _LIST], user="0:0")
-            output = self._engine.exec_start(process).decode(errors="surrogateescape")
+            output = os.fsdecode(self._engine.exec_start(process))
             if self._engine.exec_inspect(process)["ExitCode"]:
                 raise self._unusable("its files cannot be listed")
         folder, _, names = output.partition("\n")
@@ -133,21 +135,23 @@ class ContainerSandbox:
     def _unusable(self, why: str) -> SetupError:
         return SetupError(
             f"The sandbox image `{self.image}` cannot be used: {why[:300].rstrip('.')}.",
-            "Build or pull it first. It needs a WORKDIR, `sh`, `find` and `xargs`. `antemortem doctor --sandbox` tries it.",
+            "Build or pull it first. It needs `sh`, `find` and `xargs`. `antemortem doctor --sandbox IMAGE` tries it.",
         )
 
 
 def _archive(top: str, files: Mapping[str, SandboxFile], removed: Collection[str], present: Sequence[str]) -> bytes:
     """The engine unpacks it as root. So it empties what has to go, whoever owns that, and hands the folders over."""
     kept = _folders(files)
-    gone = [path for path in removed if path not in files and path not in kept and files.keys().isdisjoint(_above(path))]
+    gone = [
+        path for path in removed if path not in files and path not in kept and files.keys().isdisjoint(_above(path))
+    ]
     emptied = _folders(gone) - kept
     # Test runners keep their caches in such folders as `node_modules`.
     first_level = {path.partition("/")[0] for path in present if "/" in path} - files.keys()
     lists = {"files": gone, "folders": sorted(emptied, reverse=True)}
     members = dict.fromkeys(gone, SandboxFile()) | dict(files)
     for name, paths in lists.items():
-        members[f"{_REMOVED}-{name}"] = SandboxFile("".join(f"{path}\0" for path in paths).encode(errors="surrogateescape"))
+        members[f"{_REMOVED}-{name}"] = SandboxFile(b"".join(os.fsencode(path) + b"\0" for path in paths))
     buffer, now = io.BytesIO(), int(time.time())
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
         for path in sorted({"", *kept, *emptied, *first_level, *members}):

@@ -29,14 +29,21 @@ class _Lenient(Data):
         return {key: value for key, value in given.items() if value not in (None, "")}
 
 
+class WrittenFile(_Lenient):
+    path: str = ""
+    text: str = ""
+
+
 class LookupRequest(_Lenient):
-    """A lookup that the model asks for. `before` asks for the code before the change."""
+    """A lookup that the model asks for. `before` asks for the code before the change. `run` takes a sandbox."""
 
     search: str = ""
     path: str = ""
     start: int = 0
     end: int = 0
     before: bool = False
+    files: list[WrittenFile] = Field(default=[], max_length=50)
+    run: str = ""
 
     @model_validator(mode="after")
     def _range_in_path(self) -> "LookupRequest":
@@ -59,6 +66,7 @@ class Item(_Lenient):
     statement: str = ""
     evidence: list[Quote] = Field(default=[], max_length=50)
     note: str = ""
+    recalled: str = ""
     label: Annotated[Literal["REAL", "GHOST", "NEW", "UNRESOLVED", "NOT_YET"], _upper]
     sub_label: str = ""
     severity: Annotated[Level, _lower] | None = None
@@ -112,11 +120,16 @@ def _object_in(text: str) -> object:
 
 
 @cache
-def schema() -> dict[str, Any]:
+def schema(*, runs: bool = False) -> dict[str, Any]:
     """The schema of every call, in the subset that all providers enforce: closed objects with every field required,
     string enums and arrays. Pydantic's own has references, defaults and bounds, which they refuse.
     """
-    return _portable(Answer)
+    whole = _portable(Answer)
+    lookup = whole["properties"]["lookups"]["items"]
+    for name in () if runs else ("files", "run"):
+        del lookup["properties"][name]
+        lookup["required"].remove(name)
+    return whole
 
 
 def _portable(annotation: Any) -> dict[str, Any]:

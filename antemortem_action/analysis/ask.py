@@ -31,11 +31,13 @@ class _Exchange:
     answer: Answer = field(default_factory=lambda: Answer(items=[]))
     read: list[LookupResult] = field(default_factory=list)
     before: list[LookupResult] = field(default_factory=list)
+    ran: list[LookupResult] = field(default_factory=list)
+    turn: int = 0
     keys: list[str] = field(default_factory=list)
 
     @property
     def found(self) -> list[LookupResult]:
-        return [*self.read, *self.before]
+        return [*self.read, *self.before, *self.ran]
 
 
 class Asker:
@@ -122,8 +124,10 @@ class Asker:
 
     def _exchange(self, task: Task) -> _Exchange:
         exchange = _Exchange()
-        turns = limits.LOOKUP_TURNS if self.follow and task.lookups else 0
+        most = limits.SANDBOX_TURNS if task.material.runs else limits.LOOKUP_TURNS
+        turns = most if self.follow and task.lookups else 0
         for turn in range(turns + 1):
+            exchange.turn = turn
             exchange.answer = self._answer(task, _name(task, turn), exchange, may_look=turn < turns)
             if turn == turns or not exchange.answer.lookups:
                 break
@@ -131,14 +135,17 @@ class Asker:
         return exchange
 
     def _look_up(self, task: Task, exchange: _Exchange, requests: Iterable[LookupRequest]) -> None:
+        runs = task.material.runs
+        most = limits.SANDBOX_LOOKUP_BYTES if runs else limits.LOOKUP_BYTES
         for asked in requests:
             lookup = Lookup(asked.search, asked.path, asked.start, asked.end)
             results = exchange.before if asked.before and len(task.material.readers) > 1 else exchange.read
-            if all(result.lookup != lookup for result in results):
-                found = [result.text for result in exchange.found]
-                left = limits.LOOKUP_BYTES - sum(map(len, found))
-                room = self.room(left, *task.material.prefix, _text(task, exchange, may_look=True))
-                results.append(task.material.look_up(lookup, room, before=asked.before))
+            left = most - sum(len(result.text) for result in exchange.found)
+            room = self.room(left, *task.material.prefix, _text(task, exchange, may_look=True))
+            if runs and asked.run:
+                exchange.ran.append(runs.look_up(asked, [*task.shown, *exchange.ran], room))
+            elif all(result.lookup != lookup for result in results):
+                results.append(task.material.look_up(lookup, min(room, limits.LOOKUP_BYTES), before=asked.before))
 
     def _answer(self, task: Task, name: str, exchange: _Exchange, *, may_look: bool) -> Answer:
         found = [result.digest for result in (*task.shown, *exchange.found)]
@@ -190,7 +197,7 @@ class Asker:
                 system=prompts.system(),
                 prefix=prefix,
                 task=f"{text}\n\nAnswer kind: {task.kind}",
-                schema=schema(),
+                schema=schema(runs=bool(task.material.runs)),
                 cache=task.cache,
             )
             return self.budget.ask(request)
@@ -246,9 +253,12 @@ def _text(task: Task, exchange: _Exchange, may_look: bool) -> str:
         _UNASKED: task.shown,
         "# Your lookups": exchange.read,
         "# Your lookups in the code before the change": exchange.before,
+        "# Your runs": exchange.ran,
     }
     found = [_found(title, results) for title, results in sections.items() if results]
     closing = "You may ask for lookups first." if may_look else _NO_LOOKUPS
+    if may_look and task.material.runs:
+        closing = f"Try by running what is still untried. Turns left for that: {limits.SANDBOX_TURNS - exchange.turn}."
     return "\n\n".join([*found, f"# Task\n\n{task.text.strip()}", closing])
 
 

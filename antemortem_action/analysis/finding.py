@@ -9,7 +9,7 @@ from antemortem_action.evidence.quotes import distinct
 from antemortem_action.ledger.model import Claim
 from antemortem_action.ledger.status import Said
 from antemortem_action.risks.match import new_id
-from antemortem_action.risks.model import RANK, FixKind, Label, Level, Origin, Risk
+from antemortem_action.risks.model import RANK, FixKind, Label, Level, Origin, RecordedRun, Risk
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Finding:
     fix: str = ""
     same_as: str = ""
     sub_label: str = ""
+    run: RecordedRun | None = None
+    recalled: str = ""
     fault: str = ""
 
     @property
@@ -56,6 +58,8 @@ def first_claim(finding: Finding, origin: Origin, by: str, taken: Container[str]
         unverified=list(finding.unverified),
         fix_kind=finding.fix_kind if finding.happens else "none",
         fix=finding.fix if finding.happens else "",
+        run=finding.run if finding.happens else None,
+        recalled=finding.recalled if finding.happens else "",
     )
 
 
@@ -81,6 +85,7 @@ def confirming(claim: Claim, risk: Risk) -> Claim:
     amends = claim.fix_kind == "amend" and bool(claim.fix)
     evidence = distinct([*of_code(risk.evidence), *claim.evidence]) if amends else risk.evidence or claim.evidence
     kept = {"note": risk.note or claim.note, "evidence": evidence, "sub_label": risk.sub_label or ""}
+    kept["recalled"] = risk.recalled
     if not (amends or (claim.fix and claim.fix_kind != risk.fix_kind)):
         kept |= {"fix_kind": risk.fix_kind, "fix": risk.fix}
     return claim.model_copy(update=kept)

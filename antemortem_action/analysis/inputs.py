@@ -11,7 +11,7 @@ from antemortem_action.ledger.store import Shelf, Store
 from antemortem_action.plan.merged import History
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.policy.model import Policy
-from antemortem_action.ports import Change, Model, Progress, Snapshot
+from antemortem_action.ports import Change, Model, Progress, Sandbox, Snapshot
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Run:
     shard: tuple[int, int] = (1, 1)
     disputes: Sequence[GuardLine] = ()
     shelf: Shelf | None = None
+    sandbox: Sandbox | None = None
 
     @cached_property
     def model(self) -> Model:

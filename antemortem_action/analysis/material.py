@@ -7,6 +7,7 @@ from typing import Literal
 
 from antemortem_action import limits
 from antemortem_action.analysis.answers import Quote
+from antemortem_action.analysis.runs import Runs
 from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote, of_code
 from antemortem_action.evidence.lookups import Lookup, LookupResult, look_up
@@ -15,7 +16,7 @@ from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.ledger.model import Read
 from antemortem_action.risks.match import bare
-from antemortem_action.risks.model import Risk
+from antemortem_action.risks.model import RecordedRun, Risk
 
 Revision = Literal["head", "base"]
 
@@ -30,6 +31,7 @@ class Checked:
     evidence: Sequence[Citation] = ()
     lost: Sequence[str] = ()
     unverified: Sequence[UnverifiedQuote] = ()
+    run: RecordedRun | None = None
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Material:
 
     The first of `readers` is the revision that is examined, and `files` are those of its files that are shown, in
     whole or in part. `plans` are the texts of the plans' files, of which only the `steps` may be quoted, or steps
-    that they had earlier.
+    that they had earlier. A review with a sandbox has `runs`.
     """
 
     readers: Mapping[Revision, Reader]
@@ -49,6 +51,7 @@ class Material:
     plans: Mapping[str, str] = field(default_factory=dict)
     steps: str = ""
     earlier_steps: Sequence[str] = ()
+    runs: Runs | None = None
 
     @property
     def revision(self) -> Revision:
@@ -91,7 +94,8 @@ class Material:
 
     def verify(self, quotes: Iterable[Quote], also_shown: Collection[str]) -> Checked:
         """`also_shown` are the paths that a call has seen beyond the prefix."""
-        evidence, lost, unverified = [], [], []
+        evidence, lost = [], []
+        quotes, unverified, run = self.runs.verify(quotes) if self.runs else (quotes, [], None)
         for quote in quotes:
             found = self._in_code(quote, also_shown)
             if isinstance(found, UnverifiedQuote) and quote.path not in {*also_shown, *self._listed}:
@@ -103,7 +107,7 @@ class Material:
                 evidence.append(found)
             else:
                 unverified.append(found)
-        return Checked(distinct(evidence), lost, unverified)
+        return Checked(distinct(evidence), lost, unverified, run)
 
     def relocate(self, citation: Citation) -> Citation | None:
         """Where an earlier citation stands today, in the revision that is examined if it can be."""

@@ -101,6 +101,8 @@ def _finding(task: Task, item: Item, key: str, statement: str, shown: Collection
         fix=fix,
         same_as=item.same_as.strip(),
         sub_label=item.sub_label,
+        run=checked.run,
+        recalled=item.recalled.strip()[:100],
     )
     return replace(finding, fault=unverified[0].reason if unverified else task.check(finding))
 
@@ -130,4 +132,4 @@ def mended(before: Finding | None, fix: Finding) -> Finding:
     if before.happens and before.evidence and before.unverified and milder:
         kept = distinct([*before.evidence, *(evidence if fix.happens else ())])
         return replace(before, evidence=kept, unverified=fix.unverified, fault=fix.fault if fix.unverified else "")
-    return replace(fix, evidence=evidence, same_as=fix.same_as or before.same_as)
+    return replace(fix, evidence=evidence, same_as=fix.same_as or before.same_as, run=fix.run or before.run)

@@ -9,7 +9,7 @@ import click
 
 from antemortem_action import limits
 from antemortem_action.cli.gate import gate_reply, run_gate
-from antemortem_action.cli.options import AskFlags, analysis_flags
+from antemortem_action.cli.options import AskFlags, analysis_flags, sandbox_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply, same_command
 from antemortem_action.errors import Exit, SetupError
@@ -30,6 +30,7 @@ from antemortem_action.risks.guards import as_plan_line, is_placeholder
 @click.option("--fail-on", metavar="DECISION", help="The mildest decision that fails. Default: DO_NOT_PROCEED.")
 @click.option("--advisory", is_flag=True, help="Say what would block, and exit 0.")
 @click.option("--dispute", nargs=2, multiple=True, metavar="ID TEXT", help="Argue that a blocker is a false alarm.")
+@sandbox_flag
 @analysis_flags
 def command(
     documents: Sequence[Path],
@@ -41,6 +42,7 @@ def command(
     fail_on: str | None,
     advisory: bool,
     dispute: Sequence[tuple[str, str]],
+    sandbox: str | None,
     verbose: bool,
     repo: Path | None,
     **flags: Unpack[AskFlags],
@@ -64,7 +66,9 @@ def command(
     )
     refuse_too_many(len(documents))
     plans = list({plan.path: plan for plan in map(project.plan, documents)}.values())
-    report, requests = run_gate(project, flags, plans, base=base, offline=offline, verify=verify, disputes=disputes)
+    report, requests = run_gate(
+        project, flags, plans, base=base, offline=offline, verify=verify, disputes=disputes, sandbox=sandbox
+    )
     report.advisory = advisory
     reply = gate_reply(report, requests, same_command(), verbose=verbose)
     return replace(reply, exit_code=Exit.OK) if advisory and not requests else reply

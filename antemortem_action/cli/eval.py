@@ -63,6 +63,11 @@ class _Results:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write the scores to this file, as JSON without any text from the sources.",
 )
+@click.option(
+    "--sandbox",
+    metavar="IMAGE",
+    help="Let the review run the code in this image. {repo} stands for a case's repository name, in lower case.",
+)
 @ask_flags
 @json_flag
 def command(
@@ -75,6 +80,7 @@ def command(
     pushes: int | None,
     fixed: bool,
     scores_file: Path | None,
+    sandbox: str | None,
     **flags: Unpack[AskFlags],
 ) -> Reply:
     """Run the gate on plans or changes whose flaws are known, and measure its judgement.
@@ -85,8 +91,8 @@ def command(
     # In the order of their names, the requests of a plan and its twin would come side by side.
     cases = sorted(load_cases(folder, names, split), key=lambda case: case.alias)
     changes = [case for case in cases if isinstance(case, HistoryCase)]
-    if (pushes or fixed) and not changes:
-        raise SetupError("These cases are plans without code.", "Leave out --pushes and --fixed.")
+    if (pushes or fixed or sandbox) and not changes:
+        raise SetupError("These cases are plans without code.", "Leave out --pushes, --fixed and --sandbox.")
     work = flags["store"] or Project(None).state_folder(None) / "eval"
     shared = choose_model(flags, work)
     agents: list[AgentModel] = []
@@ -109,6 +115,7 @@ def command(
     shown = {case.alias: case.alias if isinstance(shared, AgentModel) else case.name for case in cases}
     with live_progress(sys.stderr) as progress, TemporaryDirectory() as scratch:
         bench = Bench(work, connect, options, lambda document, task, state: progress(shown[document], task, state))
+        bench.sandbox = sandbox or ""
         if changes:
             staged = [Staged(case, sources, Path(scratch, case.name)) for case in changes]
             results = _of_changes(bench, staged, pushes, fixed=fixed)

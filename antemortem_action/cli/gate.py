@@ -16,6 +16,7 @@ from antemortem_action.plan.discover import discover
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.ports import Progress
+from antemortem_action.sandbox import ContainerSandbox
 
 
 def run_gate(
@@ -26,6 +27,7 @@ def run_gate(
     base: str | None = None,
     offline: bool = False,
     verify: bool = False,
+    sandbox: str | None = None,
     progress: Progress | None = None,
     disputes: Sequence[GuardLine] = (),
     conversation: Path | None = None,
@@ -38,7 +40,8 @@ def run_gate(
         plans, branch = discover(project.tree, branch.base, branch.changes, policy).plans, None
     options, offline = Options.of(policy), offline or verify
     with running(project, flags, options, branch, offline=offline, progress=progress, conversation=conversation) as run:
-        report = check(replace(run, disputes=disputes), plans or None, verify=verify)
+        run = replace(run, disputes=disputes, sandbox=ContainerSandbox(sandbox) if sandbox else None)
+        report = check(run, plans or None, verify=verify)
     if not (report.documents or report.review):
         report.notices.append(f"No plan has changed since {since or 'the start'}. To check one anyway, name it.")
         if ignored := named(f"`{path}`" for path in project.tree.ignored_plans(policy)):

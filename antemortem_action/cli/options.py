@@ -62,6 +62,11 @@ def repo_flag(command: Command) -> Command:
     )(command)
 
 
+def sandbox_flag(command: Command) -> Command:
+    meaning = "Let the review run the code, in containers of this local image."
+    return click.option("--sandbox", metavar="IMAGE", help=meaning)(command)
+
+
 def model_flags(command: Command) -> Command:
     return _all(
         click.option(

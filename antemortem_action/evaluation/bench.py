@@ -21,6 +21,7 @@ from antemortem_action.pipeline import Branch, Options, Run, check
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.model import Policy
 from antemortem_action.ports import Model, Progress, Snapshot, TaskState
+from antemortem_action.sandbox import ContainerSandbox
 from antemortem_action.threads import together
 
 _Case = TypeVar("_Case")
@@ -41,6 +42,7 @@ class Bench:
     connect: Callable[[Path], Model]
     options: Options
     progress: Progress = lambda document, task, state: None
+    sandbox: str = ""
     _paid: float = field(default=0.0, init=False)
 
     def each(self, run: Callable[[_Case], _Result], cases: Sequence[_Case]) -> list[_Result]:
@@ -59,7 +61,7 @@ class Bench:
         method = digest(
             prompts.version(), model.provider, model.name, model.settings, options.premortem, options.critic
         )
-        folder = ignored_folder(self.work) / alias / method[:8]
+        folder = ignored_folder(self.work) / alias / (digest(method, self.sandbox) if self.sandbox else method)[:8]
         if options.fresh:
             shutil.rmtree(folder, ignore_errors=True)
         return folder
@@ -71,13 +73,15 @@ class Bench:
         policy: Policy,
         branch: Branch | None = None,
         plans: Sequence[PlanFile] | None = None,
+        repo: str = "",
     ) -> tuple[Report, Spent]:
         def progress(document: str, task: str, state: TaskState) -> None:
             self.progress(folder.relative_to(self.work).parts[0], task, state)
 
         with self._metered(folder) as (meter, options):
             run = Run(snapshot, lambda: meter, FolderStore(folder / "answers"), policy, options, branch, progress)
-            return check(run, plans), meter.spent
+            image = self.sandbox.replace("{repo}", repo.rpartition("/")[2].lower())
+            return check(replace(run, sandbox=ContainerSandbox(image) if image else None), plans), meter.spent
 
     @contextmanager
     def budget(self, folder: Path) -> Iterator[Budget]:

@@ -89,7 +89,7 @@ class Replay:
         snapshot, branch = self._staged.pull_request(head)
         # An author who pushes a plan in parts pastes the guards that are offered.
         policy = replace(self._staged.policy, guards="proposed") if name.startswith("push") else self._staged.policy
-        report, spent = self._bench.check(folder, snapshot, policy, branch)
+        report, spent = self._bench.check(folder, snapshot, policy, branch, repo=self._known.repo)
         for blocker in report.blocking:
             if blocker.reason in ("not_evaluated", "invalid_document"):
                 raise (SetupError if blocker.reason == "not_evaluated" else ContentError)(blocker.message, blocker.fix)

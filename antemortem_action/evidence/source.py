@@ -34,6 +34,16 @@ def _encoding(data: bytes) -> str:
     return json.detect_encoding(data) if data.count(0) > 2 + len(data) // 20 else "utf-8-sig"
 
 
+def masked_bytes(path: str, data: bytes) -> bytes:
+    """A file for a program to read: byte for byte what it was, but for its secrets."""
+    if is_binary(path, data):
+        return data
+    wide = not (encoding := _encoding(data)).startswith("utf-8")
+    encoding, errors = (encoding, "replace") if wide else ("utf-8", "surrogateescape")
+    text, secrets = mask_file(path, data.decode(encoding, errors))
+    return text.encode(encoding, errors) if secrets else data
+
+
 def split_lines(text: str) -> list[str]:
     """A text's lines as git counts them: only LF ends one."""
     lines = text.replace("\r\n", "\n").split("\n")

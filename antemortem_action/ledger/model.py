@@ -15,7 +15,7 @@ from antemortem_action.evidence.lookups import Lookup
 from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.gate.report import CriticResult, Decision, Premortem
 from antemortem_action.risks.match import key_of
-from antemortem_action.risks.model import Dispute, FixKind, Level, Origin
+from antemortem_action.risks.model import Dispute, FixKind, Level, Origin, RecordedRun
 
 About = Literal["plan", "guard", "code", "dispute"]
 
@@ -38,6 +38,8 @@ class Claim(Data):
     unverified: list[UnverifiedQuote] = []
     fix_kind: FixKind = "none"
     fix: str = ""
+    run: RecordedRun | None = None
+    recalled: str = ""
     answers: list[str] = Field(default=[], description="The claims that it was shown. REAL and GHOST replace them.")
     amended: bool = Field(default=False, description="A GHOST that rests on an edit of the plan.")
     lines: list[str] = Field(default=[], description="Marks of the changed lines it quotes, or the guards it judges.")

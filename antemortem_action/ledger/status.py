@@ -103,6 +103,7 @@ class Claims:
             if claim.happens:
                 now.severity = _highest([claim.severity, risk.severity if risk.in_plan else "low"])
                 now.review.severity, now.review.fix = claim.severity, claim.fix
+                now.run, now.recalled = claim.run, claim.recalled
                 if claim.fix and not (risk.in_plan and risk.fix):
                     now.fix_kind, now.fix = "guard", claim.fix
         if any(each.lasts for each in said):
@@ -181,6 +182,7 @@ def _risk(said: Sequence[Said], trap: Trap | None = None) -> Risk:
         unverified=[quote for each in said if each.current for quote in each.claim.unverified],
         fix_kind=lead.fix_kind,
         fix=next(offers, lead.fix),
+        recalled=lead.recalled,
         raised_by={
             claim.by: _highest(each.severity if each.happens else "low" for each in raisers if each.by == claim.by)
             for claim in raisers

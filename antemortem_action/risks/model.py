@@ -38,6 +38,16 @@ class Closure(Data):
     lost: list[str] = Field(default=[], description="Words of a step that the plan no longer has.")
 
 
+class RecordedRun(Data):
+    """A command that ran in the sandbox, and the end of its output."""
+
+    command: str
+    files: dict[str, str] = Field(default={}, description="What was written first: each path and its text.")
+    before: bool = Field(default=False, description="It ran on the code before the change.")
+    exit_code: int = 0
+    output: str = ""
+
+
 class Ruling(Data):
     """What the review of the diff says about a risk."""
 
@@ -80,6 +90,8 @@ class Risk(Data):
     also_ids: list[str] = Field(default=[], description="The ids of the risks that were merged into it.")
     lowered: bool = Field(default=False, description="It was high, until a verified quote lowered it.")
     carried: bool = Field(default=False, description="It comes from an earlier analysis.")
+    run: RecordedRun | None = Field(default=None, description="The failing run that shows it in the code.")
+    recalled: str = Field(default="", description="An outside library or service, if it rests on the model's memory.")
     closed: Closure | None = None
     review: Ruling | None = None
     guard: Guard | None = None

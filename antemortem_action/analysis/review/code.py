@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from antemortem_action import limits
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.freshness import Today
 from antemortem_action.analysis.inputs import Branch
@@ -11,9 +12,10 @@ from antemortem_action.analysis.material import Material
 from antemortem_action.analysis.review.questions import CodeRisks
 from antemortem_action.analysis.review.review import Review
 from antemortem_action.analysis.review.ticked import task_risks
+from antemortem_action.analysis.runs import Runs
 from antemortem_action.analysis.shared import Shared, metadata
 from antemortem_action.digest import digest
-from antemortem_action.errors import ContentError, Failure, named
+from antemortem_action.errors import ContentError, Failure, SetupError, named
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.evidence.prepared import named_paths
 from antemortem_action.evidence.reader import UNTRACKED, Reader
@@ -25,6 +27,13 @@ from antemortem_action.plan.model import errors_in
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import rooted
 from antemortem_action.policy.patterns import covered_by, own_files
+
+_RUN_LIMITS = {
+    "shown": limits.RUN_SHOWN_BYTES,
+    "seconds": limits.RUN_SECONDS,
+    "turns": limits.SANDBOX_TURNS,
+    "each": limits.LOOKUPS_A_TURN,
+}
 
 
 def review_code(
@@ -102,7 +111,8 @@ def _shown(shared: Shared, branch: Branch, found: Discovery, diff: Diff) -> Show
     words = [parse_plan(file).words_digest[:16] for file in found.plans] or [digest(branch.intent.split())[:16]]
     notes = [file.digest for file in shared.notes]
     code = digest(diff.digest, notes, [lookup.search for lookup in diff.related] if follow else [])
-    return Shown(method=digest(prompts.version(), follow, shared.run.options.docs)[:16], words=words, code=code[:16])
+    method = digest(prompts.version(), follow, shared.run.options.docs, bool(shared.run.sandbox))
+    return Shown(method=method[:16], words=words, code=code[:16])
 
 
 def _refuse_untracked(diff: Diff, calls: Sequence[Call]) -> None:
@@ -134,11 +144,18 @@ def _material(shared: Shared, branch: Branch, plans: Sequence[LinkedPlan], found
         for snapshot in (run.snapshot, branch.base)
     )
     shown = "".join(prompts.plan_block(plan.path, plan.text) for plan in texts) or prompts.intent_block(branch.intent)
+    if run.sandbox:
+        if not run.options.follow:
+            raise SetupError("A sandbox is one of the lookups, and `follow` turns those off.", "Leave out one of them.")
+        shown += prompts.fill("review_runs", **_RUN_LIMITS)
     return Material(
         readers={"head": head, "base": base},
         prefix=(prompts.files_block(shared.notes, "team-notes") + shown,),
-        identity=digest([plan.words for plan in texts] or shown, [file.digest for file in shared.notes]),
+        identity=digest(
+            [plan.words for plan in texts] or shown, [file.digest for file in shared.notes], bool(run.sandbox)
+        ),
         notes=shared.notes,
+        runs=Runs(run, run.sandbox, head, base) if run.sandbox else None,
         plans={path: text for plan in texts for path, text in plan.texts.items()},
         steps="\n".join(plan.steps for plan in texts),
     )

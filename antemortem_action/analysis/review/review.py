@@ -14,6 +14,7 @@ from antemortem_action.analysis.freshness import Today
 from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.review.closing import Closing
 from antemortem_action.analysis.review.questions import CodeRisks, Question
+from antemortem_action.analysis.runs import Runs
 from antemortem_action.analysis.shared import Shared
 from antemortem_action.analysis.task import Findings, Task
 from antemortem_action.digest import digest
@@ -52,8 +53,11 @@ class Review:
         """Records the call. If it fails half way, what it has found high is recorded all the same."""
         call.lines = self._closing.lines
         draft = Draft(call, self._material)
-        parts = self._parts
-        tasks = list(self._tasks(self._unasked(draft, self._room), search=call.searched and bool(self._diff)))
+        parts, shown = self._parts, self._unasked(draft, self._room)
+        if runs := self._material.runs:
+            runs.try_image()
+            shown += runs.again(question.risk.run for question in self._questions.values() if question.blockers)
+        tasks = list(self._tasks(shown, search=call.searched and bool(self._diff)))
         answers: dict[str, Findings] = {}
 
         def ask_part(task: Task) -> None:
@@ -102,7 +106,7 @@ class Review:
             "review",
             part=f", of which you are shown part {number + 1} of {len(self._parts)}" if split else "",
             left_out=f"\nThese changed files are not shown:\n{prompts.listing(left_out)}\n" if left_out else "",
-            risks=prompts.listing(_listed(key, questions[key]) for key in risks),
+            risks=prompts.listing(_listed(key, questions[key], self._material.runs) for key in risks),
             elsewhere=", or the code that decides it is in another part" if split else "",
             tasks=prompts.fill("review_tasks", tasks=tasks) if ticked else "",
             search=prompts.fill("review_search") if search else "The rest is reviewed elsewhere. Raise nothing new.\n",
@@ -174,7 +178,7 @@ class Review:
         return Findings(about, new, found.read + again.read, found.before + again.before)
 
     def _second_look(self, doubts: Mapping[str, Sequence[Finding]], diff: str) -> Task:
-        known = self._questions
+        known, runs = self._questions, self._material.runs
         statements = {key: known[key].risk.statement if key in known else doubts[key][0].statement for key in doubts}
         listed = [
             {"id": key, "statement": statements[key], "said": [_said(each) for each in own if each.evidence]}
@@ -187,6 +191,7 @@ class Review:
             self._showing(diff) if diff else self._material,
             statements,
             check=self._fault,
+            shown=runs.again(each.run for own in doubts.values() for each in own) if runs else (),
             cited={
                 *self._paths,
                 *(each.path for own in doubts.values() for one in own for each in of_code(one.evidence)),
@@ -200,7 +205,7 @@ class Review:
             return "NOT_YET is not possible for this risk: say whether the code has it"
         absent = question and question.risk.origin == "task" and finding.happens
         if finding.label in ("REAL", "NEW", "GHOST") and not code and not absent:
-            return "the review needs a quote of code, not of the plan"
+            return "the review needs a quote of code, not only of the plan or a run"
         return self._closing.fault(question, code) if question and finding.label == "GHOST" else ""
 
     def _had_passed(self, finding: Finding) -> bool:
@@ -213,7 +218,7 @@ class Review:
         draft.note_reads(found)
         known = self._questions | self._others
         risks = [question.risk for question in known.values()]
-        claims = [_answer(finding, self._questions[key]) for key, finding in found.about.items()]
+        claims = [self._answer(finding, self._questions[key]) for key, finding in found.about.items()]
         for finding in (_told_apart(each, [*risks, *claims]) for each in found.new if each.happens):
             claim = first_claim(finding, "review", REVIEW, ids_of(risks) | {each.name for each in claims})
             twin = worded(finding.statement, risks)
@@ -223,16 +228,18 @@ class Review:
                 claims.append(claim.model_copy(update={"statement": first.statement, "name": first.name}))
             # Only a high finding overturns what is said about the risk that it repeats.
             elif finding.severity == "high" or not (question.counted or question in self._questions.values()):
-                claims.append(_answer(finding, question))
+                claims.append(self._answer(finding, question))
         base = self._material.at("base")
         for claim in claims:
             new = (each for each in claim.evidence if each.revision == "head" and self._diff.touches(each))
             added = claim.happens and not all(map(base.relocate, new))
             draft.add(claim.model_copy(update={"lines": self._marks(claim), "added": added}))
 
-
-def _answer(finding: Finding, question: Question) -> Claim:
-    return later_claim(finding, question.risk, REVIEW, question.history)
+    def _answer(self, finding: Finding, question: Question) -> Claim:
+        """A blocker keeps its run until that is seen to pass."""
+        runs, earlier = self._material.runs, question.risk.run
+        finding = replace(finding, run=finding.run or (runs.renewed(earlier) if runs else earlier))
+        return later_claim(finding, question.risk, REVIEW, question.history)
 
 
 def _told_apart(finding: Finding, known: Iterable[Risk | Claim]) -> Finding:
@@ -254,13 +261,14 @@ def _gravest(answers: Sequence[Findings]) -> Findings:
     )
 
 
-def _listed(key: str, question: Question) -> dict[str, object]:
+def _listed(key: str, question: Question, runs: Runs | None) -> dict[str, object]:
     risk, closure = question.risk, question.closure
     return prompts.described(risk) | {
         "id": key,
         "guard": risk.guard.text if risk.guard and not risk.waived and risk.origin != "guard" else "",
         "was": "" if risk.stands else "GHOST" if risk.closed else risk.label,
         "may_wait": question.may_wait,
+        "run": runs and question.blockers and risk.run and runs.name_of(risk.run),
         "closed_by": closure and {"note": closure.claim.note, "evidence": prompts.quotes(closure.claim.evidence)},
     }
 
