@@ -44,9 +44,8 @@ def hear(
     listed = prompts.described(risk) | {"evidence": prompts.quotes(raising), "argument": argument.text}
     text = prompts.fill("dispute", risk=prompts.listing([listed | {"note": risk.deciding[0]}]))
     asked = {risk.id: risk.statement}
-    task = Task(
-        "dispute", "dispute", text, material, asked, check=check, cited=cited_paths([risk]), quotes_freely=asked
-    )
+    shown, cited = material.runs.again([risk.run]) if material.runs else (), cited_paths([risk])
+    task = Task("dispute", "dispute", text, material, asked, check=check, shown=shown, cited=cited, quotes_freely=asked)
     found = asker.ask(task)
     claim = later_claim(found.about[risk.id], risk, REVIEW, history)
     closed = claim.label == "GHOST"
