@@ -68,7 +68,7 @@ class Runs:
     def again(self, runs: Iterable[RecordedRun | None]) -> list[LookupResult]:
         """What these runs give on today's code."""
         results = (self._result(run, {}) for run in runs if run and not self._refusal(run, limits.LOOKUP_BYTES))
-        return list(dict.fromkeys(results))
+        return list({result.digest: result for result in results}.values())
 
     def renewed(self, run: RecordedRun | None) -> RecordedRun | None:
         """A blocker's run with today's output, if it still fails."""

@@ -13,6 +13,7 @@ from antemortem_action import limits
 from tests.support import answers
 from tests.support.answers import answer, for_each, ghost, look_up, real, risk
 from tests.support.container import needs_engine
+from tests.support.fake_github.git import Repository
 from tests.support.project import Repo
 from tests.support.sandbox import (
     CALL,
@@ -143,18 +144,38 @@ def test_a_failing_run_raises_no_rating(branch):
     assert check(branch, running(PROBE, then=lesser)).code == 0
 
 
-def test_an_agents_quote_of_output_that_never_repeats_is_verified(branch):
-    script, steps = answers.script(review=running(PROBE, then=proven)), 0
-    outcome = check(branch, None, "--provider", "agent")
-    while outcome.code == 3 and (steps := steps + 1) < 8:
+def as_an_agent(repo, outcome):
+    """Answers each request in its file, and runs the next command, until there is a result."""
+    script = answers.script(review=running(PROBE, then=proven))
+    for _ in range(8):
+        if outcome.code != 3:
+            break
         for files in outcome.json["data"]["requests"]:
             task = Path(files["request"]).read_text()
             prompt = SimpleNamespace(kind=task.split()[-1], task=task, text=Path(files["context"]).read_text() + task)
             assert "repair" not in files["request"]
             Path(files["answer"]).write_text(json.dumps(script(prompt)))
-        outcome = branch.run(*shlex.split(outcome.json["next"]["command"])[1:])
+        outcome = repo.run(*shlex.split(outcome.json["next"]["command"])[1:])
+    return outcome
+
+
+def test_an_agents_quote_of_output_that_never_repeats_is_verified(branch):
+    outcome = as_an_agent(branch, check(branch, None, "--provider", "agent"))
     assert outcome.code == 4 and "unverified_citation" not in outcome.reasons
     assert blocker(outcome)["run"]["output"].startswith("nonce")
+
+
+def test_eval_runs_each_case_in_the_image_of_its_repository(repo, image):
+    name = image.partition(":")[2]
+    history = Repository(repo.root / "sources" / f"someone+{name.upper()}")
+    base = history.commit("refs/heads/main", None, {"app.py": answers.SOURCE})
+    head = history.commit("refs/heads/main", base, {"summary.py": SUMMARY})
+    known = {"repo": f"someone/{name.upper()}", "base": base, "head": head, "sound": True}
+    repo.write("cases/idle/expected.json", json.dumps(known))
+    repo.write("cases/idle/plan.md", answers.plan())
+    repo.env |= ENGINE
+    flags = ["--sources", "sources", "--provider", "agent", "--sandbox", image.replace(name, "{repo}"), "--json"]
+    assert as_an_agent(repo, repo.run("eval", "cases", *flags)).json["data"]["cases"][0]["stopped"]
 
 
 def test_the_working_directory_is_the_head_and_the_dependencies_and_nothing_private(branch):

@@ -53,7 +53,7 @@ def outputs(prompt):
 
 def running(*lookups, then=answers.nothing_yet):
     """A review that asks for these, and answers once it has been shown them."""
-    return lambda prompt: then(prompt) if "# Your runs" in prompt.text else answers.look_up(*lookups)
+    return lambda prompt: then(prompt) if "\n<run " in prompt.text else answers.look_up(*lookups)
 
 
 def proven(prompt):
