@@ -101,7 +101,7 @@ def _of_ghost(ghost: ReturnedGhost, level: Level) -> Annotation:
 
 
 def _lines(entry: Entry) -> list[str]:
-    return [entry.text, *(f"{line.label}: {line.quote or line.text}" for line in entry.lines)]
+    return [entry.text, *(f"{line.label}: {line.quote or line.text}" for line in entry.lines if not line.block)]
 
 
 def _note(place: Place, level: Level, title: str, lines: Sequence[str], rule: str, subject: str) -> Annotation:

@@ -16,6 +16,7 @@ Status = Literal["blocks", "waived", "promised", "fixed", "note", "ruled out"]
 
 _TONES: dict[Status, Tone] = {"blocks": "bad", "waived": "warn", "note": "plain"}
 _QUOTED_LINES = 6
+_OUTPUT_LINES = 15
 _QUOTE = {"head": "Code", "base": "Before the change", "plan": "Plan"}
 _UNSETTLED = {"NOT_YET": "Not in the code yet", "UNRESOLVED": "The review found no code that prevents it"}
 
@@ -44,7 +45,7 @@ def risk_entry(risk: Risk, plan: DocumentReport | None, *, blocks: bool = False,
     label = risk.sub_label if plan and plan.enhanced and risk.sub_label else risk.label
     tags: list[str] = [word, risk.severity] if word in ("note", "waived", "promised") else [word]
     tags = ["high"] if word == "note" and risk.is_open_high else tags
-    lines = [*_evidence(risk), *_answer(risk), *(_history(risk, plan) if labels else ())]
+    lines = [*_evidence(risk), *_grounds(risk), *_answer(risk), *(_history(risk, plan) if labels else ())]
     tone = "bad" if tags == ["high"] else _TONES.get(word, "good")
     place = place_in_plan(risk, plan)
     return Entry(risk.statement, risk.id, place, [label, *tags] if labels else tags, lines, tone, anchor(risk, plan))
@@ -102,6 +103,18 @@ def _evidence(risk: Risk) -> Iterator[Line]:
     for quote in risk.unverified:
         claim = f"`{quote.quote}`, claimed in `{quote.path}`: " if quote.quote else ""
         yield Line("Quote NOT verified", claim + quote.reason)
+
+
+def _grounds(risk: Risk) -> Iterator[Line]:
+    """What a risk rests on beside its quotes: a run that fails, or the model's memory."""
+    if risk.stands and (run := risk.run):
+        end = run.output.split("\n")[-_OUTPUT_LINES:]
+        yield Line("Shown by running", f"a test exits with {run.exit_code}.")
+        yield Line("Command", block=run.command)
+        yield from (Line("With the file", f"`{path}`", block=text.rstrip()) for path, text in run.files.items())
+        yield Line("End of the output", block="\n".join(clip(line, 200) for line in end))
+    if risk.stands and risk.recalled:
+        yield Line("Not verified", f"it rests on the model's memory of {risk.recalled}.")
 
 
 def _answer(risk: Risk) -> Iterator[Line]:

@@ -1,10 +1,11 @@
 """Fitting sections into a number of bytes. Whole entries are kept or dropped, so no cut falls inside markup."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from antemortem_action.render.outline import Entry, Rank, Section
+from antemortem_action.render.escape import block
+from antemortem_action.render.outline import Entry, Line, Rank, Section
 from antemortem_action.render.text import clip
 
 _SHORT = 280
@@ -54,9 +55,20 @@ def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
+def _blocks_within(lines: Sequence[Line], room: int) -> Iterator[Line]:
+    """Half a test is of no use, so a block stays whole or goes."""
+    for line in lines:
+        size = _size(block([line.block])) if line.block else 0
+        if size <= room:
+            room -= size
+            yield line
+        else:
+            yield replace(line, text=f"{line.text} (too long for here, see the JSON report)".lstrip(), block="")
+
+
 def _shorter(section: Section, width: int) -> Section:
     def shorter(entry: Entry) -> Entry:
-        lines = [replace(line, text=clip(line.text, width)) for line in entry.lines]
+        lines = [replace(line, text=clip(line.text, width)) for line in _blocks_within(entry.lines, 5 * width)]
         return replace(entry, text=clip(entry.text, width), name=clip(entry.name, width), lines=lines)
 
     entries = section.entries if section.paste else list(map(shorter, section.entries))

@@ -71,6 +71,6 @@ def _folded(entry: Entry) -> tuple[Entry, list[Line]]:
     shown: list[Line] = []
     for line in reversed(entry.lines):
         size = len(" ".join([line.label, str(line.quote or line.text), *excerpt(line.quote)]).split())
-        if not line.extra and size <= room:
+        if not (line.extra or line.block) and size <= room:
             shown, room = [line, *shown], room - size
     return replace(entry, text=" ".join(words), lines=shown), rest + [each for each in entry.lines if each not in shown]

@@ -39,12 +39,16 @@ class Place:
 
 @dataclass(frozen=True)
 class Line:
-    """A detail of an entry: some text, or a quote. An `extra` one is folded, or behind --verbose."""
+    """A detail of an entry: some text, or a quote. An `extra` one is folded, or behind --verbose.
+
+    A `block` follows the text line for line, so that it can be copied.
+    """
 
     label: str
     text: str = ""
     quote: Citation | None = None
     extra: bool = False
+    block: str = ""
 
 
 @dataclass(frozen=True)

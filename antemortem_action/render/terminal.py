@@ -84,6 +84,8 @@ class _Screen:
             if line.extra and not self.verbose:
                 continue
             yield self.wrap(f"{line.label}: {line.quote or line.text}", 4, 2)
+            if line.block:
+                yield self.style(printable(line.block), fg="cyan")
             for text in excerpt(line.quote):
                 if line.quote and line.quote.revision == "plan":
                     yield self.wrap(f"| {text}", 6, 2, dim=True)

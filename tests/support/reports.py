@@ -26,7 +26,7 @@ from antemortem_action.plan.model import Problem, Trap
 from antemortem_action.policy.model import DEFAULT_ANALYSTS, Policy
 from antemortem_action.ports import Usage
 from antemortem_action.render.links import Links
-from antemortem_action.risks.model import Dispute, Guard, Risk, Ruling
+from antemortem_action.risks.model import Dispute, Guard, RecordedRun, Risk, Ruling
 
 REVISION = "3f9c2ab41d7e5f60718293a4b5c6d7e8f9012345"
 BASE = "b45e000011112222333344445555666677778888"
@@ -308,6 +308,7 @@ def saying(text):
     said = {"statement": text, "note": text, "sub_label": text, "fix": f"Stop {text}", "also": [text]}
     said |= {"origin": "trap", "fix_kind": "guard", "raised_by": {f"{text} analyst": "high"}, "evidence": [quote] * 2}
     unverified = [UnverifiedQuote(path=text, quote=text, reason=text)]
+    run = RecordedRun(command=f"sh {text}", files={text: f"# {text}"}, exit_code=1, output=f"E {text} E")
     waiver = guard.model_copy(update={"waiver": True, "by": text})
     dispute = Dispute(by=text, argument=text, closed=False, note=text)
     plan = DocumentReport(
@@ -321,7 +322,7 @@ def saying(text):
         risks=[
             Risk(id=text, label="REAL", unverified=unverified, refused_guard=guard, refusal=text, **said),
             Risk(id=f"g{text}", label="REAL", guard=guard, review=Ruling(label="UNRESOLVED", note=text), **said),
-            Risk(id=f"w{text}", label="NEW", guard=waiver, dispute=dispute, **said),
+            Risk(id=f"w{text}", label="NEW", guard=waiver, dispute=dispute, run=run, recalled=text, **said),
             Risk(id=f"n{text}", label="GHOST", **said),
         ],
         critic_results=[CriticResult(finding_id=text, status="WEAKENED", issues=[text], counterevidence=[text])],
