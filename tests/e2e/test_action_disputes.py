@@ -57,3 +57,16 @@ def test_a_dispute_buys_an_outsider_no_review_of_a_new_head(always):
     pull.push({"other.py": "OTHER = 1\n"})
     result = always.run(pull.comment_event("author", f"/antemortem dispute {key} The feed drops idle keys."))
     assert result.calls == [] and "/antemortem run" in pull.comments[-1]["body"]
+
+
+@pytest.mark.parametrize("origin", [{"fork": True}, {"author": "dependabot[bot]"}])
+def test_a_run_without_secrets_is_red_until_a_maintainer_has_it_reviewed(always, origin):
+    always.script(review=a.answer())
+    pull = always.hub.open_pull({"summary.py": SUMMARY}, **origin)
+    assert always.run(pull.event()).reasons == {"not_evaluated"}
+    assert say(always, pull, "peer", "/antemortem run") == (["review"], "green")
+
+
+def test_a_lock_file_alone_needs_no_key(always):
+    result = always.run(always.hub.open_pull({"uv.lock": "version = 1\n"}, author="dependabot[bot]").event())
+    assert (result.code, result.calls) == (0, [])

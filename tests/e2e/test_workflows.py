@@ -90,13 +90,6 @@ def test_release_tags_run_the_image_by_its_digest_and_the_branch_still_builds(re
     assert workflows == {"main": True, "v0": False}  # A job's token cannot push them.
 
 
-def test_readmes_workflow_queues_its_runs_and_runs_for_a_new_base_and_a_draft_that_is_ready():
-    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1])
-
-    assert {"opened", "synchronize", "edited", "ready_for_review"} <= set(workflow[True]["pull_request"]["types"])
-    assert "pull_request.number" in workflow["concurrency"]["group"] and workflow["concurrency"]["queue"] == "max"
-
-
 def test_command_job_starts_for_a_command_anywhere_in_a_comment_and_for_one_that_is_withdrawn():
     workflow = yaml.safe_load((ROOT / "workflows-examples/recommended.yml").read_text())
     searched = re.findall(r"contains\(github\.event\.([\w.]+), '/antemortem'\)", workflow["jobs"]["command"]["if"])
@@ -113,7 +106,7 @@ def test_example_to_be_required_runs_for_a_new_base_a_dismissed_review_and_a_que
 
 
 def test_guide_lists_every_example():
-    linked = re.findall(r"\.\./workflows-examples/([\w.-]+)", (ROOT / "docs/protect-a-branch.md").read_text())
+    linked = re.findall(r"\.\./workflows-examples/([\w.-]+)", (ROOT / "docs/rollout.md").read_text())
     assert set(linked) == {path.name for path in EXAMPLES}
 
 

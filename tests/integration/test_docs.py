@@ -60,8 +60,8 @@ def test_every_policy_key_is_documented_and_no_other():
 
 
 def test_every_reason_and_exit_code_is_explained():
-    assert first_cells(page("gate.md")) == set(get_args(Reason))
-    assert set(Exit) <= set(map(int, re.findall(r"^\| (\d+) \|", page("cli.md"), re.MULTILINE)))
+    assert first_cells(page("gate.md").partition("\n## Add")[0]) == set(get_args(Reason))
+    assert set(Exit) <= set(map(int, re.findall(r"^- (\d+):", page("cli.md"), re.MULTILINE)))
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
@@ -81,3 +81,7 @@ def test_links_lead_somewhere_and_policies_parse(file):
 def test_our_own_plans_lint(repo):
     plans = sorted(ROOT.glob("antemortem/*.md"))
     assert plans and repo.run("lint", *plans, "--repo", ROOT).code == 0
+
+
+def test_the_readme_and_the_gates_page_are_read_in_one_sitting():
+    assert len(f"{(ROOT / 'README.md').read_text()} {page('gate.md')}".split()) <= 1500

@@ -15,9 +15,10 @@ PAGE = (ROOT / "docs" / "action.md").read_text()
 
 
 def table(heading):
-    """Each row's first cell, with its second."""
+    """Each name in a row's first cell, with the row's second."""
     section = PAGE.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-    return {name: cell.strip(" `") for name, cell in re.findall(r"^\| `([^`]+)` \|([^|]*)\|", section, re.MULTILINE)}
+    rows = re.findall(r"^\| (`[^|]+)\|([^|]*)\|", section, re.MULTILINE)
+    return {name: cell.strip(" `") for names, cell in rows for name in re.findall(r"`(.+?)`", names)}
 
 
 def test_inputs_are_the_same_everywhere():
