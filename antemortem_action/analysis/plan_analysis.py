@@ -112,7 +112,8 @@ class PlanAnalysis:
         if self._asker.follow and settled and gains_few_words(before, self._plan.steps):
             material, shown = material.without_files(), []
         draft = self._draft(searched=True, continues=[call.id for call in chain])
-        Revision(claims, self._traps, asked, before).ask(self._asker, material, draft, traps, shown)
+        revision = Revision(claims, self._traps, asked, before)
+        revision.ask(self._asker, material, draft, traps, shown, cache=self._shared.reviews_code and self._asker.follow)
         self._record(draft.finished())
 
     def _revise_lapsed(self, current: Sequence[Call]) -> None:

@@ -45,9 +45,16 @@ class Revision:
         self._before = before
 
     def ask(
-        self, asker: Asker, material: Material, draft: Draft, new_traps: Sequence[Trap], shown: Sequence[LookupResult]
+        self,
+        asker: Asker,
+        material: Material,
+        draft: Draft,
+        new_traps: Sequence[Trap],
+        shown: Sequence[LookupResult],
+        *,
+        cache: bool = False,
     ) -> None:
-        """Adds the answers to the draft. `new_traps` have yet to be labelled."""
+        """Adds the answers to the draft. `new_traps` have yet to be labelled. `cache` keeps the plan for a review."""
         asked = self._asked.values()
         texts = list(dict.fromkeys([self._before, *(self._steps_then(risk) for risk in asked if risk.is_open_high)]))
         material = replace(material, earlier_steps=texts)
@@ -65,7 +72,7 @@ class Revision:
             return "" if beyond(of_code(finding.evidence), risk.evidence) else _NO_PROOF
 
         task = Task("revision", "revision", text, material, statements, raises=True, check=check, shown=shown)
-        found = asker.ask(replace(task, cited=cited_paths(asked)))
+        found = asker.ask(replace(task, cited=cited_paths(asked), cache=cache))
         draft.note_reads(found)
         for risk in asked:
             if self._is_news(finding := found.about[risk.id], risk):

@@ -158,6 +158,15 @@ def test_a_file_that_no_plan_names_is_reviewed(leaky):
     assert leaky.found.json["data"]["review"]["unplanned"] == ["keys.py"]
 
 
+def test_after_an_edit_the_review_reads_the_plan_from_the_cache(branch):
+    push(branch, {"app.py": GUARDED}, review=handles_it)
+    branch.plan(spec=f"{answers.SPEC} Keys stay.")
+    branch.server.cache = type(branch.server.cache)()
+    revision, review = push(branch).prompts
+    assert (revision.kind, review.kind) == ("revision", "review")
+    assert 0 < review.usage.cache_read <= revision.usage.cache_write
+
+
 def test_no_edit_of_the_plan_closes_what_the_review_found(leaky):
     leaky.answers(review=for_each(unresolved))
     leaky.plan(spec=f"{answers.SPEC} Keys stay.", guards=[f"{leaky.id}: Allow only write keys."])
