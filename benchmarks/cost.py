@@ -33,6 +33,8 @@ from tests.support.project import Repo
 
 REASONING_TOKENS = 1000
 _CODE_PUSHES = 4
+_TASK_ANSWER_SIZE = 250
+_MOST_NEIGHBOURS = 6
 _FIRST_ANALYST = Policy().premortem.judges[0].name
 _FIX = "Check the value before the new step uses it."
 
@@ -41,15 +43,16 @@ _FIX = "Check the value before the new step uses it."
 class Script:
     """A model that looks things up as often as real ones did on 0.2.0, and more where it is sent less.
 
-    The classifier, each analyst and the review take one turn: a search, and 330 lines of a neighbour of the changed
-    files. With `sent_less`, the classifier and the analysts also read 200 lines each of two changed files that are not
-    shown whole, and two of them take a second turn for a third. Each draws by lot, so they overlap only by chance.
+    The classifier, each analyst and the review take one turn: a search, and 330 lines of the changed files' neighbours.
+    With `sent_less`, the classifier and the analysts also read 200 lines each of two changed files that are not shown
+    whole, and two of them take a second turn for a third. They draw by lot: each its own, or if `alike` all the same.
     """
 
     changed: dict[str, str]
     neighbours: dict[str, str]
     flawed: bool
     sent_less: bool
+    alike: bool
 
     def __post_init__(self) -> None:
         self.turns: dict[str, int] = {}
@@ -58,30 +61,43 @@ class Script:
     def __call__(self, prompt: Prompt) -> str:
         analyst = re.search(r'\{"name":"(.*?)"', prompt.task)
         who = analyst[1] if analyst else prompt.kind
-        # The parts of a review each count their own turns.
-        key = who + "".join(re.findall(r"shown part \d+", prompt.task))
+        # Each plan, and each part of a review, counts its own turns.
+        about = re.findall(r"(?m)^<plan-\w+ (path=.*)", prompt.text) + re.findall(r"shown part \d+", prompt.task)
+        key = "".join([who, *about])
         turn = self.turns[key] = self.turns.get(key, 0) + 1
         if prompt.kind in scripts.LOOKS_UP and (lookups := self._lookups(prompt, who, turn)):
             self.lookups += 1
             return scripts.sized(a.look_up(*lookups), scripts.LOOKUP_SIZE)
-        return scripts.sized(self._answer(prompt), scripts.SIZES.get(prompt.kind, 0))
+        tasks = sum("task" in each for each in a.asked(prompt)) if prompt.kind == "review" else 0
+        return scripts.sized(self._answer(prompt), scripts.SIZES.get(prompt.kind, 0) + tasks * _TASK_ANSWER_SIZE)
 
     def _lookups(self, prompt: Prompt, who: str, turn: int) -> list[dict]:
-        lot, lookups = random.Random(f"{who} {turn}"), []
+        lot, lookups = random.Random(f"{'' if self.alike and who != 'review' else who} {turn}"), []
         if turn == 1:
             names = sorted(set(re.findall(r"\b\w{8,}\(", "".join(self.changed.values())))) or ["import"]
-            lookups = [{"search": lot.choice(names)}, *_reads(lot, self.neighbours, 1, scripts.LINES_READ)]
+            lookups = [{"search": lot.choice(names)}, *self._neighbourhood(lot)]
         if self.sent_less and prompt.kind != "review":
             again = who in ("classification", _FIRST_ANALYST)
             unseen = {path: text for path, text in self.changed.items() if not _is_whole(path, prompt)}
-            lookups += _reads(lot, unseen, {1: 2, 2: int(again)}.get(turn, 0), 200)
+            paths = lot.sample(sorted(unseen), min({1: 2, 2: int(again)}.get(turn, 0), len(unseen)))
+            lookups += [_read(lot, path, unseen[path], 200) for path in paths]
         return lookups
+
+    def _neighbourhood(self, lot: random.Random) -> Iterator[dict]:
+        left = scripts.LINES_READ
+        for path in lot.sample(sorted(self.neighbours), min(_MOST_NEIGHBOURS, len(self.neighbours))):
+            if left > 0:
+                yield _read(lot, path, self.neighbours[path], left)
+                left -= self.neighbours[path].count("\n")
 
     def _answer(self, prompt: Prompt) -> dict:
         """In a flawed change the classifier raises a high risk, which the code turns out to guard."""
         if prompt.kind == "review":
-            added = [scripts.quote(prompt, "diff", r"\+")]
             asked = [each["id"] for each in a.asked(prompt) if each.get("severity", "high") == "high"]
+            try:
+                added = [scripts.quote(prompt, "diff", r"\+")]
+            except AssertionError:
+                return a.answer(*map(a.unresolved, asked))
             return a.answer(*(a.ghost(key, added) for key in asked))
         if prompt.kind not in ("classification", "risks"):
             return a.script()(prompt)
@@ -99,10 +115,9 @@ def _is_whole(path: str, prompt: Prompt) -> bool:
     return bool(shown) and markup.NOT_SHOWN not in shown[1].split("\n")
 
 
-def _reads(lot: random.Random, files: dict[str, str], how_many: int, lines: int) -> Iterator[dict]:
-    for path in lot.sample(sorted(files), min(how_many, len(files))):
-        start = lot.randint(1, max(files[path].count("\n") - lines, 1))
-        yield {"path": path, "start": start, "end": start + lines}
+def _read(lot: random.Random, path: str, text: str, lines: int) -> dict:
+    start = lot.randint(1, max(text.count("\n") - lines, 1))
+    return {"path": path, "start": start, "end": start + lines}
 
 
 @dataclass
@@ -130,10 +145,10 @@ class PullRequest:
     """A case in a work tree, checked by one version. Pushes are further apart than a provider's cache lasts."""
 
     def __init__(
-        self, repo: Repo, staged: Staged, scratch: Path, command: list[str], model: str, *, sent_less: bool
+        self, repo: Repo, staged: Staged, scratch: Path, command: list[str], *, sent_less: bool, alike: bool
     ) -> None:
         self.repo, self.staged, self.command, self.sent_less = repo, staged, command, sent_less
-        self.model = model
+        self.alike = alike
         repo.write(".git/objects/info/alternates", f"{scratch / 'objects'}\n")
         repo.write(".git/info/exclude", ".antemortem/\n")
         self.push(staged.base)
@@ -162,10 +177,10 @@ class PullRequest:
     def check(self) -> Bill:
         server = self.repo.server
         script = self.repo.answer = Script(
-            self.changed, self.neighbours, not self.staged.case.expected.sound, self.sent_less
+            self.changed, self.neighbours, not self.staged.case.expected.sound, self.sent_less, self.alike
         )
         server.cache, server.prompts = type(server.cache)(), []
-        command = [*self.command, "check", "--base", "main", "--json", "--model", self.model]
+        command = [*self.command, "check", "--base", "main", "--json", "--model", MODELS["anthropic"]]
         done = subprocess.run(command, cwd=self.repo.root, env=self.repo.env, capture_output=True, text=True)
         self.report = json.loads(done.stdout)["data"]
         assert self.report["documents"], done.stdout
@@ -205,7 +220,8 @@ def _bills(case: HistoryCase, given: argparse.Namespace) -> Iterator[Bill]:
         staged = Staged(case, given.sources, scratch)
         for name, command in (("ours", [sys.executable, "-Pm", "antemortem_action"]), ("old", [given.released])):
             with Repo(Path(folder, name, "repo")) as repo:
-                pull = PullRequest(repo, staged, scratch, command, given.model, sent_less=name == "ours")
+                repo.env |= {"ANTEMORTEM_CONTEXT_TOKENS": given.context} if given.context else {}
+                pull = PullRequest(repo, staged, scratch, command, sent_less=name == "ours", alike=given.alike)
                 yield pull.eight_pushes() if given.pushes else pull.first_verdict()
 
 
@@ -215,9 +231,11 @@ def main() -> None:
     parser.add_argument("released", type=Path)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--pushes", action="store_true", help="eight pushes, in place of one verdict on plan and code")
-    parser.add_argument("--model", default=MODELS["anthropic"], help="sets the window; the prices stay the default's")
+    parser.add_argument("--alike", action="store_true", help="the classifier and the analysts make the same lookups")
+    parser.add_argument("--context", metavar="TOKENS", help="a smaller context than the default model's")
     given = parser.parse_intermixed_args()
-    cases = [case for case in load_cases(ROOT / "benchmarks/history", given.cases) if case.expected.plans]
+    cases = load_cases(ROOT / "benchmarks/history", given.cases)
+    cases = [case for case in cases if given.cases or case.expected.set == "planned"]
     print("| Case | USD | Calls + lookup turns | First request, KB | A lookup had no room |\n|---|---|---|---|---|")
     pairs = []
     for case in cases:
