@@ -31,7 +31,7 @@ bench: .venv/.dev ## Run the benchmarks
 lock: .venv/.created ## Bring requirements/ up to date with pyproject.toml; ARGS=--upgrade takes new releases
 	$(PIP) uv
 	$(LOCK) $(ARGS) --all-extras --output-file requirements/dev.txt
-	$(LOCK) $(ARGS) --constraint requirements/dev.txt --output-file requirements/runtime.txt
+	$(LOCK) $(ARGS) --extra sandbox --constraint requirements/dev.txt --output-file requirements/runtime.txt
 
 # A marker is written last, so an interrupted step runs again.
 .venv/.created:

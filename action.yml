@@ -41,6 +41,8 @@ inputs:
     description: true or false. Whether a critic reviews the labels. The default is the policy's.
   fail-on:
     description: The decisions that fail the check, separated by commas. The default is the policy's.
+  sandbox:
+    description: An image that an earlier step has built or pulled, in which the review may run the code. Never a fork's.
   advisory:
     description: true to say what would block, with a neutral check, and never fail the job.
   fresh:

@@ -196,6 +196,9 @@ class Sandbox(Protocol):
     @property
     def image(self) -> str: ...
 
+    def try_out(self) -> None:
+        """Checks that a command can be run as a plain user, in a working directory that it can write."""
+
     def paths(self) -> Sequence[str]:
         """The files in the image's working directory. A `.git` counts as one file."""
 

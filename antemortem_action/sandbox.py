@@ -4,7 +4,6 @@ import io
 import math
 import os
 import posixpath
-import tarfile
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -25,6 +24,7 @@ _READY = b"antemortem: ready\n"
 _REMOVED = ".antemortem-removed"
 _LIST = "pwd -P && find . -name .git -prune -print0 -o ! -type d -print0"
 _START = f"""exec 2>&1
+[ -w "$(pwd -P)" ] || {{ echo "user {_USER} cannot write $(pwd -P), so choose a WORKDIR such as /work"; exit; }}
 xargs -0 rm -f -- <{_REMOVED}-files || exit
 xargs -0 rmdir -- <{_REMOVED}-folders 2>/dev/null
 rm {_REMOVED}-files {_REMOVED}-folders || exit
@@ -39,6 +39,9 @@ class ContainerSandbox:
 
     def __init__(self, image: str) -> None:
         self.image = image
+
+    def try_out(self) -> None:
+        self.run("true", {}, (), limits.RUN_SECONDS)
 
     def paths(self) -> Sequence[str]:
         return self._contents[1]
@@ -141,6 +144,8 @@ class ContainerSandbox:
 
 def _archive(top: str, files: Mapping[str, SandboxFile], removed: Collection[str], present: Sequence[str]) -> bytes:
     """The engine unpacks it as root. So it empties what has to go, whoever owns that, and hands the folders over."""
+    import tarfile  # Here, since most runs have no sandbox.
+
     kept = _folders(files)
     gone = [
         path for path in removed if path not in files and path not in kept and files.keys().isdisjoint(_above(path))

@@ -52,11 +52,14 @@ def read_contexts(job: Job) -> list[ChangeContext]:
     else:
         edited = snapshot(target.head).file(POLICY_FILE) if POLICY_FILE in touched(whole.changes) else None
         policy, notices = policy_for_change(rules, edited, whole.changes)
-    policy, contexts = job.inputs.over(policy), []
+    policy, contexts, has_fork = job.inputs.over(policy), [], False
     for step, store in zip(steps, stores, strict=True):
         head, base = snapshot(step.head), snapshot(step.comparison.merge_base)
+        has_fork |= step.pull is not None and step.pull.repository != client.repository
         contexts.append(
-            ChangeContext(client, target, trees, step.pull, step.comparison, head, base, trunk, store, policy, notices)
+            ChangeContext(
+                client, target, trees, step.pull, step.comparison, head, base, trunk, store, policy, notices, has_fork
+            )
         )
     job.context = contexts[-1]
     return contexts

@@ -19,6 +19,7 @@ from antemortem_action.pipeline import Branch, Options, Run, check, find_plans
 from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
 from antemortem_action.plan.places import is_plan_path, plan_at
 from antemortem_action.policy.patterns import matcher
+from antemortem_action.sandbox import ContainerSandbox
 
 _SHORT_RETENTION = 30
 
@@ -90,6 +91,8 @@ def _say_what_was_not_examined(report: Report) -> None:
 def _advice(job: Job, context: ChangeContext, report: Report) -> Iterator[str]:
     if report.had_outage and job.inputs.mode != "verify" and (advice := restricted_advice(job)):
         yield advice
+    if job.inputs.sandbox and context.has_fork and report.review:
+        yield "The review had no sandbox, since code from a fork is never run."
     days = job.env.get("GITHUB_RETENTION_DAYS", "")
     if days.isdecimal() and int(days) < _SHORT_RETENTION and context.store.blockers():
         yield f"This repository keeps check runs for {days} days. Once this one expires, it takes `fresh` to go on."
@@ -122,7 +125,8 @@ def _run(job: Job, context: ChangeContext, spent: float) -> Run:
     branch = _branch(job, context, context.pull) if context.pull else None
     connect, shard = partial(model_for, job, context), inputs.shard or (1, 1)
     run = Run(context.head, connect, context.store, context.policy, options, branch, progress, job.started, shard)
-    return replace(run, disputes=job.disputes)
+    sandbox = ContainerSandbox(inputs.sandbox) if inputs.sandbox and not context.has_fork else None
+    return replace(run, disputes=job.disputes, sandbox=sandbox)
 
 
 def _branch(job: Job, context: ChangeContext, pull: Pull) -> Branch:

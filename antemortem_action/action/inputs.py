@@ -35,6 +35,7 @@ class Inputs:
     shard: tuple[int, int] | None = None
     premortem: bool | None = None
     critic: bool | None = None
+    sandbox: str | None = None
     fail_on: tuple[FailOn, ...] | None = None
     advisory: bool = False
     fresh: bool = False
@@ -147,6 +148,7 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "premortem": _flag,
     "critic": _flag,
     "fail-on": parse_fail_on,
+    "sandbox": _matching(r"(?!.*://)\w[\w.:/@-]*", "the name of an image, such as review-sandbox"),
     "advisory": _flag,
     "fresh": _flag,
     "comment": _flag,

@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 class ChangeContext:
     """One pull request's change, or without `pull` a branch's, from the merge base `base` to `head`.
 
-    `trunk` is the tip of the branch whose policy applies.
+    `trunk` is the tip of the branch whose policy applies. With `has_fork`, the head holds the code of a fork: that of
+    `pull`, or of an entry ahead of it in the queue.
     """
 
     client: Client
@@ -47,6 +48,7 @@ class ChangeContext:
     store: CheckStore
     policy: Policy
     notices: Sequence[str]
+    has_fork: bool
 
 
 class Job:

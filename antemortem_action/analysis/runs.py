@@ -51,7 +51,7 @@ class Runs:
     def try_image(self) -> None:
         """A sandbox that does not work fails the review before it is paid for, also if the model would run nothing."""
         if self._run.model.available:
-            self._sandbox.paths()
+            self._sandbox.try_out()
 
     def look_up(self, asked: LookupRequest, earlier: Sequence[LookupResult], room: int) -> LookupResult:
         """A file without text is the one that the last of the `earlier` runs had at its path."""

@@ -9,7 +9,7 @@ import click
 from antemortem_action.analysis.estimate import Estimate, estimate
 from antemortem_action.cli.lint import blocking, problem_line
 from antemortem_action.cli.models import choose_model, why_unavailable
-from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag
+from antemortem_action.cli.options import ModelFlags, json_flag, model_flags, repo_flag, sandbox_flag
 from antemortem_action.cli.plan_summary import summary_data, summary_lines
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
@@ -18,15 +18,19 @@ from antemortem_action.evidence.prepared import PreparedPlan, read
 from antemortem_action.plan.model import errors_in
 from antemortem_action.ports import Model
 from antemortem_action.render.text import count, printable
+from antemortem_action.sandbox import ContainerSandbox
 
 
 @click.command("doctor")
 @click.argument("document", metavar="[DOC]", required=False, type=click.Path(path_type=Path))
 @click.option("--ping", is_flag=True, help="Make one tiny call, to check the key, the model and schema support.")
+@sandbox_flag
 @repo_flag
 @model_flags
 @json_flag
-def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpack[ModelFlags]) -> Reply:
+def command(
+    document: Path | None, ping: bool, sandbox: str | None, repo: Path | None, **flags: Unpack[ModelFlags]
+) -> Reply:
     """Show how a plan was read, what would be sent and skipped, and what it would cost. Offline without --ping."""
     project = Project(repo)
     policy = project.policy
@@ -45,6 +49,11 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
     lines += map(printable, _model_lines(model, estimates))
     if ping:
         lines.append(_ping(model))
+    if sandbox:
+        ContainerSandbox(sandbox).try_out()
+        lines.append(
+            printable(f"Sandbox: {sandbox} runs commands as a plain user, who can write its working directory.")
+        )
 
     def data() -> dict[str, Any]:
         return {
@@ -54,6 +63,7 @@ def command(document: Path | None, ping: bool, repo: Path | None, **flags: Unpac
             "key": model.available,
             "estimates": estimates,
             "pinged": ping,
+            "sandbox": sandbox,
         }
 
     return Reply(

@@ -281,3 +281,28 @@ def test_an_image_that_is_missing_is_not_evaluated_before_the_review_is_paid_for
     branch.image = "antemortem-sandbox-test:absent"
     outcome = check(branch, answers.nothing_yet)
     assert outcome.reasons == {"not_evaluated"} and "Build or pull it" in outcome.out and "review" not in outcome.kinds
+
+
+def test_doctor_tries_the_image(repo, image):
+    outcome = repo.run("doctor", "--sandbox", image, env=ENGINE)
+    assert (outcome.code, outcome.prompts) == (0, []) and "can write its working directory" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("recipe", "cause"),
+    [
+        ("RUN chmod 700 /root\nWORKDIR /root/app\n", "WORKDIR"),
+        ("", "has no working directory"),
+        ("WORKDIR /work\nRUN rm /usr/bin/xargs\n", "xargs: not found"),
+        ("WORKDIR /work\nRUN rm /usr/bin/sh\n", "needs `sh`"),
+    ],
+    ids=["out of reach", "no working directory", "no xargs", "no shell"],
+)
+def test_an_unfit_image_fails_doctor_and_is_not_evaluated(branch, tmp_path, recipe, cause):
+    (tmp_path / "empty").mkdir()
+    with built(tmp_path / "empty", recipe) as branch.image:
+        doctor = branch.run("doctor", "--sandbox", branch.image)
+        assert doctor.code == 2 and cause in doctor.err
+        outcome = check(branch, answers.nothing_yet)
+        assert outcome.reasons == {"not_evaluated"} and cause in outcome.out and "review" not in outcome.kinds
+        assert eventually(lambda: not containers(branch.image))
