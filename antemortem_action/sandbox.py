@@ -22,7 +22,7 @@ _CLOCK_USER = 65534
 _KILLED = 137
 _READY = b"antemortem: ready\n"
 _REMOVED = ".antemortem-removed"
-_LIST = "pwd -P && find . -name .git -prune -print0 -o ! -type d -print0"
+_LIST = 'pwd -P; [ "$(pwd -P)" = / ] || find . -name .git -prune -print0 -o ! -type d -print0'
 _START = f"""exec 2>&1
 [ -w "$(pwd -P)" ] || {{ echo "user {_USER} cannot write $(pwd -P), so choose a WORKDIR such as /work"; exit; }}
 xargs -0 rm -f -- <{_REMOVED}-files || exit

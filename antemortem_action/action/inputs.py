@@ -35,8 +35,8 @@ class Inputs:
     shard: tuple[int, int] | None = None
     premortem: bool | None = None
     critic: bool | None = None
-    sandbox: str | None = None
     fail_on: tuple[FailOn, ...] | None = None
+    sandbox: str | None = None
     advisory: bool = False
     fresh: bool = False
     comment: bool = True
