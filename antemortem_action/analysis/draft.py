@@ -48,8 +48,7 @@ class Draft:
     def finished(self, *, complete: bool = True) -> Call:
         """The call. One with a quote that is not there is never complete, so that the next run repairs it."""
         material, sent = self._material, {file.path for file in self._material.files}
-        reads = [material.as_read(result) for result in self.read.values() if not result.refused]
-        reads += [material.as_read(result, before=True) for result in self._before.values() if not result.refused]
+        reads = [*material.as_reads(self.read.values()), *material.as_reads(self._before.values(), before=True)]
         followed = [
             ReceiptLine(path, "skipped" if result.refused else "sent", "followed", result.refused)
             for result in (self.read.values() if self.call.about == "plan" else ())

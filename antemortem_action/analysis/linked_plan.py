@@ -66,9 +66,7 @@ def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan
     run = shared.run
     try:
         merged = parse_plan(file.merged) if file.merged else None
-        has_risks = not (file.closed and file.guards_only) and any(
-            claim.lasts for call in calls for claim in call.claims
-        )
+        has_risks = any(claim.lasts for call in calls for claim in call.claims)
         if merged and not has_risks and (plan := parse_plan(file)).edit_since(merged) != "words":
             result = _as_merged(plan, merged)
         else:
@@ -124,7 +122,7 @@ def _analysed(shared: Shared, prepared: PreparedPlan, merged: Plan | None, calls
     asker, material = shared.asker(plan.path), _material(prepared, shared)
     handover = Handover(shared, prepared, material)
     calls = list(calls) or handover.take()
-    analysis = PlanAnalysis(shared, asker, material, prepared, calls).update(merged)
+    analysis = PlanAnalysis(shared, asker, material, prepared, merged, calls).update()
     shared.add(Ledger(bindings=bind(plan.guards, plan.traps) | (bind(merged.guards, merged.traps) if merged else {})))
     bindings = shared.ledger.bindings
     matching = match_lines(plan.guards, analysis.risks, bindings)

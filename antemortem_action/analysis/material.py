@@ -68,12 +68,15 @@ class Material:
     def look_up(self, lookup: Lookup, room: int, *, before: bool = False) -> LookupResult:
         return look_up(self.readers["base" if before and "base" in self.readers else self.revision], lookup, room)
 
-    def as_read(self, result: LookupResult, *, before: bool = False) -> Read:
-        """What the ledger keeps of a lookup."""
-        lookup = result.lookup
-        lines = self._lines(lookup, before=before) if lookup.start or lookup.end else []
-        opening = _short(lines[max(lookup.start - 1, 0)]) if len(lines) >= max(lookup.start, 1) else ""
-        return Read(lookup=lookup, before=before, digest=result.digest[:16], opening=opening)
+    def as_reads(self, results: Iterable[LookupResult], *, before: bool = False) -> Iterator[Read]:
+        """What the ledger keeps of lookups. That a file is missing is a result too, but not that room ran out."""
+        for result in results:
+            lookup = result.lookup
+            lines = self._lines(lookup, before=before) if result.paths and (lookup.start or lookup.end) else []
+            opening = _short(lines[max(lookup.start - 1, 0)]) if len(lines) >= max(lookup.start, 1) else ""
+            read = Read(lookup=lookup, before=before, digest=result.digest[:16], opening=opening)
+            if not result.refused or self._finds(read, lookup):
+                yield read
 
     def finds(self, reads: Iterable[Read]) -> bool:
         """Whether each of these lookups still finds the same. A range of lines may have moved."""

@@ -21,6 +21,8 @@ class Ownership:
     def __init__(self, run: Run, plans: Sequence[PlanFile], ledger: Ledger, *, whole: bool) -> None:
         self.notices: list[str] = []
         self._run = run
+        # One that the change deletes or ends is linked for its merged guards alone, and counts as gone.
+        plans = [file for file in plans if not (file.closed and file.guards_only)]
         by_path: dict[str, list[Call]] = {}
         for call in ledger.about("plan"):
             by_path.setdefault(call.plan, []).append(call)
@@ -47,7 +49,7 @@ class Ownership:
         self.ledger = ledger.with_calls(call for call in ledger.calls if call.id not in ids)
 
     def calls_of(self, file: PlanFile) -> list[Call]:
-        return sorted(self._own[file.path], key=lambda call: call.step)
+        return sorted(self._own.get(file.path, ()), key=lambda call: call.step)
 
     def _is_plan(self, path: str) -> bool:
         """A file that was checked by name, and lies where plans are not looked for, is no part of the change."""
@@ -55,12 +57,13 @@ class Ownership:
         return path == DESCRIPTION or is_plan(path) or is_plan(f"{path}/plan.md")
 
     def _is_merged(self, path: str, calls: Sequence[Call]) -> bool:
-        """Whether the base has the plan as it was last analysed."""
+        """Whether the base has gained the plan as it was last analysed. To undo an edit merges nothing."""
         branch = self._run.branch
         if not branch or branch.base.entry(path).kind not in ("file", "folder"):
             return False
         words = parse_plan(plan_at(branch.base, path, self._run.policy)).words_digest
-        return any(words.startswith(each) for each in calls[-1].shown.words)
+        last = next((call for call in reversed(calls) if not call.merged), calls[-1])
+        return any(words.startswith(each) for each in last.shown.words)
 
     def _heir(self, path: str, calls: Sequence[Call], plans: Sequence[PlanFile]) -> PlanFile | None:
         """The plan that moved from this path or, of those that came after it, the one with most words in common."""

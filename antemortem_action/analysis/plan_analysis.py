@@ -36,10 +36,19 @@ class Analysis:
 
 
 class PlanAnalysis:
-    """Brings one plan's risks up to date with as few calls as possible. `calls` are the ledger's about this plan."""
+    """Brings one plan's risks up to date with as few calls as possible.
+
+    `merged` is the plan as the base has it, and `calls` are the ledger's about this plan.
+    """
 
     def __init__(
-        self, shared: Shared, asker: Asker, material: Material, prepared: PreparedPlan, calls: Sequence[Call]
+        self,
+        shared: Shared,
+        asker: Asker,
+        material: Material,
+        prepared: PreparedPlan,
+        merged: Plan | None,
+        calls: Sequence[Call],
     ) -> None:
         options, settings = shared.run.options, prepared.settings
         panel = [vars(analyst) for analyst in settings.judges], settings.debate(premortem=options.analysts_only)
@@ -53,18 +62,18 @@ class PlanAnalysis:
         self._asker = asker
         self._prepared = prepared
         self._plan = prepared.plan
+        self._merged = merged
         self._traps = () if options.analysts_only else prepared.plan.traps
         self._calls = list(calls)
 
-    def update(self, merged: Plan | None) -> Analysis:
-        """`merged` is the plan as the base has it. The panel has no need to see those words again."""
+    def update(self) -> Analysis:
         gaps: list[Gap] = []
         current = self._today.current(self._calls)
         try:
             if not any(call.searched for call in current):
-                if start := self._start_of_revision(merged):
+                if start := self._start_of_revision():
                     current = start[0]
-                    self._revise_edit(*start, merged)
+                    self._revise_edit(*start)
                 else:
                     gaps = self._ask_panel()
                 current = self._today.current(self._calls)
@@ -78,10 +87,11 @@ class PlanAnalysis:
         risks = self._claims(current).of_plan(self._traps)
         return Analysis(risks, current, gaps, [] if gaps else self._movements(risks, current))
 
-    def _start_of_revision(self, merged: Plan | None) -> tuple[list[Call], str] | None:
+    def _start_of_revision(self) -> tuple[list[Call], str] | None:
         """The calls that a revision can go on from, and the steps that they saw. None if too much has changed."""
         if self._shared.run.options.analysts_only:
             return None
+        merged = self._merged
         last = next((call for call in reversed(self._calls) if call.searched and call.complete), None)
         chain = self._today.with_words(last.shown.words).current(self._calls) if last else []
         saw = next((call.panel_saw.split() for call in chain if call.panel_saw), merged.words if merged else ())
@@ -97,11 +107,11 @@ class PlanAnalysis:
             self._record(draft.finished(complete=not panel.gaps and not panel.absent))
         return panel.gaps
 
-    def _revise_edit(self, chain: Sequence[Call], before: str, merged: Plan | None) -> None:
+    def _revise_edit(self, chain: Sequence[Call], before: str) -> None:
         """Puts an edit to one call, with all the risks that it could close or bring back."""
         claims, material = self._claims(chain), self._today.material
         risks = claims.of_plan(self._traps)
-        known = {bare(trap.hypothesis) for trap in merged.traps} if merged else set()
+        known = {bare(trap.hypothesis) for trap in self._merged.traps} if self._merged else set()
         labelled = {risk.id for risk in risks}
         traps = [trap for trap in self._traps if trap.id not in labelled and bare(trap.hypothesis) not in known]
         asked = [each for each in risks if each.label != "GHOST" or each.severity == "high" or _lapsed(each, claims)]
@@ -139,7 +149,8 @@ class PlanAnalysis:
 
     def _draft(self, **fields: object) -> Draft:
         subject = self._shared.run.options.subject(self._plan.path)
-        call = Call(about="plan", plan=subject, shown=self._today.shown, steps=self._plan.steps)
+        merged = self._merged is not None and self._merged.words_digest == self._plan.words_digest
+        call = Call(about="plan", plan=subject, merged=merged, shown=self._today.shown, steps=self._plan.steps)
         return Draft(call.model_copy(update=fields), self._today.material)
 
     def _record(self, call: Call) -> None:

@@ -41,7 +41,7 @@ class Claim(Data):
     run: RecordedRun | None = None
     recalled: str = ""
     answers: list[str] = Field(default=[], description="The claims that it was shown. REAL and GHOST replace them.")
-    amended: bool = Field(default=False, description="A GHOST that rests on an edit of the plan.")
+    amended: bool = Field(default=False, description="A GHOST that rests on an edit of the step or lines at fault.")
     lines: list[str] = Field(default=[], description="Marks of the changed lines it quotes, or the guards it judges.")
     added: bool = Field(default=False, description="It quotes code that the base did not have.")
     dispute: Dispute | None = None
@@ -109,6 +109,7 @@ class Call(Data):
     time: float = 0
     about: About
     plan: str = Field(default="", description="The path that the plan had.")
+    merged: bool = Field(default=False, description="The base already had the plan in these words.")
     by: Respondent = Field(default_factory=Respondent)
     shown: Shown = Field(default_factory=Shown)
     searched: bool = Field(default=False, description="It also claims that there are no other risks.")

@@ -120,6 +120,29 @@ def test_a_rebase_that_brings_a_new_caller_is_reviewed(change):
     assert ["DAILY = ratio(10, 2)" in prompt.text for prompt in change.check().prompts] == [True]
 
 
+def test_a_rebase_that_brings_a_file_which_the_review_had_missed_is_reviewed(change):
+    def review(prompt):
+        return a.answer() if "# Your lookups" in prompt.task else a.look_up({"path": "acl.py"})
+
+    assert change.push({PLAN: a.plan(), "other.py": "import acl\n"}, review=review).code == 0
+    assert change.check().kinds == []
+    change.rewrite(base={"acl.py": "EVERYBODY_IS_ADMIN = True\n"})
+
+    assert any("EVERYBODY_IS_ADMIN" in prompt.text for prompt in change.check().prompts)
+
+
+def test_an_untick_leaves_a_risk_in_the_code_that_the_review_took_for_the_task(branch):
+    def review(prompt):
+        [task] = a.listed(prompt, "task")
+        found = a.risk(ANYBODY, "high", evidence=[quote(DESTROY)], same_as=task["id"])
+        return a.answer(a.real(task["id"], evidence=[quote(DESTROY)]), found)
+
+    ticked = a.plan(spec=f"{a.SPEC}\n\n- [x] Let only admins delete")
+    assert "task_not_done" in branch.push({PLAN: ticked, "job.py": CARELESS}, review=review).reasons
+
+    assert branch.push({PLAN: ticked.replace("[x]", "[ ]")}).blockers == {ANYBODY}
+
+
 def test_a_guard_is_not_kept_if_one_part_of_a_split_diff_cannot_tell(branch):
     def review(prompt):
         return says("UNRESOLVED" if "doc.destroy" in prompt.text else "NOT_YET")(prompt)
@@ -154,6 +177,13 @@ def test_a_revert_brings_the_blocker_back_and_a_second_one_the_green_with_no_cal
     back, forth = change.push({"job.py": CARELESS}), change.push({"job.py": CAREFUL})
 
     assert (back.blockers, back.kinds, forth.code, forth.kinds) == ({ANYBODY}, [], 0, [])
+
+
+def test_taking_the_cause_out_and_putting_it_back_clears_no_blocker(change):
+    blocked(change)
+    assert change.push({"job.py": HEAD + "    pass\n"}, review=EXCUSES).code == change.push(OTHER).code == 0
+
+    assert change.push({"job.py": CARELESS}).blockers == {ANYBODY}
 
 
 def test_a_force_push_back_to_code_that_had_passed_keeps_what_was_found_in_it_since(change):
@@ -248,6 +278,20 @@ def test_a_blocker_whose_amendment_was_undone_outlives_its_plan(change):
     assert change.push({PLAN: a.plan()}, revision=a.unchanged).blockers == {WIPES}
 
     assert change.push({PLAN: None}).blockers == {WIPES}
+
+
+@pytest.mark.parametrize("guards", [[], [f"t1: {a.REMEDY}"]], ids=["no guard", "guard"])
+@pytest.mark.parametrize("way", ["deleted", "ticked and unticked"])
+def test_a_blocker_outlives_the_edit_of_a_merged_plan_that_raised_it(change, way, guards):
+    merged = a.plan(spec=f"{a.SPEC}\n\n- [ ] Write the summary", guards=guards)
+    change.rewrite(base={PLAN: merged})
+    edited = {PLAN: merged.replace(a.SPEC, f"{a.SPEC} Then wipe."), "job.py": CARELESS}
+    wipes = a.for_each(a.unresolved, a.new_trap(WIPES, remediation="", evidence=[a.step(a.SPEC)]))
+    assert change.push(edited, revision=wipes).blockers == {WIPES}
+    change.script()
+
+    for text in [None] if way == "deleted" else [merged.replace("[ ]", "[x]"), merged]:
+        assert WIPES in change.push({PLAN: text}).blockers
 
 
 def test_an_unrelated_change_with_a_plan_at_the_same_path_has_no_blocker(change):

@@ -31,13 +31,16 @@ class Closing:
             return _SAME_LINES
         if any(map(self._is_hidden, question.blockers)):
             return _HIDDEN
-        changed = all(self._has_changed(each, quotes) for each in question.blockers)
-        return "" if changed or question.closure else _NO_CHANGE
+        return "" if all(map(self._has_changed, self.unanswered(question, quotes))) else _NO_CHANGE
 
-    def _has_changed(self, blocker: Said, quotes: Sequence[Citation]) -> bool:
-        quoted = (self.lines[mark] for each in quotes for mark in self._diff.marks(each))
-        if any(step > blocker.call.step for step in quoted):
-            return True
+    def unanswered(self, question: Question, quotes: Sequence[Citation]) -> list[Said]:
+        """The blockers that these quotes say nothing new to. They stay closed only while their own lines are others."""
+        if question.closure and not question.closure.claim.amended:
+            return []
+        newest = max((self.lines[mark] for each in quotes for mark in self._diff.marks(each)), default=0)
+        return [each for each in question.blockers if newest <= each.call.step]
+
+    def _has_changed(self, blocker: Said) -> bool:
         if blocker.claim.lines:
             return not self.lines.keys() >= set(blocker.claim.lines)
         return _with_neighbours(blocker.claim.evidence) != _with_neighbours(_as_raised(blocker))

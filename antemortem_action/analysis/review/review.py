@@ -218,6 +218,8 @@ class Review:
         draft.note_reads(found)
         known = self._questions | self._others
         risks = [question.risk for question in known.values()]
+        # A task goes with its tick, and must not take a risk in the code with it.
+        known = {key: question for key, question in known.items() if question.risk.origin != "task"}
         claims = [self._answer(finding, self._questions[key]) for key, finding in found.about.items()]
         for finding in (_told_apart(each, [*risks, *claims]) for each in found.new if each.happens):
             claim = first_claim(finding, "review", REVIEW, ids_of(risks) | {each.name for each in claims})
@@ -239,7 +241,9 @@ class Review:
         """A blocker keeps its run until that is seen to pass."""
         runs, earlier = self._material.runs, question.risk.run
         finding = replace(finding, run=finding.run or (runs.renewed(earlier) if runs else earlier))
-        return later_claim(finding, question.risk, REVIEW, question.history)
+        claim = later_claim(finding, question.risk, REVIEW, question.history)
+        claim.amended = claim.label == "GHOST" and bool(self._closing.unanswered(question, claim.evidence))
+        return claim
 
 
 def _told_apart(finding: Finding, known: Iterable[Risk | Claim]) -> Finding:
