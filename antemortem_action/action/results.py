@@ -69,7 +69,7 @@ def _files(job: Job, report: Report) -> dict[str, str]:
     """
     if not job.env.get("GITHUB_WORKSPACE"):
         return {}
-    files = {"report-path": ("report.json", report.model_dump_json())}
+    files = {"report-path": ("report.json", report.to_json())}
     # Code scanning takes an unfinished run for a broken upload, and what it lacks for fixed.
     if report.evaluated:
         files["sarif-path"] = ("report.sarif", sarif(report))

@@ -58,7 +58,7 @@ def command(
         several = len(errors_in(result.problems)) > 1
         text = (lambda: report_text(report, gate=False)) if several else str
         return Reply("FAILED", text, lambda: _data(report), failure.exit_code, error=failure)
-    target.write(result.model_dump_json(indent=2) + "\n")
+    target.write(result.to_json(indent=2) + "\n")
     closing = [printable(f"Wrote {target.path}.")]
     if os.environ.get("ANTEMORTEM_JSON_SUMMARY", "") not in ("", "0"):
         closing.append(_summary(result, target.path))

@@ -53,7 +53,7 @@ class Label:
 
 
 def pack(record: Record) -> str:
-    data = record.model_dump_json().encode()
+    data = record.to_json().encode()
     if len(data) > RECORD_BYTES:
         raise Unusable(f"is over the limit of {RECORD_BYTES // 10**6} MB")
     return base64.b64encode(bz2.compress(data)).decode()

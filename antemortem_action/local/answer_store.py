@@ -1,6 +1,5 @@
 """The store as a folder: answers and analyses, which all branches share, and a ledger for each branch."""
 
-import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -52,8 +51,7 @@ class FolderStore:
         own = [path for path in self._read if path.name.startswith(_short(self._lineage.names[0]))]
         others = [path.name for path in self._read if path not in own]
         record = Record(ledger=ledger.model_copy(update={"heads": heads}), replaces=others)
-        # Unlike pydantic, `json` can write the name of a file that is not UTF-8.
-        write_atomic(self._file, json.dumps(record.model_dump(mode="json")))
+        write_atomic(self._file, record.to_json())
         for path in own:
             path.unlink(missing_ok=True)
 
@@ -77,7 +75,7 @@ class FolderStore:
     def leave(self, key: str, analysis: Ledger) -> None:
         with suppress(SetupError):  # Storing the answers has failed too, and that is told.
             file = ignored_folder(self._shared) / "analyses" / f"{key}.json"
-            write_atomic(file, json.dumps(Record(ledger=analysis).model_dump(mode="json")))
+            write_atomic(file, Record(ledger=analysis).to_json())
 
     def _answer_file(self, key: str) -> Path:
         return self._shared / "calls" / f"{key}.json"

@@ -388,6 +388,15 @@ def test_a_damaged_store_is_not_evaluated_until_fresh(change, then):
     assert change.check(fresh=True).code == change.check().code == 0
 
 
+@pytest.mark.parametrize("name", ["caf\udce9.py", "caf\udce9.png", "vendor/caf\udce9.py", "antemortem/caf\udce9.md"])
+def test_a_file_name_that_is_not_utf8_costs_neither_the_report_nor_the_blocker(change, name):
+    change.rewrite(base={".antemortem.toml": 'premortem.enabled = false\nexclude = ["vendor/"]\n'})
+    blocked(change)
+
+    assert change.push({name: b"\0" if name.endswith(".png") else "run()\n"}).code == 4
+    assert change.push({name: None}).blockers == {ANYBODY}
+
+
 def test_a_lost_store_is_missed_for_a_blocker_that_a_revert_brought_back(pull):
     fixed(pull)
     pull.push({"job.py": CARELESS}, review=a.nothing_yet)

@@ -51,7 +51,7 @@ class Repository:
     def tree(self, name, recursive):
         entries = []
         for line in self.git("ls-tree", "-z", "-l", *(["-r", "-t"] if recursive else []), name).split(b"\0")[:-1]:
-            facts, path = line.decode().split("\t", 1)
+            facts, path = os.fsdecode(line).split("\t", 1)
             mode, kind, sha, size = facts.split()
             entries.append({"path": path, "mode": mode, "type": kind, "sha": sha})
             if kind == "blob":
@@ -59,7 +59,8 @@ class Repository:
         return entries
 
     def changes(self, old, new):
-        fields = iter(self.git("diff-tree", "-r", "-M", "-z", "--name-status", old, new).decode().split("\0")[:-1])
+        listing = self.git("diff-tree", "-r", "-M", "-z", "--name-status", old, new)
+        fields = iter(os.fsdecode(listing).split("\0")[:-1])
         files = []
         for status in fields:
             renamed = {"previous_filename": next(fields)} if status[0] == "R" else {}
@@ -90,7 +91,7 @@ class Repository:
 
 
 def _operation(path, content):
-    name = b'"%s"' % b"".join(b"\\%03o" % byte for byte in path.encode())
+    name = b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
     if content is None:
         return b"D %s\n" % name
     if isinstance(content, Submodule):
