@@ -6,10 +6,10 @@ from functools import cache
 
 from antemortem_action.action.job import ChangeContext, Job
 from antemortem_action.digest import digest
-from antemortem_action.github.answer_store import CheckStore, Owner, Trail
+from antemortem_action.github.answer_store import CheckStore, LedgerLocation, Owner
 from antemortem_action.github.changes import Comparison, compare, file_at, of_pull, tip_of
 from antemortem_action.github.client import Client
-from antemortem_action.github.conversation import Memo
+from antemortem_action.github.conversation import CommentState
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied
 from antemortem_action.github.queue import Undetermined, entries_of
@@ -86,17 +86,19 @@ def _steps(client: Client, trees: Trees, target: Target) -> tuple[Comparison, li
 def _store(job: Job, client: Client, target: Target, step: _Step) -> CheckStore:
     pull, queued = step.pull, target.kind == "group"
 
-    def memo() -> Memo:
+    def comment_state() -> CommentState:
         with suppress(Denied):
             if pull and (posted := job.conversation(client, pull.number).summary()):
-                return posted.memo
-        return Memo()
+                return posted.comment_state
+        return CommentState()
 
     scope = f"pr-{pull.number}" if pull else f"ref-{digest(target.ref)[:16]}"
     if pull and queued:
-        trail = Trail(scope, [target.head, step.head, pull.head], memo)
+        location = LedgerLocation(scope, [target.head, step.head, pull.head], comment_state)
     else:
         # A fork's run cannot store anything, so it leaves no trace.
         reopened = job.payload.get("action") == "reopened" and pull is not None and pull.repository == client.repository
-        trail = Trail(scope, [*filter(None, [target.head, target.before])], memo, step.comparison.commits, reopened)
-    return CheckStore(client, Owner(target.repository_id, job.apps, job.check_name, queued), trail)
+        location = LedgerLocation(
+            scope, [*filter(None, [target.head, target.before])], comment_state, step.comparison.commits, reopened
+        )
+    return CheckStore(client, Owner(target.repository_id, job.apps, job.check_name, queued), location)

@@ -13,7 +13,7 @@ from antemortem_action.github import checks
 from antemortem_action.github.answer_store import Part
 from antemortem_action.github.client import Client
 from antemortem_action.github.commands import has_command
-from antemortem_action.github.conversation import BODY_BYTES, Conversation, Memo
+from antemortem_action.github.conversation import BODY_BYTES, CommentState, Conversation
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.github.failures import Denied, Forbidden, Missing
 from antemortem_action.github.runner import Level
@@ -130,14 +130,16 @@ class Publisher:
             reply = "A command in a review does not count. Write it in a comment on the pull request."
             self._job.conversation(self._client, pull.number).reply(reply, f" review={review['id']}")
 
-    def _revised(self, memo: Memo) -> Memo:
+    def _revised(self, state: CommentState) -> CommentState:
         """Records that failed to be written are remembered too, so that the next run sees their loss."""
         store, fresh = self._job.store, self._job.inputs.fresh
         if not store or (ids := store.blockers()) is None:
-            return memo
+            return state
         if not self._may_store:
-            return Memo() if fresh and not store.missing else memo  # No run with this token could ever find them.
-        return Memo(self._target.head if self._stored and not store.missing else memo.commit, ids)
+            return (
+                CommentState() if fresh and not store.missing else state
+            )  # No run with this token could ever find them.
+        return CommentState(self._target.head if self._stored and not store.missing else state.commit, ids)
 
     def _suggest(self, conversation: Conversation) -> None:
         """A run that did not finish leaves the suggestions as they are. An open thread can block a merge."""

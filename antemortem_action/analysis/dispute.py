@@ -11,7 +11,7 @@ from antemortem_action.analysis.material import Material, cited_paths
 from antemortem_action.analysis.task import Task
 from antemortem_action.evidence.citation import of_code
 from antemortem_action.ledger.model import Call, Claim, Ledger, identified
-from antemortem_action.ledger.status import Said
+from antemortem_action.ledger.status import CheckedClaim
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.risks.match import key_of, with_id
 from antemortem_action.risks.model import REVIEW, Dispute, Risk
@@ -32,7 +32,13 @@ def arguments(today: Today, risk: Risk, plan_names: Collection[str]) -> Iterator
 
 
 def hear(
-    today: Today, asker: Asker, material: Material, argument: GuardLine, risk: Risk, history: Sequence[Said], call: Call
+    today: Today,
+    asker: Asker,
+    material: Material,
+    argument: GuardLine,
+    risk: Risk,
+    history: Sequence[CheckedClaim],
+    call: Call,
 ) -> Call | None:
     """Records the dispute. If it closes the risk, `call` gets the claim that says so, and is what is given back."""
     raising = risk.deciding[1]

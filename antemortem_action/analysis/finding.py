@@ -7,7 +7,7 @@ from typing import Literal
 from antemortem_action.evidence.citation import Citation, UnverifiedQuote, of_code
 from antemortem_action.evidence.quotes import distinct
 from antemortem_action.ledger.model import Claim
-from antemortem_action.ledger.status import Said
+from antemortem_action.ledger.status import CheckedClaim
 from antemortem_action.risks.match import new_id
 from antemortem_action.risks.model import RANK, FixKind, Label, Level, Origin, RecordedRun, Risk
 
@@ -63,7 +63,9 @@ def first_claim(finding: Finding, origin: Origin, by: str, taken: Container[str]
     )
 
 
-def later_claim(finding: Finding, risk: Risk, by: str, earlier: Sequence[Said], *, may_lower: bool = False) -> Claim:
+def later_claim(
+    finding: Finding, risk: Risk, by: str, earlier: Sequence[CheckedClaim], *, may_lower: bool = False
+) -> Claim:
     """The claim that answers all the `earlier` ones on a risk. A finding with a fault decides nothing."""
     claim = first_claim(finding, risk.origin, by)
     claim.statement, claim.answers = risk.statement, [each.claim.id for each in earlier if each.is_alive]

@@ -7,7 +7,7 @@ from antemortem_action.analysis.material import Material
 from antemortem_action.analysis.shared import Shared
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.ledger.model import Call, Claim, Shown
-from antemortem_action.ledger.status import Claims, Said
+from antemortem_action.ledger.status import CheckedClaim, Claims
 from antemortem_action.risks.match import bare
 
 
@@ -50,7 +50,7 @@ class Today:
     def claims(self, calls: Sequence[Call], current: Iterable[Call]) -> Claims:
         """What these calls said, as it stands today. Of one that was cut short, only the high risks count."""
         ids = {call.id for call in current}
-        said: dict[str, Said] = {}
+        said: dict[str, CheckedClaim] = {}
         for call in calls:
             for claim in call.claims:
                 if call.id in ids or ((claim.lasts or call.complete) and claim.id not in said):
@@ -58,7 +58,7 @@ class Today:
         ties = [call.same for call in calls if call.id in ids or any(claim.lasts for claim in call.claims)]
         return Claims(said.values(), [pair for same in ties for pair in same])
 
-    def _as_of_today(self, claim: Claim, call: Call, *, current: bool) -> Said:
+    def _as_of_today(self, claim: Claim, call: Call, *, current: bool) -> CheckedClaim:
         same_words = set(self.shown.words).issuperset(call.shown.words)
         places = [(was, self._place(was, call, same_words=same_words)) for was in claim.evidence]
         whole = all(now for was, now in places if was.revision != "plan")
@@ -66,7 +66,7 @@ class Today:
         undone = any(now is None for _, now in places) or any(bare(each) in self._steps for each in claim.lost)
         holds = current and whole and not (claim.label == "GHOST" and undone)
         moved = claim.model_copy(update={"evidence": [now for _, now in places if now]})
-        return Said(moved, call, current=current, holds=holds, lasts=claim.lasts, whole=whole)
+        return CheckedClaim(moved, call, current=current, holds=holds, lasts=claim.lasts, whole=whole)
 
     def _place(self, citation: Citation, call: Call, *, same_words: bool) -> Citation | None:
         if call.id in self.shared.made:

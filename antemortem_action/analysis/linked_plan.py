@@ -145,7 +145,9 @@ def _analysed(shared: Shared, prepared: PreparedPlan, merged: Plan | None, calls
 
 def _with_results(report: DocumentReport, analysis: Analysis, risks: Sequence[Risk], reader: Reader) -> DocumentReport:
     """The report with what the analysis found."""
-    report = report.model_copy(update=next((dict(call.minutes) for call in analysis.calls if call.minutes), {}))
+    report = report.model_copy(
+        update=next((dict(call.panel_result) for call in analysis.calls if call.panel_result), {})
+    )
     report.risks = [risk if report.enhanced else risk.model_copy(update={"sub_label": None}) for risk in risks]
     report.spec_mutations = [risk.fix for risk in risks if risk.stands and risk.fix_kind == "amend" and risk.fix]
     report.movements = analysis.movements

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from antemortem_action import limits
-from antemortem_action.analysis import minutes, prompts
+from antemortem_action.analysis import panel_result, prompts
 from antemortem_action.analysis.answers import Kind
 from antemortem_action.analysis.ask import Asker
 from antemortem_action.analysis.draft import Draft
@@ -23,8 +23,8 @@ from antemortem_action.gate.report import (
     Turn,
     gap,
 )
-from antemortem_action.ledger.model import Claim, Minutes
-from antemortem_action.ledger.status import Claims, Said
+from antemortem_action.ledger.model import Claim, PanelResult
+from antemortem_action.ledger.status import CheckedClaim, Claims
 from antemortem_action.policy.model import Analyst
 from antemortem_action.risks.model import CLASSIFIER, CRITIC, Risk
 
@@ -39,7 +39,7 @@ _REFEREE = Analyst("Referee", "what the code really does, whoever said otherwise
 
 
 class Panel:
-    """`sit` fills the draft. It knows nothing of earlier analyses, so the same plan always gets the same requests.
+    """`run` fills the draft. It knows nothing of earlier analyses, so the same plan always gets the same requests.
 
     `gaps` are then what it could not do, and `absent` the analysts that did not answer.
     """
@@ -59,30 +59,30 @@ class Panel:
         self._traps = () if options.analysts_only else self._plan.traps
         self._rounds = self._settings.debate(premortem=options.analysts_only)
         self._cache = bool(self._analysts) or options.critic
-        self._minutes = draft.call.minutes = Minutes()
+        self._result = draft.call.panel_result = PanelResult()
         self._turns: list[Turn] = []
         self._step = "merge"
 
-    def sit(self) -> None:
+    def run(self) -> None:
         self._first_pass()
         try:
             if self._analysts and not self.gaps:
                 self._merge()
                 before = self._decision()
                 self._debate()
-                self._minutes.decision_before_debate = None if before == self._decision() else before
+                self._result.decision_before_debate = None if before == self._decision() else before
             if self._options.critic and not self.gaps:
                 before = self._decision()
                 self._criticise()
-                self._minutes.decision_before_critic = None if before == self._decision() else before
+                self._result.decision_before_critic = None if before == self._decision() else before
         except Failure as failure:
             self.gaps.append(gap(self._step, failure))
         if self._analysts:
-            self._minutes.premortem = minutes.premortem(self._settings, self._rounds, self.absent, self._turns)
+            self._result.premortem = panel_result.premortem(self._settings, self._rounds, self.absent, self._turns)
 
     @property
     def _claims(self) -> Claims:
-        return Claims(Said.of(self._draft.call), self._draft.call.same)
+        return Claims(CheckedClaim.of(self._draft.call), self._draft.call.same)
 
     @property
     def _risks(self) -> list[Risk]:
@@ -102,7 +102,7 @@ class Panel:
             new, tied = self._add(found.new, raiser)
             ties += tied
             if raiser != CLASSIFIER:
-                self._turns.append(minutes.turn(0, raiser, (), new))
+                self._turns.append(panel_result.turn(0, raiser, (), new))
         self._draft.tie(ties, self._risks)
         enough = 1 if self._options.analysts_only else self._settings.threshold
         if self._analysts and len(self._analysts) - len(self.absent) < enough:
@@ -181,7 +181,7 @@ class Panel:
             new, tied = self._add(found.new, speaker.name)
             ties += tied + _ties(found)
             said += [(speaker.name, finding) for finding in found.about.values()]
-            self._turns.append(minutes.turn(number, speaker.name, found.about.values(), new))
+            self._turns.append(panel_result.turn(number, speaker.name, found.about.values(), new))
         self._apply(said, topics)
         self._draft.tie(ties, self._risks)
         return [finding for _, finding in said]
@@ -196,7 +196,7 @@ class Panel:
         found = self._asker.ask(self._later_task("critic", "critique", prompts.fill("critique", risks=listed), topics))
         self._take(found)
         for risk in topics:
-            self._minutes.critic_results.append(minutes.critic_result(risk, found.about[risk.id]))
+            self._result.critic_results.append(panel_result.critic_result(risk, found.about[risk.id]))
         self._apply([(CRITIC, finding) for finding in found.about.values()], topics)
 
     def _later_task(self, name: str, kind: Kind, text: str, topics: Sequence[Risk]) -> Task:
@@ -231,7 +231,7 @@ class Panel:
 
     def _take(self, found: Findings) -> None:
         self._draft.note_reads(found)
-        self._minutes.needed_files = list(dict.fromkeys([*self._minutes.needed_files, *found.needed]))
+        self._result.needed_files = list(dict.fromkeys([*self._result.needed_files, *found.needed]))
 
     def _add(self, findings: Sequence[Finding], raiser: str) -> tuple[list[Claim], list[Tie]]:
         new = self._draft.add_new(findings, "classifier" if raiser == CLASSIFIER else "analyst", raiser, self._risks)

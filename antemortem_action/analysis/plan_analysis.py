@@ -102,7 +102,7 @@ class PlanAnalysis:
     def _ask_panel(self) -> list[Gap]:
         draft = self._draft(searched=True, panel_saw=" ".join(self._plan.words))
         panel = Panel(self._asker, self._today.material, self._prepared, self._shared.run.options, draft)
-        panel.sit()
+        panel.run()
         if draft.call.claims or not panel.gaps:
             self._record(draft.finished(complete=not panel.gaps and not panel.absent))
         return panel.gaps

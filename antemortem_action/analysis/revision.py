@@ -14,7 +14,7 @@ from antemortem_action.analysis.material import Material, cited_paths
 from antemortem_action.analysis.task import Task
 from antemortem_action.evidence.citation import of_code
 from antemortem_action.evidence.lookups import LookupResult
-from antemortem_action.ledger.status import Claims, Said
+from antemortem_action.ledger.status import CheckedClaim, Claims
 from antemortem_action.plan.model import Trap
 from antemortem_action.risks.match import bare
 from antemortem_action.risks.model import CLASSIFIER, Risk
@@ -82,7 +82,7 @@ class Revision:
             draft.add(first_claim(found.about[trap.id], "trap", CLASSIFIER))
         new = draft.add_new(found.new, "classifier", CLASSIFIER, self._risks)
         named = [*found.about.items(), *zip((claim.name for claim in new), found.new, strict=True)]
-        risks = self._claims.and_then(Said.of(draft.call)).of_plan(self._traps)
+        risks = self._claims.and_then(CheckedClaim.of(draft.call)).of_plan(self._traps)
         draft.tie([(key, finding.same_as) for key, finding in named], risks)
 
     def _is_news(self, finding: Finding, risk: Risk) -> bool:

@@ -13,7 +13,7 @@ from antemortem_action.github import answer_encoding
 from antemortem_action.github.answer_encoding import Label, Unusable
 from antemortem_action.github.checks import Json, check_runs, create_check
 from antemortem_action.github.client import Client
-from antemortem_action.github.conversation import Memo
+from antemortem_action.github.conversation import CommentState
 from antemortem_action.github.failures import Denied, Missing
 from antemortem_action.ledger.formats import joined
 from antemortem_action.ledger.model import Call, Ledger, Record, StoredAnswer, union
@@ -30,7 +30,7 @@ _LOST = (
 
 
 @dataclass(frozen=True)
-class Trail:
+class LedgerLocation:
     """Where the ledger of one pull request or branch may be. The commits are hints: only `scope` is binding.
 
     `heads` are the present head and the one before. `recent` are the change's last commits, oldest first. One that is
@@ -39,7 +39,7 @@ class Trail:
 
     scope: str
     heads: Sequence[str]
-    memo: Callable[[], Memo] = Memo
+    comment_state: Callable[[], CommentState] = CommentState
     recent: Sequence[str] = ()
     reopened: bool = False
 
@@ -71,11 +71,11 @@ class Part:
 class CheckStore:
     """Reads once, on first use. `parts` is what to publish at the end; only a new blocker is written before that."""
 
-    def __init__(self, client: Client, owner: Owner, trail: Trail) -> None:
+    def __init__(self, client: Client, owner: Owner, location: LedgerLocation) -> None:
         self.notices: dict[str, None] = {}
         self._client = client
         self._owner = owner
-        self._trail = trail
+        self._location = location
         self._lock = threading.RLock()
         self._loaded = False
         self._found = Record()
@@ -92,7 +92,7 @@ class CheckStore:
         """Raises where GitHub fails: to go on without the ledger would drop its open blockers."""
         if not self._loaded:
             try:
-                self._follow(self._trail)
+                self._follow(self._location)
             except Denied as error:
                 self.notices[f"Stored answers could not be read. {error.fix}"] = None
             self._loaded = True
@@ -105,11 +105,11 @@ class CheckStore:
 
         A new pull request has no such commit, and may have just dropped its plan, so the head's parent is taken.
         """
-        if self._trail.memo() != Memo():
+        if self._location.comment_state() != CommentState():
             return
-        head = self._trail.heads[0]
+        head = self._location.heads[0]
         with suppress(Denied, Missing):
-            for each in dict.fromkeys([*([commit] if commit else self._trail.recent[-2:]), head]):
+            for each in dict.fromkeys([*([commit] if commit else self._location.recent[-2:]), head]):
                 for run in self._main_runs(each) or (self._other_runs(each) if each == commit != head else ()):
                     label = Label.parse(run.get("external_id"))
                     if label and (label.parts > 1 or (run.get("output") or {}).get("text")):
@@ -165,13 +165,13 @@ class CheckStore:
         if len(fields) > 1 and unchanged and self._whole_at_head:
             fields = [{}]  # Writing them again would only add check runs.
         # The run on the head before may still be under way, so the next one has to look there too.
-        whole = with_main and self._loaded and all(map(self._listed.get, self._trail.heads[1:]))
-        label = Label(self._owner.repository_id, self._trail.scope, os.urandom(8).hex(), 0, len(fields), whole)
+        whole = with_main and self._loaded and all(map(self._listed.get, self._location.heads[1:]))
+        label = Label(self._owner.repository_id, self._location.scope, os.urandom(8).hex(), 0, len(fields), whole)
         return [Part(str(replace(label, part=part)), each) for part, each in enumerate(fields)]
 
     def write(self, parts: Iterable[Part]) -> None:
         """Gives each of these parts a check run of its own."""
-        name, head = answers_name(self._owner.check_name), self._trail.heads[0]
+        name, head = answers_name(self._owner.check_name), self._location.heads[0]
         for part in parts:
             output = {"title": "Stored answers, which make re-runs free", **part.fields}
             create_check(self._client, head, name, part.external_id, "neutral", output, holds_answers=True)
@@ -189,25 +189,29 @@ class CheckStore:
             except Unusable as why:
                 self.notices[f"The answers for {title} were not stored: their record {why}."] = None
 
-    def _follow(self, trail: Trail) -> None:
+    def _follow(self, location: LedgerLocation) -> None:
         """Reads the heads, and the change's commits back to the last one that has its whole ledger."""
-        memo = trail.memo()  # First, since a run writes its comment after its ledger.
-        self._remembered.update(memo.open)
+        comment_state = location.comment_state()  # First, since a run writes its comment after its ledger.
+        self._remembered.update(comment_state.open)
         found: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
-        whole = {commit: self._read(commit, found[commit]) for commit in dict.fromkeys(trail.heads)}
-        self._whole_at_head = whole[trail.heads[0]]
-        if memo.commit and memo.commit not in whole and not any(whole.values()):
-            whole[memo.commit] = self._read(memo.commit, found[memo.commit])
-        for commit in trail.recent[::-1][:_RECENT_COMMITS]:
+        whole = {commit: self._read(commit, found[commit]) for commit in dict.fromkeys(location.heads)}
+        self._whole_at_head = whole[location.heads[0]]
+        if comment_state.commit and comment_state.commit not in whole and not any(whole.values()):
+            whole[comment_state.commit] = self._read(comment_state.commit, found[comment_state.commit])
+        for commit in location.recent[::-1][:_RECENT_COMMITS]:
             if whole[commit] if commit in whole else self._read(commit, found[commit]):
                 break
-        self._found = joined(record for scopes in reversed(found.values()) for record in scopes.pop(trail.scope, ()))
-        if memo.commit and not self.has_records:
-            self.notices[f"The answers that were stored on {memo.commit[:12]} are gone."] = None
+        self._found = joined(record for scopes in reversed(found.values()) for record in scopes.pop(location.scope, ()))
+        if comment_state.commit and not self.has_records:
+            self.notices[f"The answers that were stored on {comment_state.commit[:12]} are gone."] = None
         labels = (Label.parse(run.get("external_id")) for runs in self._listed.values() for run in runs)
-        if trail.reopened and memo == Memo() and not any(label and label.scope == trail.scope for label in labels):
+        if (
+            location.reopened
+            and comment_state == CommentState()
+            and not any(label and label.scope == location.scope for label in labels)
+        ):
             self._remembered.add("reopened")
-        others = {scope: own for commit in trail.recent for scope, own in found.get(commit, {}).items()}
+        others = {scope: own for commit in location.recent for scope, own in found.get(commit, {}).items()}
         taken = (self._inherited(scope, records) for scope, records in others.items())
         self._found.ledger = union([self._found.ledger, *taken])
 
@@ -234,7 +238,7 @@ class CheckStore:
         batches: dict[Label, dict[int, str]] = defaultdict(dict)
         try:
             runs = self._main_runs(commit)
-            more = self._other_runs(commit) if runs or commit in self._trail.heads else ()
+            more = self._other_runs(commit) if runs or commit in self._location.heads else ()
             for run in chain(runs, more):
                 self._sort(run, batches)
         except Missing:
@@ -244,14 +248,14 @@ class CheckStore:
             pieces = answer_encoding.join(parts if batch.whole else {0: ""} | parts, batch.parts)
             records = [self._unpack(piece) for piece in pieces]
             found[batch.scope] += filter(None, records)
-            whole |= batch.whole and batch.scope == self._trail.scope and all(records)
+            whole |= batch.whole and batch.scope == self._location.scope and all(records)
         return whole
 
     def _sort(self, run: Json, batches: dict[Label, dict[int, str]]) -> None:
         label = Label.parse(run.get("external_id"))
         if not label or not (text := answer_encoding.carried(label, run.get("output") or {})):
             return
-        if self._owner.queued and label.scope != self._trail.scope:
+        if self._owner.queued and label.scope != self._location.scope:
             return
         if whose := self._foreign(run, label):
             self.notices[f"Stored answers {whose} were not used."] = None

@@ -18,7 +18,7 @@ Comment = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Memo:
+class CommentState:
     """What our summary remembers of the stored answers, since check runs expire and comments do not.
 
     `commit` is the last on which answers were stored. `open` are the keys of the open blockers.
@@ -38,7 +38,7 @@ class Summary:
 
     id: int
     body: str
-    memo: Memo
+    comment_state: CommentState
 
 
 class Conversation:
@@ -70,10 +70,10 @@ class Conversation:
     def summary(self) -> Summary | None:
         return next(iter(self._summaries(anew=False)), None)
 
-    def write_summary(self, text: str, revise: Callable[[Memo], Memo]) -> None:
-        """`revise` gives the new memo from the one that stands."""
+    def write_summary(self, text: str, revise: Callable[[CommentState], CommentState]) -> None:
+        """`revise` gives the new state from the one that stands."""
         posted = self._summaries(anew=True)
-        body = self.marked(text, str(revise(posted[0].memo if posted else Memo())))
+        body = self.marked(text, str(revise(posted[0].comment_state if posted else CommentState())))
         if not posted:
             self.client.create(
                 "issues.create_comment", lambda: self._summaries(anew=True), issue_number=self.number, body=body
@@ -98,7 +98,7 @@ class Conversation:
     def _summaries(self, *, anew: bool) -> list[Summary]:
         found = self.ours(self.comments(anew=anew), r"(?: answers=([0-9a-f]{40}))?(?: open=([\w,-]+))?")
         return [
-            Summary(comment["id"], comment["body"], Memo(mark[1], mark[2].split(",") if mark[2] else ()))
+            Summary(comment["id"], comment["body"], CommentState(mark[1], mark[2].split(",") if mark[2] else ()))
             for comment, mark in found
         ]
 

@@ -91,7 +91,7 @@ class Shown(Data):
     reads: list[Read] = []
 
 
-class Minutes(Data):
+class PanelResult(Data):
     """What a report tells of an analysis beside its risks."""
 
     premortem: Premortem | None = None
@@ -122,7 +122,7 @@ class Call(Data):
     panel_saw: str = Field(default="", description="The plan's words, if this is the panel's analysis.")
     lines: dict[str, int] = Field(default={}, description="The mark of each changed line, and its first review's step.")
     followed: list[ReceiptLine] = []
-    minutes: Minutes | None = None
+    panel_result: PanelResult | None = None
 
 
 class Naming(Data, frozen=True):

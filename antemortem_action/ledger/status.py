@@ -13,7 +13,7 @@ _GRAVITY = ("NOT_YET", "GHOST", "UNRESOLVED", "REAL")
 
 
 @dataclass(frozen=True)
-class Said:
+class CheckedClaim:
     """A claim as it stands today: its citations are those that are still there, at today's lines.
 
     It is `current` if its call was shown what there is today, and `holds` if what it quotes stands too.
@@ -33,7 +33,7 @@ class Said:
         return self.holds or self.lasts
 
     @classmethod
-    def of(cls, call: Call) -> list["Said"]:
+    def of(cls, call: Call) -> list["CheckedClaim"]:
         """The claims of a call that has just been made."""
         return [cls(claim, call, lasts=claim.lasts) for claim in call.claims]
 
@@ -41,20 +41,20 @@ class Said:
 class Claims:
     """All that was said about one plan, or about the code, oldest first. `same` are pairs of keys that are one risk."""
 
-    def __init__(self, said: Iterable[Said], same: Iterable[tuple[str, str]] = ()) -> None:
+    def __init__(self, said: Iterable[CheckedClaim], same: Iterable[tuple[str, str]] = ()) -> None:
         self._said = list(said)
         self._same = list(same)
-        self._by_risk: dict[str, list[tuple[int, Said]]] = {}
+        self._by_risk: dict[str, list[tuple[int, CheckedClaim]]] = {}
         for place, each in enumerate(self._said):
             self._by_risk.setdefault(each.claim.risk, []).append((place, each))
 
-    def and_then(self, said: Iterable[Said]) -> "Claims":
+    def and_then(self, said: Iterable[CheckedClaim]) -> "Claims":
         return Claims([*self._said, *said], self._same)
 
-    def on(self, risk: Risk) -> list[Said]:
+    def on(self, risk: Risk) -> list[CheckedClaim]:
         return self._on(map(key_of, risk.wordings))
 
-    def counted(self, risk: Risk) -> list[Said]:
+    def counted(self, risk: Risk) -> list[CheckedClaim]:
         """The claims that decide its status."""
         return _counted(self.on(risk))
 
@@ -110,7 +110,7 @@ class Claims:
             now.severity = "high"
         return now
 
-    def _on(self, keys: Iterable[str]) -> list[Said]:
+    def _on(self, keys: Iterable[str]) -> list[CheckedClaim]:
         placed = (each for key in dict.fromkeys(keys) for each in self._by_risk.get(key, ()))
         return [said for _, said in sorted(placed, key=lambda each: each[0])]
 
@@ -132,24 +132,24 @@ def named_apart(risk: Risk, taken: set[str]) -> Risk:
     return risk.model_copy(update={"id": new_id(risk.origin, risk.statement, taken)})
 
 
-def _counted(said: Sequence[Said]) -> list[Said]:
+def _counted(said: Sequence[CheckedClaim]) -> list[CheckedClaim]:
     """Those that hold or last, unless another of them has replaced them."""
     alive = [each for each in said if each.is_alive]
     replaced = {key for each in alive if each.claim.decides for key in each.claim.answers}
     return [each for each in alive if each.claim.id not in replaced]
 
 
-def _gravest(said: Sequence[Said]) -> Said:
+def _gravest(said: Sequence[CheckedClaim]) -> CheckedClaim:
     """What is enough for a lesser risk does not fix a graver one, so a fix decides only among equals."""
 
-    def gravity(each: Said) -> tuple[int, int, bool, bool]:
+    def gravity(each: CheckedClaim) -> tuple[int, int, bool, bool]:
         claim = each.claim
         return _GRAVITY.index(claim.label), RANK[claim.severity], claim.fix_kind != "none", each.holds
 
     return max(said, key=gravity)
 
 
-def _risk(said: Sequence[Said], trap: Trap | None = None) -> Risk:
+def _risk(said: Sequence[CheckedClaim], trap: Trap | None = None) -> Risk:
     """One risk from the claims about it, under the id of its trap or else that of its first claim."""
     first = next((each for each in said if each.lasts), said[0]).claim
     counted = _counted(said)

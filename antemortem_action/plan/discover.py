@@ -10,8 +10,8 @@ from types import MappingProxyType
 from antemortem_action import limits
 from antemortem_action.errors import ContentError, named
 from antemortem_action.plan.merged import History, MergedPlans, is_done, parsed
+from antemortem_action.plan.misplaced import misplaced_notices
 from antemortem_action.plan.places import Places, PlanFile, is_markdown, slug
-from antemortem_action.plan.strays import stray_notices
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.ports import Change, Snapshot
@@ -77,7 +77,7 @@ def discover(
         notices.append(
             f"Not checked as a plan, since the policy excludes it: {named(f'`{path}`' for path in excluded)}."
         )
-    notices += stray_notices(code, head, policy, excerpts)
+    notices += misplaced_notices(code, head, policy, excerpts)
     plans = list(_changed(origins, now, before, with_code=bool(code)))
     checked = {plan.path for plan in plans}
     if code and (old_ones := [f"`{plan}`" for plan, origin in origins.items() if not origin and plan not in checked]):

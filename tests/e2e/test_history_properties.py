@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from tests.support import answers as a
-from tests.support.histories import Branch
+from tests.support.histories import QuickBranch
 from tests.support.project import PLAN, Repo
 
 SEEDS = range(int(os.environ.get("HISTORY_SEEDS", "8")))
@@ -27,7 +27,7 @@ GUARD = f"t1: {a.REMEDY}"
 @pytest.fixture
 def branch(tmp_path):
     with Repo(tmp_path / "repo") as repo:
-        yield Branch(repo)
+        yield QuickBranch(repo)
 
 
 def quote(words, path="job.py"):

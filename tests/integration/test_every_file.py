@@ -181,6 +181,13 @@ def test_a_changed_file_that_cannot_be_opened_is_not_passed(repo):
     assert outcome.reasons == {"not_evaluated"} and "UTF-8" in outcome.json["blocking"][0]["fix"]
 
 
+def test_run_writes_a_report_that_opens_beside_a_name_that_is_not_utf8(repo):
+    write(repo, {"src/caf\udce9.py": "run()\n", "src/ok.py": "run()\n", PLAN: answers.plan(files=["app.py", "src/"])})
+    repo.commit()
+    assert repo.run("run", PLAN).code == 0
+    assert repo.run("lint", PLAN, "--json").document["decision"] == "SAFE_TO_PROCEED"
+
+
 def test_a_script_that_leaves_the_secrets_folder_is_reviewed(repo):
     diff_of(repo, {"secrets/rotate": "#!/bin/sh\nrotate --all\n"}, {})
     repo.git("mv", "secrets/rotate", "rotate")

@@ -2,7 +2,7 @@
 
 import random
 
-from antemortem_action.github.answer_store import CheckStore, Owner, Trail, answers_name
+from antemortem_action.github.answer_store import CheckStore, LedgerLocation, Owner, answers_name
 from antemortem_action.github.checks import create_check
 from antemortem_action.github.client import Client
 from antemortem_action.ledger.model import Call, Ledger, union
@@ -22,8 +22,8 @@ class Pushes:
 
     def push(self):
         self.commits.append(self.hub.commit({"file": str(len(self.commits))}))
-        trail = Trail("pr-1", self.commits[::-1][:2], recent=self.commits)
-        return CheckStore(self.client, Owner(self.hub.repository_id, {"github-actions"}, "Gate"), trail)
+        location = LedgerLocation("pr-1", self.commits[::-1][:2], recent=self.commits)
+        return CheckStore(self.client, Owner(self.hub.repository_id, {"github-actions"}, "Gate"), location)
 
     def publish(self, store, calls, only_the_first=None):
         store.save(union([store.load().ledger, Ledger(calls=calls)]))

@@ -94,23 +94,30 @@ class Branch(Change):
         self.repo.git("branch", "-f", "main")
 
     def check(self, *, fresh=False):
-        outcome = self.repo.run("check", "--json", *(["--fresh"] if fresh else []))
-        return Seen(outcome.code, outcome.json["blocking"], outcome.json["data"], outcome.prompts)
+        return self.start(*["--fresh"] * fresh)[1]()
 
-    def start(self):
+    def start(self, *flags):
         """The check as a process, and a function that waits for its end."""
-        command = [COMMAND, "check", "--json"]
+        command, before = [COMMAND, "check", "--json", *flags], len(self.repo.server.prompts)
         process = subprocess.Popen(command, cwd=self.repo.root, env=self.repo.env, stdout=subprocess.PIPE)
 
         def finish():
             reply = json.loads(process.communicate(timeout=120)[0])
-            return Seen(process.returncode, reply["blocking"], reply["data"], [])
+            return Seen(process.returncode, reply["blocking"], reply["data"], self.repo.server.prompts[before:])
 
         return process, finish
 
     def damage(self):
         for file in self.repo.root.glob("**/answers/ledgers/*.json"):
             file.write_bytes(file.read_bytes()[:-40])
+
+
+class QuickBranch(Branch):
+    """Checks in this process, for histories of hundreds of checks."""
+
+    def check(self):
+        outcome = self.repo.run("check", "--json")
+        return Seen(outcome.code, outcome.json["blocking"], outcome.json["data"], outcome.prompts)
 
 
 class PullRequest(Change):

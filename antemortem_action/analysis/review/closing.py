@@ -7,7 +7,7 @@ from antemortem_action.analysis.review.questions import Question
 from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.ledger.model import Ledger
-from antemortem_action.ledger.status import Said
+from antemortem_action.ledger.status import CheckedClaim
 
 _SAME_LINES = "it quotes only the lines that raised the risk: quote those that prevent it"
 _HIDDEN = "the lines that raised the risk have moved to a file that is not reviewed"
@@ -33,23 +33,23 @@ class Closing:
             return _HIDDEN
         return "" if all(map(self._has_changed, self.unanswered(question, quotes))) else _NO_CHANGE
 
-    def unanswered(self, question: Question, quotes: Sequence[Citation]) -> list[Said]:
+    def unanswered(self, question: Question, quotes: Sequence[Citation]) -> list[CheckedClaim]:
         """The blockers that these quotes say nothing new to. They stay closed only while their own lines are others."""
         if question.closure and not question.closure.claim.amended:
             return []
         newest = max((self.lines[mark] for each in quotes for mark in self._diff.marks(each)), default=0)
         return [each for each in question.blockers if newest <= each.call.step]
 
-    def _has_changed(self, blocker: Said) -> bool:
+    def _has_changed(self, blocker: CheckedClaim) -> bool:
         if blocker.claim.lines:
             return not self.lines.keys() >= set(blocker.claim.lines)
         return _with_neighbours(blocker.claim.evidence) != _with_neighbours(_as_raised(blocker))
 
-    def _is_hidden(self, blocker: Said) -> bool:
+    def _is_hidden(self, blocker: CheckedClaim) -> bool:
         return not blocker.whole and any(map(self._diff.hides, of_code(_as_raised(blocker))))
 
 
-def _as_raised(blocker: Said) -> list[Citation]:
+def _as_raised(blocker: CheckedClaim) -> list[Citation]:
     return next(claim.evidence for claim in blocker.call.claims if claim.id == blocker.claim.id)
 
 

@@ -10,7 +10,7 @@ from antemortem_action.analysis.review.ticked import task_risks
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.diff import Diff
 from antemortem_action.ledger.model import Call, Claim
-from antemortem_action.ledger.status import Said, named_apart
+from antemortem_action.ledger.status import CheckedClaim, named_apart
 from antemortem_action.ledger.upkeep import open_risks
 from antemortem_action.risks.guards import accepted_earlier, standing_alone
 from antemortem_action.risks.match import key_of, twin_of
@@ -25,8 +25,8 @@ class Question:
     """
 
     risk: Risk
-    counted: Sequence[Said] = ()
-    history: Sequence[Said] = ()
+    counted: Sequence[CheckedClaim] = ()
+    history: Sequence[CheckedClaim] = ()
     may_wait: bool = False
     plan_names: Collection[str] = ()
 
@@ -37,12 +37,12 @@ class Question:
         return risk.stands and not (risk.severity == "high" or risk.lowered or risk.guard or risk.origin == "task")
 
     @property
-    def blockers(self) -> list[Said]:
+    def blockers(self) -> list[CheckedClaim]:
         """The claims that have found it high in the code, and are not answered."""
         return [each for each in self.counted if each.lasts]
 
     @property
-    def closure(self) -> Said | None:
+    def closure(self) -> CheckedClaim | None:
         """The GHOST that closed it last, if what that quoted still stands."""
         ids = {each.claim.id for each in self.blockers}
         last = next((each for each in reversed(self.history) if each.claim.decides), None)

@@ -1,4 +1,4 @@
-"""What a report keeps of the panel's analysis: who sat, and what each said."""
+"""What a report keeps of the panel's analysis: who took part, and what each said."""
 
 from collections.abc import Iterable, Mapping
 

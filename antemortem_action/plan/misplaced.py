@@ -28,7 +28,7 @@ _OUR_HEADINGS = [re.compile(_HEADING % title) for title in (b"traps", b"(?:the )
 _WORK = re.compile(rb"(?m)^ {0,8}[-*] \[[ xX]\] |" + _HEADING[5:] % rb"(?i:phase \d|task \d)")
 
 
-def stray_notices(
+def misplaced_notices(
     code: Sequence[Change], head: Snapshot, policy: Policy, excerpts: Mapping[str, bytes] | None
 ) -> Iterator[str]:
     """Where reading is dear, `excerpts` stand in for the files."""
@@ -38,11 +38,11 @@ def stray_notices(
         entries = {path: head.entry(path) for path in paths}
         small = [path for path, entry in entries.items() if entry.real == path and entry.size <= limits.DOCUMENT_BYTES]
         excerpts = head.read(small) if small else {}
-    if strays := sorted(path for path in paths if looks_like_a_plan(path, excerpts.get(path, b""))):
+    if misplaced := sorted(path for path in paths if looks_like_a_plan(path, excerpts.get(path, b""))):
         own = [DEFAULTS] if policy.documents == DEFAULT_DOCUMENTS else policy.documents
-        patterns = json.dumps([*own, *dict.fromkeys(map(_pattern, strays))], ensure_ascii=False)
+        patterns = json.dumps([*own, *dict.fromkeys(map(_pattern, misplaced))], ensure_ascii=False)
         yield (
-            f"Not checked, since plans are not looked for there: {named(f'`{path}`' for path in strays)}. "
+            f"Not checked, since plans are not looked for there: {named(f'`{path}`' for path in misplaced)}. "
             f"To check it, put `documents = {patterns}` at the top of {POLICY_FILE}."
         )
 
