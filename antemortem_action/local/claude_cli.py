@@ -20,6 +20,8 @@ _BARE = (
 )
 # Claude Code retries even a key that is refused, and doubles the wait each time.
 _RETRIES = "5"
+# How the variables begin that say where a request goes, and with whose login.
+_ROUTE = ("ANTHROPIC_", "CLAUDE_CODE_USE_", "AWS_", "CLOUD_ML_")
 _EVENTS = ("--output-format=stream-json", "--verbose", "--include-partial-messages")
 
 
@@ -32,6 +34,9 @@ class ClaudeCli(CliModel):
         choice = self._choice
         # Without the first, `@path` in a prompt sends that file, even with no tools.
         variables = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+        if self._env.get("CLAUDECODE"):
+            # The Claude Code that started us has put its project's gateway before the user's, and so must this one.
+            variables |= {name: value for name, value in self._env.items() if name.startswith(_ROUTE)}
         if choice.base_url:
             variables["ANTHROPIC_BASE_URL"] = choice.base_url
         if choice.max_tokens:

@@ -141,6 +141,34 @@ def test_an_approved_plan_is_committed_with_the_code_and_a_broken_guard_is_red(r
     assert claude.kinds[before:] == ["review"] and claude.kinds.count("classification") == 1
 
 
+@pytest.mark.parametrize("where", ["shell", "user", "project"])
+def test_a_plan_is_checked_through_claude_code_s_own_gateway(repo, claude, where):
+    gateway = {"ANTHROPIC_BASE_URL": claude.server.url, "ANTHROPIC_AUTH_TOKEN": "made-up-token"}
+    other = {"ANTHROPIC_BASE_URL": f"{claude.server.url}/other", "ANTHROPIC_AUTH_TOKEN": "another-token"}
+    if where == "project":
+        repo.write("../.claude/settings.json", json.dumps({"env": other}))
+        repo.write(".claude/settings.local.json", json.dumps({"env": gateway}))
+    else:
+        gateway["CLAUDE_CODE_USE_GATEWAY"] = "1"
+        repo.write("../.claude/settings.json", json.dumps({"env": gateway if where == "user" else {}}))
+        repo.env |= {"ANTHROPIC_API_KEY": "stray-key", **(gateway if where == "shell" else other)}
+    repo.run("hook", "install", "claude")
+    claude.run(claude.submit(PLAN))
+    assert "nothing blocks this plan" in claude.notices and "classification" in claude.kinds
+    logins = {(each.headers.get("authorization"), each.headers.get("x-api-key")) for each in claude.server.prompts}
+    assert logins == {("Bearer made-up-token", None)}
+
+
+@pytest.mark.parametrize("where", ["shell", "user"])
+def test_an_oauth_token_reaches_the_hook_only_from_the_user_s_settings(repo, claude, where):
+    token = {"CLAUDE_CODE_OAUTH_TOKEN": "made-up-token"}
+    repo.env |= token if where == "shell" else {}
+    repo.write("../.claude/settings.json", json.dumps({"env": token if where == "user" else {}}))
+    repo.run("hook", "install", "claude")
+    claude.run(claude.submit(PLAN))
+    assert ("NOT CHECKED" if where == "shell" else "nothing blocks this plan") in claude.notices
+
+
 def test_an_agent_that_will_not_revise_reaches_the_user_with_a_warning(repo, claude):
     repo.run("hook", "install", "claude")
     repo.answers(classification=FINDS_RISK)
@@ -175,7 +203,9 @@ def test_once_removed_the_hook_asks_nothing(repo, claude):
     assert claude.plans_shown == [PLAN] and claude.kinds == []
 
 
-def test_claude_code_checks_a_draft_through_the_mcp_server(repo, claude):
+def test_claude_code_checks_a_draft_through_the_mcp_server_with_the_project_s_login(repo, claude):
+    repo.write("../.claude/settings.json", json.dumps({"env": {"ANTHROPIC_AUTH_TOKEN": "another-token"}}))
+    repo.write(".claude/settings.local.json", json.dumps({"env": {"ANTHROPIC_AUTH_TOKEN": "made-up-token"}}))
     program = [sys.executable, "-m", "antemortem_action", "mcp", "--provider", "claude-cli"]
     subprocess.run(["claude", "mcp", "add", "antemortem", "--", *program], cwd=repo.root, env=repo.env, check=True)
     repo.answers(classification=FINDS_RISK)
@@ -186,3 +216,4 @@ def test_claude_code_checks_a_draft_through_the_mcp_server(repo, claude):
 
     claude.run(agent(), mode="manual")
     assert all(part in str(results) for part in ("BLOCKED", RISK, answers.REMEDY))
+    assert {each.headers["authorization"] for each in claude.server.prompts} == {"Bearer made-up-token"}
