@@ -6,9 +6,8 @@ from antemortem_action.analysis.inputs import Run
 from antemortem_action.errors import named
 from antemortem_action.ledger.model import Call, Ledger
 from antemortem_action.ledger.upkeep import open_risks
-from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.parse import parse_plan
-from antemortem_action.plan.places import PlanFile, is_plan_path, plan_at
+from antemortem_action.plan.places import DESCRIPTION, PlanFile, is_plan_path, plan_at
 
 
 class Ownership:

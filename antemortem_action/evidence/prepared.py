@@ -8,7 +8,6 @@ from typing import Any
 from antemortem_action import limits
 from antemortem_action.evidence.gather import Gatherer, Sources
 from antemortem_action.evidence.reader import Reader
-from antemortem_action.evidence.subject import subject, unasked
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
@@ -45,6 +44,8 @@ class PreparedPlan:
 
     def with_subject(self, *, follow: bool) -> "PreparedPlan":
         """The same with parts of the other files that it names or its change edits. More is sent without lookups."""
+        from antemortem_action.evidence.subject import subject, unasked
+
         room = (limits.UNASKED_BYTES if follow else limits.UNASKED_BYTES_WITHOUT_LOOKUPS) - self.sources.size
         origins = unasked(self.reader, self.changed, self.sources)
         return replace(self, sources=self.sources + subject(self.plan.text, self.reader, origins, room, follow=follow))

@@ -14,8 +14,8 @@ from antemortem_action.gate.report import (
     ReviewReport,
 )
 from antemortem_action.masking import MASK
-from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.model import errors_in
+from antemortem_action.plan.places import DESCRIPTION
 from antemortem_action.policy.model import Policy
 from antemortem_action.risks.guards import as_plan_line, offered_guard
 from antemortem_action.risks.model import Risk

@@ -11,12 +11,11 @@ from antemortem_action import limits
 from antemortem_action.errors import ContentError, named
 from antemortem_action.plan.merged import History, MergedPlans, is_done, parsed
 from antemortem_action.plan.misplaced import misplaced_notices
-from antemortem_action.plan.places import Places, PlanFile, is_markdown, slug
+from antemortem_action.plan.places import DESCRIPTION, Places, PlanFile, is_markdown, slug
 from antemortem_action.policy.model import Policy
 from antemortem_action.policy.patterns import matcher
 from antemortem_action.ports import Change, Snapshot
 
-DESCRIPTION = "pull-request-description"
 # How the name starts of a plan that an agent passes as text.
 DRAFT = "draft:"
 

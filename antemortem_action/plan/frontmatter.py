@@ -19,6 +19,8 @@ FRONTMATTER_CHARACTERS = 32_000
 _DEPTH = 3  # The deepest values that mean anything are the fields of a judge or a todo.
 _ITEMS = 200
 _KEY = re.compile(r"\s*[\w-]+:(?:\s|$)")
+# A line that YAML can read in one way only.
+_PLAIN = re.compile(r"([a-z][a-z_-]{0,40}): ([A-Za-z0-9][A-Za-z0-9 ._/,()-]*)")
 _KEYS = [*(field.name for field in dataclass_fields(PremortemOverrides)), "template"]
 # The lines that say nothing about the change: our settings, and what templates note about the file.
 _NO_PROSE = re.compile(
@@ -56,7 +58,7 @@ def read_frontmatter(lines: Sequence[str], problems: Problems) -> tuple[dict[str
         cause = f"The frontmatter is longer than the limit of {FRONTMATTER_CHARACTERS:,} characters."
         problems.slip(start + 1, cause, "Close it with a `---` line, and keep prose in the body.")
         return {}, end + 1
-    return _fields(text, start + 2, problems), end + 1
+    return _plain_fields(text, start + 2) or _fields(text, start + 2, problems), end + 1
 
 
 def without_settings(frontmatter: Sequence[str]) -> Iterator[str]:
@@ -66,6 +68,13 @@ def without_settings(frontmatter: Sequence[str]) -> Iterator[str]:
         if line[:1].strip() and not line.startswith("- "):
             blank = bool(_NO_PROSE.fullmatch(line))
         yield "" if blank or line.strip() in ("---", "...") else line
+
+
+def _plain_fields(text: str, first: int) -> dict[str, Value]:
+    """The fields if every line is plain, and otherwise none. That spares most plans the import of PyYAML."""
+    found = [_PLAIN.fullmatch(line) for line in text.split("\n")]
+    fields = {pair[1]: Value(line, pair[2].strip()) for line, pair in enumerate(found, first) if pair}
+    return fields if len(fields) == len(found) and "null" not in text else {}
 
 
 def _fields(text: str, first: int, problems: Problems) -> dict[str, Value]:

@@ -16,6 +16,7 @@ from antemortem_action.policy.patterns import MARKDOWN, SPEC_KIT, matcher, with_
 from antemortem_action.policy.secrets import why_private
 from antemortem_action.ports import Snapshot
 
+DESCRIPTION = "pull-request-description"
 _ARCHIVE = re.compile(r"(.*)/[_.]?(?:archived?|archives|done|completed)(?:/\d[\d-]*)?/[^/]+", re.IGNORECASE)
 # The files of a folder that say what is to be done, in the order in which they are shown.
 _MAIN_PARTS = (

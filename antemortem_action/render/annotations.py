@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from antemortem_action.gate.report import Blocker, DocumentReport, Report, ReturnedGhost
-from antemortem_action.plan.discover import DESCRIPTION
+from antemortem_action.plan.places import DESCRIPTION
 from antemortem_action.render.entries import ghost_entry, place_in_plan, risk_entry
 from antemortem_action.render.outline import Entry, Place
 from antemortem_action.render.text import clip, one_line

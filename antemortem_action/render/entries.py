@@ -7,7 +7,7 @@ from typing import Literal
 from antemortem_action.digest import digest
 from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.gate.report import DocumentReport, ReturnedGhost, TaskResult
-from antemortem_action.plan.discover import DESCRIPTION
+from antemortem_action.plan.places import DESCRIPTION
 from antemortem_action.render.outline import Entry, Line, Place, Tone
 from antemortem_action.render.text import clip, printable
 from antemortem_action.risks.model import Risk

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from antemortem_action.gate.report import Report
-from antemortem_action.plan.discover import DESCRIPTION
+from antemortem_action.plan.places import DESCRIPTION
 from antemortem_action.render import wording
 from antemortem_action.render.entries import excerpt
 from antemortem_action.render.escape import Markdown

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from antemortem_action.errors import named
 from antemortem_action.gate.blockers import waiver_line
 from antemortem_action.gate.report import Blocker, Report
-from antemortem_action.plan.discover import DESCRIPTION, DRAFT
+from antemortem_action.plan.discover import DRAFT
+from antemortem_action.plan.places import DESCRIPTION
 from antemortem_action.render.outline import Entry, Place, Rank, Section
 from antemortem_action.render.wording import gravest_first
 

@@ -2,10 +2,9 @@
 
 import pytest
 
-from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
-from antemortem_action.plan.places import PlanFile
+from antemortem_action.plan.places import DESCRIPTION, PlanFile
 from tests.support import answers
 
 FOLDER = "openspec/changes/cache"

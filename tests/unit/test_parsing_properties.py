@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from antemortem_action.plan import frontmatter
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.places import PlanFile
+from antemortem_action.plan.problems import Problems
 
 PLANS = Path(__file__).parents[1] / "fixtures" / "plans"
 BASIC = (PLANS / "basic.md").read_text(encoding="utf-8")
@@ -100,9 +102,21 @@ def test_repetitive_text_does_not_hang_or_swallow_later_sections(unit):
     assert parse(f"{text}## Change\nAdd a cache.").spec == "Add a cache."
 
 
-def test_a_plan_without_frontmatter_loads_no_heavy_library():
+_words = st.lists(st.sampled_from([*"aZ0 ._/,()-:#~'\t", "null", "- ", "---"]), max_size=5).map("".join)
+_pairs = st.builds("{}: {}{}".format, st.sampled_from(["a", "b-c", "null", "judges"]), st.sampled_from("x1n"), _words)
+
+
+@given(st.lists(_pairs | _words | st.just("a: null"), min_size=1, max_size=3).map("\n".join))
+def test_plain_frontmatter_is_read_as_yaml_reads_it(text):
+    problems = Problems("a.md")
+    if plain := frontmatter._plain_fields(text, 2):
+        assert plain == frontmatter._fields(text, 2, problems) and vars(problems) == vars(Problems("a.md"))
+
+
+def test_a_plan_with_plain_frontmatter_loads_no_heavy_library():
+    plan = b"---\nname: a-b\ndate: 2027-01-02\n---\n# a"
     code = (
-        "import sys; from antemortem_action.plan.parse import *; parse_plan(PlanFile('a.md', b'# a'));"
+        f"import sys; from antemortem_action.plan.parse import *; parse_plan(PlanFile('a.md', {plan!r}));"
         "print(sorted({'yaml', 'pydantic', 'rich'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

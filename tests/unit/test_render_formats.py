@@ -8,8 +8,8 @@ import jsonschema
 import pytest
 
 from antemortem_action.gate.report import AnalystResult, Blocker, DocumentReport, Gap, Report, ReviewReport, Turn
-from antemortem_action.plan.discover import DESCRIPTION
 from antemortem_action.plan.model import Trap
+from antemortem_action.plan.places import DESCRIPTION
 from antemortem_action.render.annotations import annotations
 from antemortem_action.render.html import html
 from antemortem_action.render.markdown import comment
