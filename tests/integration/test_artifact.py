@@ -432,6 +432,15 @@ def test_lint_with_a_report_loads_no_analysis(repo):
     assert not any(name in linted.err for name in ("analysis.ask", "httpx"))
 
 
-def test_lint_without_a_report_imports_no_pydantic(repo):
-    code = f"import sys; from antemortem_action.cli import main; sys.exit(main(['lint', '{PLAN}']) or 'pydantic' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], cwd=repo.root, env=repo.env, check=False).returncode == 0
+def imported_by_lint(repo):
+    code = f"import sys; from antemortem_action import cli; assert not cli.main(['lint', '{PLAN}'])"
+    code += "; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], cwd=repo.root, env=repo.env, capture_output=True, check=True)
+    return set(done.stdout.decode().splitlines()[-1].split())
+
+
+def test_lint_imports_pydantic_only_for_a_report_and_never_the_analysis(repo):
+    assert "pydantic" not in imported_by_lint(repo)
+    assert repo.run("run", PLAN).code == 0
+    modules = imported_by_lint(repo)
+    assert "pydantic" in modules and not modules & {"antemortem_action.analysis", "antemortem_action.plan.discover"}

@@ -63,11 +63,25 @@ def amended(repo):
     repo.answers()
 
 
-def test_a_revised_plan_has_one_analysis_by_name_on_a_branch_and_in_preflight(repo, amended):
+@pytest.mark.parametrize("worktree", ["in_place", "throwaway"])
+def test_a_revised_plan_has_one_analysis_by_name_on_a_branch_and_in_preflight(repo, amended, worktree):
+    repo.write(".antemortem.toml", f'[preflight]\nworktree = "{worktree}"\n')
+    repo.commit()
     named = repo.run("check", repo.write("../elsewhere.md", AMENDED))
     assert (named.code, named.kinds) == (0, [])
     carry_out(repo, AMENDED)
     assert repo.run("preflight", "run", "--intent", "Add a summary").kinds == ["review"]
+
+
+def test_a_plan_that_was_made_on_a_branch_with_other_work_keeps_its_analysis(repo):
+    repo.git("switch", "-qc", "earlier")
+    repo.write("other.py", "LIMIT = 1\n")
+    repo.commit()
+    submit(repo)
+    carry_out(repo, hook.PLAN)
+    repo.answers()
+    checked = repo.run("check", "--json")
+    assert (checked.reasons, checked.kinds) == ({"guard_not_adopted"}, ["review"])
 
 
 @pytest.mark.parametrize("other", ["code", "model", "store"])
