@@ -62,8 +62,9 @@ class Claims:
         """Whether a claim that holds has had the last word on it. If not, it has to be asked about."""
         counted = self.counted(risk)
         lapsed = {each.claim.id for each in counted if not each.holds}
-        holding = (each for each in counted if each.holds and (may_wait or each.claim.label != "NOT_YET"))
-        return any(each.lasts or lapsed <= set(each.claim.answers) for each in holding)
+        holding = [each for each in counted if each.holds and (may_wait or each.claim.label != "NOT_YET")]
+        shown = {key for each in holding for key in each.claim.answers}
+        return any(each.lasts or lapsed <= shown for each in holding)
 
     def of_plan(self, traps: Sequence[Trap]) -> list[Risk]:
         """The plan's risks: its traps under today's ids, what else was found in it, and whatever was ever high."""

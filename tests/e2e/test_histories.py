@@ -21,6 +21,7 @@ CARELESS, CAREFUL, TOO_LATE = HEAD + DESTROY, HEAD + CHECK + DESTROY, HEAD + DES
 ANYBODY, WIPES = "Anybody can delete a document.", "The summary wipes the ledger."
 EDITED = a.plan(spec=a.SPEC + " Log each key.")
 OTHER = {"other.py": "OTHER = 'unrelated'\n"}
+LARGE = {f"big{n}.py": "".join(f"value_{n}_{line} = {line}\n" for line in range(4000)) for n in range(3)}
 
 
 def quote(words, path="job.py"):
@@ -147,11 +148,24 @@ def test_a_guard_is_not_kept_if_one_part_of_a_split_diff_cannot_tell(branch):
     def review(prompt):
         return says("UNRESOLVED" if "doc.destroy" in prompt.text else "NOT_YET")(prompt)
 
-    files = {f"big{n}.py": "".join(f"value_{n}_{line} = {line}\n" for line in range(4000)) for n in range(3)}
-    files |= {PLAN: a.plan(guards=[f"t1: {a.REMEDY}"]), "job.py": CARELESS}
+    files = LARGE | {PLAN: a.plan(guards=[f"t1: {a.REMEDY}"]), "job.py": CARELESS}
     result = branch.push(files, classification=a.NEEDS_GUARD, review=review)
 
     assert result.reasons == {"guard_not_kept"} and result.kinds.count("review") > 1
+
+
+def test_lines_whose_part_of_the_review_failed_have_not_passed(branch):
+    def review(on_the_job):
+        return lambda prompt: (
+            on_the_job if "doc.destroy" in prompt.text and not a.asked(prompt) else a.nothing_yet(prompt)
+        )
+
+    assert branch.push(LARGE | {PLAN: a.plan(), "job.py": CARELESS}, review=review("No JSON")).reasons == {
+        "not_evaluated"
+    }
+    branch.script(review=review(FINDS))
+
+    assert branch.check().blockers == {ANYBODY}
 
 
 def test_a_guard_in_own_words_is_accepted_only_by_an_answer_that_quotes_it(branch):

@@ -66,6 +66,15 @@ def test_an_unrelated_commit_and_the_word_that_it_is_fixed_close_no_risk(clone, 
     assert clone.do("gate").code == 3
 
 
+def test_a_check_that_moves_behind_the_return_is_reviewed(clone, judge):
+    check, result = "    require_admin(user)\n    audit(user)\n", f"    {QUOTE['quote']}\n"
+    clone.change("feature.py", f"def feature():\n{check}{result}")
+    assert run(clone, judge).json["state"] == "CONFIRM"
+    clone.change("feature.py", f"def feature():\n{result}{check}")
+
+    assert "wrong value" in blocker(clone, judge)["message"]
+
+
 def test_a_change_of_judge_drops_no_risk(clone, judge):
     blocker(clone, judge)
     clone.answers()

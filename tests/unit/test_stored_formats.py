@@ -7,6 +7,7 @@ import pytest
 
 from antemortem_action.committed import attestation
 from antemortem_action.committed.load import load
+from antemortem_action.github.answer_encoding import pack, unpack
 from antemortem_action.ledger.formats import read_record
 from antemortem_action.ledger.upkeep import open_risks
 
@@ -59,6 +60,19 @@ def test_a_record_of_version_2_keeps_its_answers_risks_and_bindings():
     assert high and sorted(record.ledger.ids(open_risks(record.ledger.calls))) == sorted(high)
     assert record.ledger.bindings == then["plan"]["bindings"]
     assert holds(record.model_dump(mode="json")["answers"], then["answers"])
+
+
+def test_a_record_of_version_3_opens_whole_with_its_open_risks():
+    data = (FORMATS / "record-3.json").read_bytes()
+    record = read_record(data)
+    assert holds(record.model_dump(mode="json"), json.loads(data))
+    assert sorted(record.ledger.ids(open_risks(record.ledger.calls))) == ["r6837", "t1"]
+
+
+def test_a_record_is_packed_whatever_a_files_name():
+    record = read_record((FORMATS / "record-3.json").read_bytes())
+    record.ledger.calls[0].plan = "caf\udce9.md"
+    assert open_risks(unpack(pack(record), 10**6)[0].ledger.calls) == open_risks(record.ledger.calls)
 
 
 def test_a_stored_attestation_is_valid_for_its_commit():

@@ -15,12 +15,17 @@ _NO_CHANGE = "neither the lines that raised the risk nor those that it quotes ha
 
 
 class Closing:
-    """`passed` are the marks of the changed lines that the last review read. `lines` are today's, for the next."""
+    """`lines` are the marks of today's changed lines, each with the step of its first review.
+
+    `passed` are the marks that the last review had, if one that was not cut short has read them.
+    """
 
     def __init__(self, diff: Diff, ledger: Ledger) -> None:
         self._diff = diff
-        self.passed = ledger.reviewed_lines
-        self.lines = {mark: self.passed.get(mark, ledger.step + 1 if self.passed else 0) for mark in diff.marks()}
+        earlier = ledger.reviewed_lines
+        self.lines = {mark: earlier.get(mark, ledger.step + 1 if earlier else 0) for mark in diff.marks()}
+        finished = max((call.step for call in ledger.about("code") if call.searched and call.complete), default=-1)
+        self.passed = {mark for mark, step in earlier.items() if step <= finished}
 
     def fault(self, question: Question, quotes: Sequence[Citation]) -> str:
         """Why these quotes cannot close the risk, or "". Of a plan's risk, the change may alter its very lines."""

@@ -157,7 +157,7 @@ class Review:
         found, disputed = _gravest(answers), {}
         for key, question in self._questions.items():
             said, closure = [each.about[key] for each in answers if key in each.about], question.closure
-            if closure and _is_grave(found.about[key], question) and self._had_passed(found.about[key]):
+            if closure and _confirms_high(found.about[key], question) and self._had_passed(found.about[key]):
                 said.append(Finding("GHOST", key, note=closure.claim.note, evidence=closure.claim.evidence))
             if {"REAL", "GHOST"} <= set(map(_word, said)):
                 disputed[key] = said
@@ -209,7 +209,7 @@ class Review:
         return self._closing.fault(question, code) if question and finding.label == "GHOST" else ""
 
     def _had_passed(self, finding: Finding) -> bool:
-        return bool(self._closing.passed) and self._closing.passed.keys() >= set(self._marks(finding))
+        return bool(self._closing.passed) and self._closing.passed >= set(self._marks(finding))
 
     def _marks(self, finding: Finding | Claim) -> list[str]:
         return sorted({mark for citation in finding.evidence for mark in self._diff.marks(citation)})
@@ -284,7 +284,7 @@ def _listed_task(key: str, question: Question) -> dict[str, object]:
     return {"id": key, "task": question.risk.statement.partition(": ")[2], "earlier": said}
 
 
-def _is_grave(finding: Finding, question: Question) -> bool:
+def _confirms_high(finding: Finding, question: Question) -> bool:
     return finding.happens and "high" in (finding.severity, question.risk.severity)
 
 
