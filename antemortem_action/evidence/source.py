@@ -77,7 +77,8 @@ class SourceFile:
 
     @cached_property
     def size(self) -> int:
-        return sum(len(line.encode()) + 1 for line in self.lines if line is not None)
+        sent = [line for line in self.lines if line is not None]
+        return len("".join(sent).encode()) + len(sent)
 
     @cached_property
     def digest(self) -> str:

@@ -8,8 +8,6 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-import tenacity
-
 from antemortem_action.errors import SetupError
 
 T = TypeVar("T")
@@ -68,26 +66,17 @@ class Disconnected(Unreachable):
 
 def with_retries(attempt: Callable[[], T], deadline: float, stopped: threading.Event) -> T:
     """Tries until it works, the tries are used up, or the next wait would pass the deadline. `stopped` ends a wait."""
-
-    def wait(state: tenacity.RetryCallState) -> float:
-        failure = _failure(state)
-        backoff = tenacity.wait_exponential(FIRST_DELAY * failure.patience, LONGEST_DELAY)
-        return backoff(state) + random.uniform(0, FIRST_DELAY / 2) if failure.delay is None else failure.delay
-
-    def stop(state: tenacity.RetryCallState) -> bool:
-        return state.attempt_number >= _failure(state).attempts or time.monotonic() + state.upcoming_sleep >= deadline
-
-    def sleep(seconds: float) -> None:
-        stopped.wait(seconds)
-
-    retry = tenacity.retry_if_exception_type(Transient)
-    return tenacity.Retrying(retry=retry, wait=wait, stop=stop, sleep=sleep, reraise=True)(attempt)
-
-
-def _failure(state: tenacity.RetryCallState) -> Transient:
-    failure = state.outcome and state.outcome.exception()
-    assert isinstance(failure, Transient)
-    return failure
+    tries = 0
+    while True:
+        try:
+            return attempt()
+        except Transient as failure:
+            backoff = min(FIRST_DELAY * failure.patience * 2**tries, LONGEST_DELAY)
+            wait = backoff + random.uniform(0, FIRST_DELAY / 2) if failure.delay is None else failure.delay
+            tries += 1
+            if tries >= failure.attempts or time.monotonic() + wait >= deadline:
+                raise
+        stopped.wait(wait)
 
 
 def asked_delay(headers: Mapping[str, str]) -> float | None:
