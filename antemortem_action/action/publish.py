@@ -186,7 +186,7 @@ class Publisher:
 
 def _for_check(note: Annotation) -> checks.Json:
     return {
-        "path": note.path,
+        "path": note.path.encode(errors="replace").decode(),
         "start_line": note.start_line,
         "end_line": note.end_line,
         "annotation_level": note.level,

@@ -235,6 +235,8 @@ class Places:
             return "The folder holds no Markdown file."
         if len(parts) > limits.PLAN_FILES:
             return f"The folder has {len(parts)} Markdown files; the limit is {limits.PLAN_FILES}."
+        if any("\ud800" <= char <= "\udfff" for path in parts for char in path):
+            return "The plan's file name is not UTF-8."
         entries = {path: self._snapshot.entry(path) for path in parts}
         for path, entry in entries.items():
             if why := why_private(path, self._policy):
