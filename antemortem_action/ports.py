@@ -43,8 +43,8 @@ class Snapshot(Protocol):
 
     def entry(self, path: str) -> Entry: ...
 
-    def search(self, text: str, within: str = "") -> Matches:
-        """Looks for literal text in the bytes of the tracked files, or of those in the folder `within`."""
+    def search(self, needle: bytes, within: str = "") -> Matches:
+        """Looks for these bytes in the tracked files, or in those in the folder `within`."""
 
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
         """The content of these `real` paths. Raises a `Failure` unless every one was read."""

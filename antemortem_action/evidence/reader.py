@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from codecs import BOM_UTF16_LE
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -37,6 +38,7 @@ _NOT_A_FILE = {
 
 # A changed file up to this size is opened to see whether it is the binary that its name says.
 _OPENED_BYTES = 100_000
+_BATCH = 50
 _NEARBY_PATHS = 100
 _NEARBY_BYTES = 3000
 
@@ -76,6 +78,7 @@ class Reader:
         self._renamed_secrets: set[str] = set()
         self._files: dict[str, SourceFile | Withheld] = {}
         self._searches: dict[tuple[str, str], Matches] = {}
+        self._wide: dict[str, dict[str, str]] = {}
 
     def learn(self, changes: Sequence[Change]) -> None:
         """Takes in which files change. One of credentials stays that when it is renamed, unless it becomes code."""
@@ -158,13 +161,25 @@ class Reader:
         return self._searches[text, within]
 
     def _search(self, text: str, within: str) -> Matches:
-        found = self.snapshot.search(text, within)
+        found = self.snapshot.search(text.encode(), within)
         paths = {*found.paths, *in_folder(self.named & set(self.snapshot.untracked()), within)}
         escaped = {json.dumps(text, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)} - {text}
         if escaped and any(map(is_notebook, self.snapshot.paths())):
             for spelling in escaped:
-                paths.update(filter(is_notebook, self.snapshot.search(spelling, within).paths))
+                paths.update(filter(is_notebook, self.snapshot.search(spelling.encode(), within).paths))
+        if within not in self._wide:
+            self._wide[within] = dict(self._utf_16(within))
+        paths.update(path for path, content in self._wide[within].items() if text in content)
         return replace(found, paths=sorted(paths))
+
+    def _utf_16(self, within: str) -> Iterator[tuple[str, str]]:
+        """The files that a search for bytes misses, with their text. Windows begins them with a byte order mark."""
+        entries = map(self.entry, self.offered(self.snapshot.search(BOM_UTF16_LE, within).paths))
+        paths = [entry.real for entry in entries if 0 < entry.size <= limits.SEARCHED_FILE_BYTES]
+        for at in range(0, len(paths), _BATCH):
+            for path, data in self.snapshot.read(paths[at : at + _BATCH]).items():
+                if data.startswith(BOM_UTF16_LE):
+                    yield path, data.decode("utf-16", errors="replace")
 
     def nearby(self, paths: Iterable[str]) -> list[str]:
         """A bounded, sorted list of other paths: the nearest to these, and their own language before others."""

@@ -30,8 +30,9 @@ def is_binary(path: str, data: bytes) -> bool:
 
 
 def _encoding(data: bytes) -> str:
-    """UTF-16 and UTF-32 are full of NULs. A stray one does not make a file either."""
-    return json.detect_encoding(data) if data.count(0) > 2 + len(data) // 20 else "utf-8-sig"
+    """UTF-16 and UTF-32 have a byte order mark and a NUL, or many NULs. A stray one does not make a file either."""
+    found = json.detect_encoding(data)
+    return found if data.count(0) > (0 if found == "utf-16" else 2 + len(data) // 20) else "utf-8-sig"
 
 
 def masked_bytes(path: str, data: bytes) -> bytes:

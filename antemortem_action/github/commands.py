@@ -16,7 +16,9 @@ from antemortem_action.risks.guards import as_plan_line, is_placeholder
 
 # What follows each verb.
 _FORMS = {"run": "", "fresh": "", "waive": "ID REASON", "dispute": "ID REASON", "override": "SHA REASON"}
-_ADDRESS = re.compile(r"^[ \t]*/antemortem(?![\w/])", re.IGNORECASE | re.MULTILINE)
+_ADDRESS = re.compile(r"^[ \t\xa0\u200b]*/antemortem(?![\w/])", re.IGNORECASE | re.MULTILINE)
+# A comment that opens with a command in backticks, in a list or behind a mention.
+_DRESSED = re.compile(r"(?:[^\w>/@]|@[\w-]++)++/antemortem \w", re.IGNORECASE)
 _CODE_BLOCK = re.compile(r"^ *(```|~~~).*?(?:\1|\Z)", re.DOTALL | re.MULTILINE)
 _MOST_COMMANDS = 30
 _REASON_CHARACTERS = 500
@@ -43,8 +45,8 @@ class Command:
 
 
 def has_command(text: str | None) -> bool:
-    """Whether a line begins with our name. One in a quotation or a code block is only shown."""
-    return bool(_ADDRESS.search(_prose(text)))
+    """Whether a line, or but for its formatting the text, begins with our name. A quotation is only shown."""
+    return bool(_ADDRESS.search(_prose(text)) or _DRESSED.match(text or ""))
 
 
 def parse(comment: Comment, pull: Pull) -> Iterator[Command | Refused]:
@@ -53,6 +55,8 @@ def parse(comment: Comment, pull: Pull) -> Iterator[Command | Refused]:
     Only those at the top count: what follows other text may be the mail that the comment answers.
     """
     other_text, *parts = _ADDRESS.split(_prose(comment.get("body")))
+    if not parts and has_command(comment.get("body")):
+        yield Refused("A command is plain text, with nothing before it.", "Begin a new comment with it.")
     for part in parts[:_MOST_COMMANDS]:
         if other_text.strip():
             yield Refused("A command cannot follow other text.", "Begin a new comment with it.")

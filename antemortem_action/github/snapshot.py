@@ -38,8 +38,7 @@ class CommitSnapshot(TreeSnapshot):
         entry = self.entry(path)
         return self.read([entry.real])[entry.real] if entry.kind == "file" else None
 
-    def search(self, text: str, within: str = "") -> Matches:
-        needle = text.encode()
+    def search(self, needle: bytes, within: str = "") -> Matches:
         files = [path for path in in_folder(self.paths(), within) if self._mode(path) != SYMLINK]
         large = [path for path in files if self._size(path) > limits.SEARCHED_FILE_BYTES]
         found, lacking = [], []

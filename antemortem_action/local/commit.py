@@ -30,14 +30,14 @@ class CommitTree(TreeSnapshot):
             content[path] = found[1]
         return content
 
-    def search(self, text: str, within: str = "") -> Matches:
+    def search(self, needle: bytes, within: str = "") -> Matches:
         files = in_folder(self.paths(), within) if self._absent else []
         if len(lacking := {path for path in files if self._id(path) in self._absent}) > _FETCHED_AT_MOST:
             present = [path for path in files if path not in lacking]
             batches = (self.read(present[at : at + _BATCH]) for at in range(0, len(present), _BATCH))
-            found = [path for batch in batches for path, data in batch.items() if text.encode() in data]
+            found = [path for batch in batches for path, data in batch.items() if needle in data]
             return Matches(found, sorted(lacking))
-        return Matches([name.removeprefix(f"{self._commit}:") for name in self._git.grep(text, within, self._commit)])
+        return Matches([name.removeprefix(f"{self._commit}:") for name in self._git.grep(needle, within, self._commit)])
 
     def _names(self) -> Iterable[str]:
         return self._rows

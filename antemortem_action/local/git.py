@@ -64,11 +64,11 @@ class Git:
             found.append((header[0].decode(), answers.read(int(header[-1]) + 1)[:-1]) if header[-1].isdigit() else None)
         return found
 
-    def grep(self, text: str, within: str, *where: str) -> list[str]:
-        """The files that hold this literal text: in the working tree, or `where` a commit or `--cached` says."""
+    def grep(self, needle: bytes, within: str, *where: str) -> list[str]:
+        """The files that hold these bytes: in the working tree, or `where` a commit or `--cached` says."""
         plain = ("--fixed-strings", "--text", "--no-color", "--no-full-name", "--no-recurse-submodules")
         arguments = ("grep", "-l", "-z", *plain, "-f", "-", *where, "--", f":(literal){within or '.'}")
-        return os.fsdecode(self.raw(*arguments, stdin=text.encode(), fine=(0, 1))).split("\0")[:-1]
+        return os.fsdecode(self.raw(*arguments, stdin=needle, fine=(0, 1))).split("\0")[:-1]
 
     def commit(self, name: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")

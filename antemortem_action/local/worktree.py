@@ -50,14 +50,14 @@ class WorkTree:
             return replace(entry, link=str((self.root / path).readlink()))
         return entry
 
-    def search(self, text: str, within: str = "") -> Matches:
+    def search(self, needle: bytes, within: str = "") -> Matches:
         if self._tags is not None:
-            committed = self._head.search(text, within) if in_folder(self._sparse, within) else Matches()
+            committed = self._head.search(needle, within) if in_folder(self._sparse, within) else Matches()
             return Matches(
-                [*self.git.grep(text, within), *self._sparse.intersection(committed.paths)],
+                [*self.git.grep(needle, within), *self._sparse.intersection(committed.paths)],
                 sorted(self._sparse.intersection(committed.unsearched)),
             )
-        return _scan(self.root, in_folder(self._paths, within), text.encode())
+        return _scan(self.root, in_folder(self._paths, within), needle)
 
     def _followed(self, path: str) -> Entry:
         try:

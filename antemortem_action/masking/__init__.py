@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from antemortem_action.masking.layouts import by_name
+from antemortem_action.masking.layouts import by_column, by_name
 from antemortem_action.masking.shapes import Span, by_shape, random_words
 from antemortem_action.masking.syntax import Syntax, syntax_of
 
@@ -61,7 +61,8 @@ def _spans(path: str, text: str) -> list[Span]:
     if syntax is Syntax.TRANSLATION:
         named = (span for span in named if re.fullmatch(r"(?=.*\d)[!-~]+", text[slice(*span)]))
     unnamed = random_words(plain) if re.search(_KEEPS_SECRETS, path) else ()
-    return [*masks, *by_shape(plain, configuration=syntax.is_configuration), *named, *unnamed]
+    cells = by_column(text) if path.lower().endswith((".csv", ".tsv")) else ()
+    return [*masks, *by_shape(plain, configuration=syntax.is_configuration), *named, *unnamed, *cells]
 
 
 def _merged(spans: list[Span]) -> list[Span]:

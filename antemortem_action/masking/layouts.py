@@ -37,6 +37,8 @@ _LINKS = {
     # password = x    "password": x    password: str = x    ${PASSWORD:-x}
     "assigned": rf"""{_QUOTE}?\]?(?:(?:: ?| )&?[\w\[\]]{{1,12}}+(?= =))?[ \t]{{0,40}}+"""
     r"""(?::-|[:?]?=(?![=>])|=>|:(?!:))[ \t]{0,40}+""",
+    # {default_pass, <<"x">>}    "API_KEY", "\"x\""
+    "wrapped": r"""(?:, ?<<|", "(?=\\"))""",
     # define('DB_PASSWORD', 'x')    setPassword("x")    env.PASSWORD || "x"
     "argument": rf"""(?:["'],\s{{0,80}}+(?:default=)?|\(|(?:["'][)\]])? (?:\|\||\?\?|\?:|or) )(?={_STRING_BEGINS})""",
     # - --password, and on the next line: - x
@@ -58,7 +60,7 @@ _EXPRESSION = r"![01]\W.*|[-!*&$@]*[A-Za-z_][\w$]*(?:[(\[<].*|(?:(?:\??\.|->|::)
 
 _STARTS_A_LINE = r"[ \t\ufeff]*(?:- +)?"
 _IN_BRACES = r"""^\s*"$|\{(?:[^{}]*,)? ?(?:name: )?["']?$"""
-_STARTS_A_DIRECTIVE = r"[ \t]*(?:ENV |SetEnv |.*\bset (?:-\w+ |\$)?|option |machine .* |\w+_(?:param|header) )?"
+_STARTS_A_DIRECTIVE = r"[ \t]*(?:ENV |SetEnv |.*\bsetx? (?:-\w+ |\$)?|option |machine .* |\w+_(?:param|header) )?"
 # A command or a connection string, within prose or code.
 _WITHIN_TEXT = r"""(?:\bexport | -e |\b(?i:host|server|user|user id|uid|dbname|database)=[^\s,"'()]+[ ;])$"""
 _SETS_OR_READS = r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(\s*["']$"""
@@ -159,6 +161,8 @@ def _assigned(text: str, link: re.Match[str], before: str, name: str, syntax: Sy
             yield from _strings(text, string, name, configuration=configuration)
     elif settings and ": " in linked_by and re.search(_IN_BRACES, before):
         yield from _value(text, at, _ITEM, name, configuration=True)
+    elif settings and linked_by == "=" and re.fullmatch(r"""\s*(?:- |Environment=)["']""", before):
+        yield from _value(text, at, rf"(?P<value>[^\r\n{before[-1]}]++)", name, configuration=True)
     elif settings and (kind != "assigned" or starts_line):
         anchor = re.compile(r"&\w{1,40} +").match(text, at)
         yield from _value(text, anchor.end() if anchor else at, _LINE, name, configuration=True)
@@ -290,6 +294,19 @@ def _collections(text: str) -> Iterator[Span]:
             if entry[1] == block["indent"] and not is_setting(entry[2]):
                 pattern = _STRING if text.startswith(("'", '"'), entry.end()) else _LINE
                 yield from _value(text, entry.end(), pattern, "password", configuration=True)
+
+
+def by_column(text: str) -> Iterator[Span]:
+    """Each cell of a table in CSV or TSV that stands below a secret's name."""
+    header = text.partition("\n")[0]
+    separator = max(",;\t", key=header.count)
+    cells = re.compile(rf"""(?<![^{separator}\n])("?)((?<=")(?:[^"]|"")*+|[^{separator}\r\n]*+)\1""").finditer
+    names = [cell[2][:_REACH] for cell in cells(header)]
+    if any(map(suspicion, names)):
+        for row in re.compile(r"(?<=\n).++").finditer(text):
+            for name, cell in zip(names, cells(text, *row.span()), strict=False):
+                if is_secret(name, cell[2][:_REACH], configuration=suspicion(name) is Suspicion.SURE):
+                    yield cell.span(2)
 
 
 def _kubernetes_data(text: str) -> Iterator[Span]:

@@ -66,6 +66,14 @@ _PASSWORDS_IN_CONFIGURATION = (
     rf"sqlcmd [^\n|;&]{{0,200}}?(?<= )-P {_ARGUMENT}",
     rf"mongo\w{{0,7}} [^\n|;&]{{0,200}}?(?<= )-p {_ARGUMENT}",
     rf"redis-cli [^\n|;&]{{0,200}}?(?<= )-a {_ARGUMENT}",
+    r"user \S{1,100}+ on [^\n>]{0,200}+(?<= )>(\S++)",
+    r"""BUNDLE_\w{1,100}+: ["']?[\w.-]{1,100}+:(?!//)([^\s"']++)""",
+    r'''"J(?:wt|WT)\w{0,20}+": ?\{[^{}]{0,400}?"Key": ?"([^"\n]++)"''',
+    # Within a longer directive, as routers and installers have them. Prose has no digit there.
+    *(
+        rf"{word}(?:\d |--\w{{1,20}}+ )?(?=\S{{0,40}}\d)([^\W_][\w!@#$%^&*+-]{{7,99}}+)(?![^ \r\n])"
+        for word in ("password ", "secret ", "rootpw ", "community ", "-server key ", "  root:")
+    ),
 )
 _RANDOM_WORDS = (
     *(rf"{scheme} ([\w+/.~-]{{16,}}+=*)" for scheme in ("Bearer", "Basic", "Token", ": token", "ApiKey")),

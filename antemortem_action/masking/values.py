@@ -26,7 +26,7 @@ _SURE = (
 )
 _AMBIGUOUS = (
     r"token|(^|_)(pass|pw|psk|credentials?|creds|salt|pepper)|(api_?key|password|(api|auth|access)_token)s"
-    r"|session_?key|erlang_cookie|sonar_login|(basic|neo_4_j)_auth"
+    r"|session_?key|erlang_cookie|sonar_login|(basic|neo_4_j)_auth|auth_ident"
 )
 _QUALIFIERS = (
     r"(_(\d+|v|prod|production|live|staging|dev|test|old|new|value|base|b|plain|hash|hex|data|string"

@@ -15,7 +15,7 @@ _CREDENTIALS = re.compile(
       | \.(secrets?|credentials)([._-][\w.-]+)? | [^/]*\.secrets? | credentials | \.(my\.cnf|s3cfg|boto)
       | [^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars(\.json)?|tfstate|kubeconfig)
       | id_(rsa|dsa|ecdsa|ed25519)[^/]*
-      | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.vault-token
+      | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.vault-token | sasl_passwd
       | (^|\.?composer/|\.codex/)auth\.json
       | \.dockercfg | \.docker/config\.json | (gha-)?kubeconfig([_-][\w-]+|\.ya?ml)?
       | \.?(secrets?|credentials)(\.\w+)?\.(json|ya?ml|toml|ini|txt|properties)
@@ -31,8 +31,9 @@ _SECRETS_FOLDER = re.compile(r"(^|/)\.?secrets/", re.IGNORECASE)
 _TOOL_FOLDER = re.compile(r"(^|/)(\.ssh|\.aws|\.azure|\.kube|\.config/gcloud|\.gnupg|\.git)/", re.IGNORECASE)
 _CODE = re.compile(
     r"""\.(c|cc|cpp|h|hpp|cs|clj|dart|erl|exs?|fs|go|groovy|hs|java|[cm]?[jt]sx?|kts?|lua|m|ml|php|p[lm]|proto|pyi?
-         |rb|rs|scala|svelte|swift|tf|vue|zig|sh|bash|zsh|fish|psm?1|bat|cmd|sql|r|jl|nix|bicep|rego|gradle|mk)$
-      | (^|/)(Dockerfile|Makefile)$
+         |rb|rs|scala|svelte|swift|tf|vue|zig|sh|bash|zsh|fish|psm?1|bat|cmd|sql|r|jl|nix|bicep|rego|gradle|mk
+         |rake|vbs?|s?css|html(\.\w+)?)$
+      | (^|/)(Dockerfile|Makefile)$ | ^\.github/workflows/[^/]+\.ya?ml$
       | (^|/)templates/([^/]+/){0,5}[^/.][^/]*\.(ya?ml|tpl)$  # Helm's""",
     re.VERBOSE | re.IGNORECASE,
 )

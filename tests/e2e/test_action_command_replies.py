@@ -99,7 +99,9 @@ def test_outsider_starts_no_analysis_by_editing_or_deleting(rig):
     assert [each.calls for each in results] == [[], []] and rig.hub.reruns == []
 
 
-@pytest.mark.parametrize("text", [f"{WAIVE}\r\n{SECOND}", f" {WAIVE}\n\n  {SECOND}\n\nThanks", f"\n{WAIVE}\n{SECOND}"])
+@pytest.mark.parametrize(
+    "text", [f"{WAIVE}\r\n{SECOND}", f" {WAIVE}\n\n  {SECOND}\n\nThanks", f"\n{WAIVE}\n\xa0{SECOND}"]
+)
 def test_each_line_is_a_command_whatever_space_is_before_it(rig, text):
     pull, _ = blocked(rig, BOTH_STOPPED)
 
@@ -123,8 +125,11 @@ def test_one_wrong_command_is_answered_and_the_other_is_obeyed(rig):
         ("peer", "/antemortem: waive t1 It is fine.", "not a command"),
         ("peer", "/antemortem run\n" * 30 + WAIVE, "takes 30 commands"),
         ("helper[bot]", WAIVE, "A bot cannot"),
+        ("peer", f"`{WAIVE}`", "plain text"),
+        ("peer", f"```\n{WAIVE}\n```", "plain text"),
+        ("peer", f"@author {WAIVE}", "plain text"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_command_that_is_not_obeyed_is_answered(rig, who, text, told):
     pull, _ = blocked(rig)

@@ -42,6 +42,11 @@ def sent(repo):
         ("bin/run", b"#!/bin/sh\n", b"#!/bin/sh\nrm -r data\n" + NOISE, "rm -r data"),
         ("price.py", b"UNIT = '\xa3'\n", b"UNIT = '\xa5'\n", r"UNIT = '\xa5'"),
         ("say.txt", "許可\n".encode("sjis"), "拒否\n".encode("sjis"), r"\x8b\x91\x94\xdb"),
+        ("app.rc", b"", ("文" * 200 + "\n停止\n").encode("utf-16"), "停止"),
+        ("app.ps1", b"", ("文" * 200 + "\n停止\n").encode("utf-16"), "停止"),
+        ("page.html", b"", b"<p>\0\0\0", r"<p>\x00\x00\x00"),
+        (".github/workflows/secrets.yml", b"run: scan\n", b"run: deploy\n", "run: deploy"),
+        ("views/secrets/show.html.erb", b"<%= title %>\n", b"<%= raw title %>\n", "<%= raw title %>"),
         ("logo.png", b"run()\n", b"stop()\n", "stop()"),
         *(
             (path, "Stop-Web é\r\n".encode(encoding), "Drop-Web é\r\n".encode(encoding), "Drop-Web é")

@@ -150,15 +150,15 @@ def test_base_and_head_are_searched_from_one_archive_with_what_it_drops_or_alter
     trees = Trees(client)
     base, head = (CommitSnapshot(trees, commit, tmp_path / "none") for commit in commits)
 
-    assert sorted(head.search("share(").paths) == sorted([*odd, "src/1.py"])
-    assert sorted(base.search("share(").paths) == sorted(odd)
+    assert sorted(head.search(b"share(").paths) == sorted([*odd, "src/1.py"])
+    assert sorted(base.search(b"share(").paths) == sorted(odd)
     assert (hub.count("repos/download-tarball-archive"), hub.count("git/get-blob")) == (1, 3)
 
 
 def test_what_the_archive_drops_comes_in_batches_and_what_they_alter_one_by_one(hub, snapshot_of):
     dropped = {f"tests/{number}.py": b"share(%d)\r\n" % number for number in range(110)}
     dropped |= {"tests/latin": b"share(\xe9)", "tests/binary": b"share(\0)", "tests/long": b"x" * 600_000 + b"share("}
-    found = snapshot_of({**dropped, ".gitattributes": "tests export-ignore\n"}).search("share(")
+    found = snapshot_of({**dropped, ".gitattributes": "tests export-ignore\n"}).search(b"share(")
 
     assert (sorted(found.paths), list(found.unsearched)) == (sorted(dropped), [])
     assert (hub.count("graphql"), hub.count("git/get-blob")) == (2, 3)
@@ -168,6 +168,6 @@ def test_what_would_take_too_many_requests_is_named_as_not_searched(hub, snapsho
     dropped = {f"tests/{number % 10}/{number}.py": f"share({number})\0" for number in range(40)}
     snapshot = snapshot_of({**dropped, "big.txt": "x" * 2_000_001, ".gitattributes": "tests export-ignore\n"})
 
-    assert sorted(snapshot.search("share(").unsearched) == sorted([*dropped, "big.txt"])
+    assert sorted(snapshot.search(b"share(").unsearched) == sorted([*dropped, "big.txt"])
     assert hub.count("git/get-blob") == 0
-    assert len(snapshot.search("share(", "tests/7").paths) == 4
+    assert len(snapshot.search(b"share(", "tests/7").paths) == 4

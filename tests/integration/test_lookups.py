@@ -27,6 +27,8 @@ FILES = {
     "gen/api.py": "share(hunter2)\n",
     "blob": b"\0\1share(hunter2)",
     ".gitattributes": "gen/*.py linguist-generated\n",
+    "src/[id]/stop.ps1": "Stop-Web 'é'\r\n".encode("utf-16"),
+    "src/[id]/.env": "Stop-Web 'é'\r\n".encode("utf-16"),
     "n.ipynb": json.dumps({"cells": CELLS}, indent=1),
 }
 
@@ -57,6 +59,11 @@ def test_a_search_is_literal_and_finds_only_what_may_be_sent(reader):
     )
     secret, absent = (look(reader, search=text) for text in ("hunter2", "hunter3"))
     assert (secret.digest, secret.text) == (absent.digest, absent.text.replace("3", "2"))
+
+
+@pytest.mark.parametrize("path", ["", "src", "*.ps1"])
+def test_a_search_finds_text_in_utf_16(reader, path):
+    assert look(reader, search="Web 'é'", path=path).lines == {"src/[id]/stop.ps1": {1: "Stop-Web 'é'"}}
 
 
 def test_a_path_reads_a_file_or_range_or_lists_a_folder(reader):
