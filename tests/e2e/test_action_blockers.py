@@ -102,7 +102,7 @@ def test_lost_blocker_is_seen_and_is_not_green_until_a_peer_says_fresh(rig, loss
     rig.run(pull.comment_event("author", "/antemortem fresh"))
     assert {result.code for result in rig.reruns()} <= {4} and rig.run(pull.event()).reasons == {"not_evaluated"}
     rig.run(pull.comment_event("peer", "/antemortem fresh"))
-    assert [result.code for result in rig.reruns()] == [0]
+    assert [result.code for result in rig.reruns()] == [0, 0]  # The head has had two runs.
 
 
 def test_lost_answers_without_a_blocker_are_noted_and_asked_again(rig):
