@@ -2,9 +2,10 @@
 
 The example is copied to a scratch repository, so nothing here changes. Without flags, the answers are those in
 `answers/`, which a model gave through the agent provider. With `--live`, your model is asked, and further flags go to
-`antemortem check`.
+`antemortem check`. Where Docker or podman is running, the review may run the code in a sandbox.
 """
 
+import io
 import json
 import os
 import shutil
@@ -13,15 +14,31 @@ import sys
 import tempfile
 from pathlib import Path
 
+import docker
+
 HERE = Path(__file__).parent
 PLAN = "antemortem/retry-charges.md"
 PASSED, AWAITED, BLOCKED = 0, 3, 4
 GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+IMAGE, RECIPE = "antemortem-demo", b"FROM python:3.13-slim\nWORKDIR /app\n"
+
+
+def sandbox_flags() -> list[str]:
+    """Builds the sandbox's image, if an engine is at hand."""
+    try:
+        engine = docker.from_env()
+        print(f"\n>>> Building the image {IMAGE}, so that the review can run the code.", flush=True)
+        engine.images.build(fileobj=io.BytesIO(RECIPE), tag=IMAGE, rm=True)
+    except docker.errors.DockerException:
+        print("\n>>> No container engine could build an image, so the review reads the code and does not run it.")
+        return []
+    return ["--sandbox", IMAGE]
 
 
 class Demo:
     def __init__(self, folder: Path, arguments: list[str]) -> None:
         self.folder = folder
+        self.step = ""
         self.live = bool(arguments)
         self.flags = [each for each in arguments if each != "--live"] if self.live else ["--provider", "agent"]
 
@@ -38,6 +55,7 @@ class Demo:
     def check(self, story: str, expected: int) -> list[dict]:
         """Shows the gate's result and gives its blockers. The demo ends if the story takes another turn."""
         print(f"\n>>> {story}\n>>> antemortem check\n", flush=True)
+        self.step = story.partition(".")[0]
         if not self.live:
             self.hand_in_answers()
         code = self.antemortem().returncode
@@ -47,10 +65,16 @@ class Demo:
         return json.loads(self.antemortem("--json", quiet=True).stdout)["blocking"]
 
     def hand_in_answers(self) -> None:
-        """Each stored answer is named after a digest of its request, so it fits that very request alone."""
+        """Each stored answer is named after a digest of its request, so it fits that very request alone.
+
+        What a run prints differs from machine to machine, so the answer to that is named after its step.
+        """
         while (done := self.antemortem("--json", quiet=True)).returncode == AWAITED:
             for request in json.loads(done.stdout)["data"]["requests"]:
-                stored = HERE / "answers" / Path(request["answer"]).name
+                name = Path(request["answer"]).name
+                if "\n<output " in Path(request["request"]).read_text(encoding="utf-8"):
+                    name = f"step-{self.step}-{name.rpartition('-')[0]}.answer.json"
+                stored = HERE / "answers" / name
                 if not stored.exists():
                     sys.exit(f"{stored} is missing: the example or a prompt was edited. Run with --live.")
                 shutil.copy(stored, request["answer"])
@@ -77,6 +101,7 @@ class Demo:
         self.check("2. The author pastes the offered guards. That costs no model call.", PASSED)
         plan.write_text(plan.read_text(encoding="utf-8").replace("[ ]", "[x]"), encoding="utf-8")
         self.push("Retry charges", HERE / "pushes/forgets")
+        self.flags += sandbox_flags()
         self.check(
             "3. The author ticks both tasks. The code retries, but logs nothing and forgets the guards.", BLOCKED
         )

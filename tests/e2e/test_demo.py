@@ -6,18 +6,33 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.container import needs_engine
+from tests.support.sandbox import ENGINE
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def demo(repo, folder=EXAMPLES, *flags):
-    return subprocess.run([sys.executable, folder / "demo.py", *flags], env=repo.env, capture_output=True, text=True)
+def demo(repo, folder=EXAMPLES, *flags, engine=None):
+    env = repo.env | (engine or {"DOCKER_HOST": f"unix://{folder}/no-engine.sock"})
+    return subprocess.run([sys.executable, folder / "demo.py", *flags], env=env, capture_output=True, text=True)
 
 
 def test_the_demo_tells_the_whole_story_on_stored_answers_even_where_a_key_is_set(repo):
     done = demo(repo)
     assert (done.returncode, repo.server.prompts) == (0, [])
     assert re.findall(r"Antemortem (failed|passed)", done.stdout) == ["failed", "passed", "failed", "passed"]
-    assert "stored" in done.stdout
+    assert "stored" in done.stdout and "does not run it" in done.stdout
+    *_, forgotten, fixed = done.stdout.split(">>> antemortem check")
+    assert "Log a warning" in forgotten and "2 of 2 ticked tasks" in fixed
+
+
+@pytest.mark.real
+@needs_engine
+def test_with_an_engine_a_failing_test_proves_the_defect_and_the_fix_closes_it(repo):
+    done = demo(repo, engine=ENGINE)
+    *_, forgotten, fixed = done.stdout.split(">>> antemortem check")
+    assert (done.returncode, repo.server.prompts) == (0, [])
+    assert "AssertionError" in forgotten and "Antemortem passed" in fixed
 
 
 @pytest.mark.parametrize("edited", ["antemortem/retry-charges.md", "box_office/gateway.py"])
