@@ -1,17 +1,8 @@
 """The base of every validated type."""
 
 import json
-import sys
-from types import ModuleType
 
-from pydantic import VERSION, BaseModel, ConfigDict
-
-# Pydantic's search for plugins takes a twentieth of `lint`, and its own switch saves next to none of that. The module
-# is private, so it is replaced only in a version where nothing else is asked of it.
-if VERSION.startswith("2.14."):
-    _no_plugins = ModuleType("pydantic.plugin._loader")
-    vars(_no_plugins)["get_plugins"] = list
-    sys.modules.setdefault(_no_plugins.__name__, _no_plugins)
+from pydantic import BaseModel, ConfigDict
 
 
 class Data(BaseModel):
