@@ -93,6 +93,15 @@ def test_what_the_base_has_ticked_is_not_asked_and_any_file_may_show_a_task_done
     assert (outcome.code, outcome.kinds, states(outcome)) == (0, ["review"], {SKIP: "done"})
 
 
+def test_a_task_is_asked_though_the_base_has_ticked_its_words_under_another_heading(branch):
+    plan = a.plan(spec=f"{a.SPEC}\n\n### Daily\n\n- [x] {SKIP}\n\n### Weekly\n\n- [ ] {SKIP}")
+    (branch.root / PLAN).unlink()
+    on_main(branch, {PLAN: plan})
+    files = {"summary.py": SUMMARY, PLAN: plan.replace("[ ]", "[x]")}
+    outcome = reviewed(branch, files, judging(Skip=absent))
+    assert outcome.reasons == {"task_not_done"} and len(outcome.json["data"]["tasks"]) == 1
+
+
 def test_a_missing_test_is_a_note(branch):
     lesser = judging(Skip=lambda id: a.real(id, "low", evidence=[CALL]))
     outcome = reviewed(branch, {"summary.py": SUMMARY, **with_tasks(SKIP)}, lesser)

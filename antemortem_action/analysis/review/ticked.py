@@ -1,5 +1,6 @@
 """Ticked tasks. Each is put to the review as the risk that the code does not do it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
@@ -31,9 +32,12 @@ def without_tasks(listed: Sequence[Listed]) -> tuple[list[Listed], list[TaskResu
 
 
 def _ticked(plan: LinkedPlan) -> dict[str, PlanTask]:
-    """The tasks that the change ticks, by their risk's statement."""
-    before = {bare(task.text) for task in (plan.merged.tasks if plan.merged else ()) if task.ticked}
-    tasks = (task for task in (plan.plan.tasks if plan.plan else ()) if task.ticked and bare(task.text) not in before)
+    """The tasks that the change ticks, by their risk's statement. Plans repeat a task's words, so ticks are counted."""
+    now, before = ([task for task in each.tasks if task.ticked] if each else [] for each in (plan.plan, plan.merged))
+    words = Counter(bare(task.text) for task in now) - Counter(bare(task.text) for task in before)
+    places = Counter((bare(task.text), task.under) for task in now)
+    places -= Counter((bare(task.text), task.under) for task in before)
+    tasks = (task for task in now if bare(task.text) in words and (bare(task.text), task.under) in places)
     return {
         f"Ticked, but not done: {task.text}" + (f" (under: {task.under})" * bool(task.under)): task for task in tasks
     }
