@@ -1,29 +1,17 @@
 """action.yml under `act`, a workflow runner that builds and starts the Action by itself."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
 import yaml
 
 from tests.support import answers, container
+from tests.support.act import act, needs_act
 from tests.support.fake_github.action import KEY, PLAN
-from tests.support.fake_github.events import WORKFLOW
 from tests.support.fake_github.server import WRITE
 
-pytestmark = [
-    pytest.mark.real,
-    container.needs_engine,
-    pytest.mark.skipif(not shutil.which("act"), reason="act is not on PATH"),
-]
-
-SOURCES = ("action.yml", "Dockerfile", ".dockerignore", "entrypoint.py", "antemortem_action", "requirements")
-BASE = re.search(r"^FROM (\S+)", (container.ROOT / "Dockerfile").read_text(), re.MULTILINE)[1]
-OFFLINE = ["--pull=false", "--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"]
-LOOPBACK = ["--network", "host", "--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"]
+pytestmark = [pytest.mark.real, container.needs_engine, needs_act]
 
 
 def run_workflow(rig, folder, event, uses, inputs):
@@ -37,25 +25,6 @@ def run_workflow(rig, folder, event, uses, inputs):
     workflow = {"on": event.name, "jobs": {"antemortem": {"runs-on": "ubuntu-latest", "steps": steps}}}
     assert (done := act(rig, folder, event, yaml.safe_dump({"name": folder.name, **workflow}))).returncode == 0, done
     return json.loads((folder / "workspace/step.json").read_text())
-
-
-def act(rig, folder, event, workflow, token=None):
-    container.image()  # act's own build then finds every layer, and needs no network
-    workspace = folder / "workspace"
-    workspace.mkdir(exist_ok=True)
-    subprocess.run(["cp", "-Rp", *SOURCES, workspace], cwd=container.ROOT, check=True)
-    (folder / "workflow.yml").write_text(workflow)
-    (folder / "event.json").write_text(json.dumps(event.payload))
-
-    command = ["act", event.name, "--workflows", folder / "workflow.yml", "--eventpath", folder / "event.json"]
-    command += ["--platform", f"ubuntu-latest={BASE}", "--bind", "--rm", *OFFLINE, *LOOPBACK]
-    command += ["--env", f"GITHUB_API_URL={rig.hub.url}", "--env", f"GITHUB_SERVER_URL={rig.hub.origin}"]
-    command += ["--env", f"GITHUB_REPOSITORY={rig.hub.repository}", "--env", f"ANTHROPIC_BASE_URL={rig.model.url}"]
-    command += ["--secret", f"GITHUB_TOKEN={token or rig.hub.token()}", "--secret", f"ANTHROPIC_API_KEY={KEY}"]
-    command += ["--env", f"GITHUB_WORKFLOW_REF={rig.hub.repository}/{WORKFLOW}@refs/heads/main"]
-    env = {name: os.environ[name] for name in ("PATH", "DOCKER_HOST")}
-    env |= {"HOME": str(folder), "ACT_DISABLE_VERSION_CHECK": "1"}
-    return subprocess.run(command, cwd=workspace, env=env, capture_output=True, text=True, timeout=600)
 
 
 def test_pull_request_passes_on_the_default_token_and_sets_the_outputs(rig, tmp_path):
