@@ -9,7 +9,19 @@ from pathlib import Path
 
 from benchmarks.workbench import Workbench
 
-SECTIONS = ("analysis", "peer", "action", "review", "growth", "ledger", "search", "agents", "preflight", "commands")
+SECTIONS = (
+    "analysis",
+    "peer",
+    "action",
+    "review",
+    "growth",
+    "ledger",
+    "search",
+    "sandbox",
+    "agents",
+    "preflight",
+    "commands",
+)
 
 
 def main(chosen: list[str]) -> None:
