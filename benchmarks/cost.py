@@ -93,7 +93,7 @@ class Script:
     def _answer(self, prompt: Prompt) -> dict:
         """In a flawed change the classifier raises a high risk, which the code turns out to guard."""
         if prompt.kind == "review":
-            asked = [each["id"] for each in a.asked(prompt) if each.get("severity", "high") == "high"]
+            asked = [each["id"] for each in a.asked(prompt) if "was" in each or each.get("severity", "high") == "high"]
             try:
                 added = [scripts.quote(prompt, "diff", r"\+")]
             except AssertionError:
@@ -183,7 +183,6 @@ class PullRequest:
         command = [*self.command, "check", "--base", "main", "--json", "--model", MODELS["anthropic"]]
         done = subprocess.run(command, cwd=self.repo.root, env=self.repo.env, capture_output=True, text=True)
         self.report = json.loads(done.stdout)["data"]
-        assert self.report["documents"], done.stdout
         assert '"not_evaluated"' not in done.stdout, re.findall(r'"cause":.*', done.stdout)
         return Bill(server.prompts, script.lookups)
 
@@ -223,6 +222,7 @@ def _bills(case: HistoryCase, given: argparse.Namespace) -> Iterator[Bill]:
                 repo.env |= {"ANTEMORTEM_CONTEXT_TOKENS": given.context} if given.context else {}
                 pull = PullRequest(repo, staged, scratch, command, sent_less=name == "ours", alike=given.alike)
                 yield pull.eight_pushes() if given.pushes else pull.first_verdict()
+                assert pull.report["documents"], f"No plan was found in {case.name}."
 
 
 def main() -> None:
