@@ -261,11 +261,9 @@ def test_a_killed_job_leaves_no_container_and_loses_no_blocker(branch):
     check(branch, running(PROBE, then=proven))
     branch.write("summary.py", f"{SUMMARY}\nwhile True:\n    pass\n")
     command = [sys.executable, "-m", "antemortem_action", "check", "--sandbox", branch.image, "--timeout", "20"]
-    with subprocess.Popen(command, cwd=branch.root, env=branch.env, stderr=subprocess.DEVNULL) as job:
-        clock = f"sleep {limits.RUN_SECONDS}"
-        assert eventually(
-            lambda: any(c["State"] == "running" and clock not in c["Command"] for c in containers(branch.image))
-        )
+    with subprocess.Popen(command, cwd=branch.root, env=branch.env, stderr=subprocess.PIPE, text=True) as job:
+        next(line for line in job.stderr if "the code: run-" in line)
+        assert eventually(lambda: any(each["State"] == "running" for each in containers(branch.image)))
         job.kill()
     assert eventually(lambda: not containers(branch.image))
     branch.answers()
