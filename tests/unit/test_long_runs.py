@@ -1,7 +1,7 @@
 """Text that makes a careless regular expression take time in the square of its length: hours, at these sizes."""
 
 from antemortem_action.masking import mask_file
-from antemortem_action.plan import merged, strays
+from antemortem_action.plan import merged, misplaced
 
 SIZE = 2_000_000
 
@@ -12,7 +12,7 @@ def test_a_merged_plan_of_blank_lines_is_not_done():
 
 
 def test_a_heading_of_spaces_is_none_of_ours():
-    assert not strays.looks_like_a_plan("docs/plan.md", b"#" + b" " * SIZE + b"x")
+    assert not misplaced.looks_like_a_plan("docs/plan.md", b"#" + b" " * SIZE + b"x")
 
 
 def test_a_password_of_brackets_is_masked():
