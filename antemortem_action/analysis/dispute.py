@@ -16,6 +16,8 @@ from antemortem_action.plan.model import GuardLine
 from antemortem_action.risks.match import key_of, with_id
 from antemortem_action.risks.model import REVIEW, Dispute, Risk
 
+_NOT_SEEN = "its code is not reviewed, or it is another plan's"
+
 
 def arguments(today: Today, risk: Risk, plan_names: Collection[str]) -> Iterator[GuardLine]:
     """This run's disputes of the risk, while it has one left. It gets another once the lines that raised it change."""
@@ -77,8 +79,10 @@ def unheard(given: Iterable[GuardLine], risks: Sequence[Risk]) -> Iterator[str]:
         key = argument.id.rpartition(":")[2]
         named = [risk for risk in risks if with_id(key, [risk])]
         if not any(risk.dispute and risk.dispute.argument == argument.text for risk in named):
-            used = any(risk.dispute and risk.stands for risk in named)
-            why = "it has had one, and its lines have not changed since" if used else "no open risk has that id"
+            why = "no open risk has that id"
+            if standing := [risk for risk in named if risk.stands]:
+                used = any(risk.dispute for risk in standing)
+                why = "it has had one, and its lines have not changed since" if used else _NOT_SEEN
             yield f"The dispute of {key} was not heard: {why}."
 
 

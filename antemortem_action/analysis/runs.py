@@ -73,7 +73,7 @@ class Runs:
     def renewed(self, run: RecordedRun | None) -> RecordedRun | None:
         """A blocker's run with today's output, if it still fails."""
         now = run and self._made.get(self.name_of(run))
-        return _kept(now) if now and now.exit_code else None
+        return _kept(now, run.quote if run.quote in now.output else "") if run and now and now.exit_code else None
 
     def name_of(self, run: RecordedRun) -> str:
         return f"run-{self._key(run)[:6]}"
@@ -89,7 +89,7 @@ class Runs:
             if isinstance(found, UnverifiedQuote):
                 unverified.append(found)
             elif run.exit_code and not run.before:
-                failing.append(_kept(run))
+                failing.append(_kept(run, quote.quote))
         return others, unverified, next(iter(failing), None)
 
     def _workspace(self, run: RecordedRun) -> Workspace:
@@ -150,5 +150,5 @@ def _shown(outcome: Outcome) -> str:
     return "\n".join(filter(None, [cut, end.rstrip(), _STOPPED.get(outcome.stopped)]))
 
 
-def _kept(run: RecordedRun) -> RecordedRun:
-    return run.model_copy(update={"output": "\n".join(split_lines(run.output)[-_KEPT_LINES:])})
+def _kept(run: RecordedRun, quote: str) -> RecordedRun:
+    return run.model_copy(update={"output": "\n".join(split_lines(run.output)[-_KEPT_LINES:]), "quote": quote})

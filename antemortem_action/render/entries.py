@@ -112,6 +112,8 @@ def _grounds(risk: Risk) -> Iterator[Line]:
         yield Line("Shown by running", f"a test exits with {run.exit_code}.")
         yield Line("Command", block=run.command)
         yield from (Line("With the file", f"`{path}`", block=text.rstrip()) for path, text in run.files.items())
+        if run.quote.strip() not in "\n".join(end):
+            yield Line("It prints", block=clip(run.quote, 400))
         yield Line("End of the output", block="\n".join(clip(line, 200) for line in end))
     if risk.stands and risk.recalled:
         yield Line("Not verified", f"it rests on the model's memory of {risk.recalled}.")

@@ -46,6 +46,7 @@ class RecordedRun(Data):
     before: bool = Field(default=False, description="It ran on the code before the change.")
     exit_code: int = 0
     output: str = ""
+    quote: str = Field(default="", description="The lines of the output that show the risk.")
 
 
 class Ruling(Data):

@@ -256,6 +256,18 @@ def test_code_that_moves_to_where_the_review_cannot_read_closes_no_risk(change, 
     assert change.push(moved, review=says("GHOST", quote(moved["job.py"]))).blockers == {ANYBODY}
 
 
+def test_a_dispute_does_not_close_a_risk_whose_code_has_moved_out_of_sight(branch):
+    branch.rewrite(base={".antemortem.toml": 'premortem.enabled = false\nexclude = ["vendor/"]\n'})
+    blocked(branch)
+    moved = {"job.py": "from vendor.job import delete\n", "vendor/job.py": CARELESS}
+    [blocker] = branch.push(moved).blocking
+    branch.script(dispute=says("GHOST", quote(moved["job.py"])))
+
+    disputed = branch.start("--dispute", blocker["item"], "It is gone.")[1]()
+
+    assert disputed.blockers == {ANYBODY} and "its code is not reviewed" in disputed.notices
+
+
 def test_deleting_the_cause_closes_a_risk_also_beside_a_changed_lock_file(branch):
     blocked(branch)
     files = {"job.py": HEAD, "poetry.lock": "version = 2\n"}

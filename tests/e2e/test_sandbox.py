@@ -117,6 +117,12 @@ def test_a_blocker_keeps_its_failing_run_and_is_closed_by_its_fix(branch):
     assert (fixed.code, outputs(fixed.prompts[0])[0][1], blocker(fixed)["run"]) == (0, 0, None)
 
 
+def test_the_quoted_line_is_shown_where_the_end_of_the_output_lacks_it(branch):
+    check(branch, running({"run": "echo 'expected two rows'; seq 100; exit 1"}, then=proven))
+
+    assert "expected two rows\n" in branch.run("check", "--sandbox", branch.image).out
+
+
 def test_a_passing_run_closes_nothing_without_a_quote_of_code(branch):
     check(branch, running(PROBE, then=proven))
     branch.write("summary.py", FIXED)

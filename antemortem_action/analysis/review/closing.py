@@ -34,7 +34,7 @@ class Closing:
         raising = risk.evidence if risk.in_plan and risk.origin != "review" else []
         if not any(beyond([each], raising) or self._diff.touches(each) for each in quotes if beyond([each], causes)):
             return _SAME_LINES
-        if any(map(self._is_hidden, question.blockers)):
+        if self.is_hidden(question):
             return _HIDDEN
         return "" if all(map(self._has_changed, self.unanswered(question, quotes))) else _NO_CHANGE
 
@@ -50,8 +50,10 @@ class Closing:
             return not self.lines.keys() >= set(blocker.claim.lines)
         return _with_neighbours(blocker.claim.evidence) != _with_neighbours(_as_raised(blocker))
 
-    def _is_hidden(self, blocker: CheckedClaim) -> bool:
-        return not blocker.whole and any(map(self._diff.hides, of_code(_as_raised(blocker))))
+    def is_hidden(self, question: Question) -> bool:
+        """Whether lines that raised the risk have moved to where no review reads them."""
+        lost = (blocker for blocker in question.blockers if not blocker.whole)
+        return any(self._diff.hides(citation) for blocker in lost for citation in of_code(_as_raised(blocker)))
 
 
 def _as_raised(blocker: CheckedClaim) -> list[Citation]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 
 from antemortem_action import limits
 from antemortem_action.analysis import prompts
@@ -78,7 +79,7 @@ class Review:
 
     def hear_disputes(self, today: Today, shown: Shown) -> None:
         material = self._showing(self._parts[0]) if len(self._parts) == 1 else self._material
-        for question in (self._questions | self._others).values():
+        for question in filterfalse(self._closing.is_hidden, (self._questions | self._others).values()):
             for argument in arguments(today, question.risk, question.plan_names):
                 call = Call(about="code", shown=shown)
                 if closing := hear(today, self._asker, material, argument, question.risk, question.history, call):
