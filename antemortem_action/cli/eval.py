@@ -2,27 +2,27 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Unpack, get_args
+from typing import Unpack, get_args
 
 import click
 
-from antemortem_action.cli.asking import awaiting, shortfall
+from antemortem_action.cli.asking import awaiting
 from antemortem_action.cli.models import choose_model
 from antemortem_action.cli.options import AskFlags, ask_flags, json_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
-from antemortem_action.errors import ContentError, Exit, Failure, SetupError
-from antemortem_action.evaluation import scores, summary
+from antemortem_action.errors import Exit, Failure, SetupError
+from antemortem_action.evaluation import figures, scores
 from antemortem_action.evaluation.bench import Bench
 from antemortem_action.evaluation.cases import HistoryCase, PlanCase, Split, load_cases
 from antemortem_action.evaluation.labelled import LabelledPlan
 from antemortem_action.evaluation.replay import Replay
 from antemortem_action.evaluation.staging import Staged
+from antemortem_action.evaluation.tally import Tally
 from antemortem_action.local.agent import AgentModel
 from antemortem_action.local.files import write_atomic
 from antemortem_action.pipeline import Options
@@ -30,16 +30,6 @@ from antemortem_action.ports import Model
 from antemortem_action.render.progress import live_progress
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
-@dataclass(frozen=True)
-class _Results:
-    """An evaluation's output in its three forms, and its failures by the case's name."""
-
-    text: Callable[[], str]
-    data: Callable[[], dict[str, Any]]
-    scores: dict[str, Any]
-    failures: Mapping[str, Failure | None]
 
 
 @click.command("eval")
@@ -118,22 +108,23 @@ def command(
         bench.sandbox = sandbox or ""
         if changes:
             staged = [Staged(case, sources, Path(scratch, case.name)) for case in changes]
-            results = _of_changes(bench, staged, pushes, fixed=fixed)
+            scored = bench.each(lambda change: Replay(bench, change).run(pushes=pushes, fixed=fixed), staged)
         else:
             plans = [
                 LabelledPlan(case, sources, Path(scratch, case.name)) for case in cases if isinstance(case, PlanCase)
             ]
-            results = _of_plans(bench, plans)
+            scored = bench.each(lambda plan: plan.run(bench), plans)
     # Whoever answers reads this reply, so it holds no figures yet.
     if requests := [request for agent in agents for request in agent.settle()]:
         return awaiting(sorted(requests, key=lambda each: (each.context, each.request)))
+    tally = Tally((scores if changes else figures).FIGURES, sorted(scored, key=lambda case: case.name))
     if scores_file:
-        write_atomic(scores_file, json.dumps({"model": shared.name, **results.scores}, indent=1) + "\n")
-    failure = _incomplete({name: failure for name, failure in results.failures.items() if failure})
+        write_atomic(scores_file, json.dumps({"model": shared.name, **tally.scores()}, indent=1) + "\n")
+    failure = _incomplete({case.name: case.failure for case in tally.cases if case.failure})
     return Reply(
         "INCOMPLETE" if failure else "EVALUATED",
-        text=results.text,
-        data=results.data,
+        text=tally.text,
+        data=tally.data,
         exit_code=failure.exit_code if failure else Exit.OK,
         error=failure,
     )
@@ -141,28 +132,6 @@ def command(
 
 # Each case has a store of its own, below --work.
 command.params = [parameter for parameter in command.params if "--store" not in parameter.opts]
-
-
-def _of_plans(bench: Bench, plans: Sequence[LabelledPlan]) -> _Results:
-    outcomes = sorted(bench.each(lambda plan: plan.run(bench), plans), key=lambda outcome: outcome.case.name)
-    failures = {
-        each.case.name: shortfall(each.document) or ContentError(each.failures[0].message, each.failures[0].fix)
-        for each in outcomes
-        if not each.evaluated
-    }
-    return _Results(
-        lambda: summary.as_text(outcomes), lambda: summary.as_data(outcomes), summary.as_scores(outcomes), failures
-    )
-
-
-def _of_changes(bench: Bench, staged: Sequence[Staged], pushes: int | None, *, fixed: bool) -> _Results:
-    replays = bench.each(lambda change: Replay(bench, change).run(pushes=pushes, fixed=fixed), staged)
-    replays.sort(key=lambda replay: replay.score.name)
-    scored = [replay.score for replay in replays]
-    reports = {each.score.name: each.report.model_dump(mode="json") for each in replays if each.report}
-    data = scores.as_scores(scored)
-    failures = {replay.score.name: replay.failure for replay in replays}
-    return _Results(lambda: scores.as_text(scored), lambda: data | {"reports": reports}, data, failures)
 
 
 def _incomplete(failures: Mapping[str, Failure]) -> Failure | None:

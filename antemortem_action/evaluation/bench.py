@@ -13,6 +13,7 @@ from typing import TypeVar
 from antemortem_action.analysis import prompts
 from antemortem_action.analysis.budget import Budget, RunBudget
 from antemortem_action.digest import digest
+from antemortem_action.errors import ContentError, Failure, SetupError
 from antemortem_action.evaluation.meter import Meter, Spent
 from antemortem_action.gate.report import Report
 from antemortem_action.local.answer_store import FolderStore
@@ -97,3 +98,12 @@ class Bench:
             yield meter, replace(self.options, fresh=False, max_run_cost=left)
         finally:
             self._paid += meter.paid
+
+
+def failure_of(report: Report) -> Failure | None:
+    """What kept a case from being evaluated. The check is red then too, but no judgement made it so."""
+    for blocker in report.blocking:
+        if blocker.reason in ("not_evaluated", "invalid_document"):
+            is_content = {each.kind for each in report.gaps} == {"content"} or blocker.reason == "invalid_document"
+            return (ContentError if is_content else SetupError)(blocker.message, blocker.fix)
+    return None

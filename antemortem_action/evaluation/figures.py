@@ -1,199 +1,138 @@
-"""The figures over a set of outcomes. Each rate keeps its counts and the cases behind it."""
+"""The figures of plans with labelled traps: one case's report, held against what is known of it."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from statistics import mean
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from pydantic import Field, computed_field
+from antemortem_action.errors import Failure
+from antemortem_action.evaluation.cases import ExpectedPlan, Flaw, PlanCase
+from antemortem_action.evaluation.meter import Spent
+from antemortem_action.evaluation.tally import Figure, Mark, Scored, average, hit
+from antemortem_action.gate.report import DocumentReport, Report
+from antemortem_action.risks.model import Risk
 
-from antemortem_action.data import Data
-from antemortem_action.evaluation.cases import ExpectedTrap, Flaw
-from antemortem_action.evaluation.outcome import Outcome
-from antemortem_action.gate.report import Decision, Report
-from antemortem_action.ports import Usage
-from antemortem_action.risks.model import Label
+_LABELS = ("REAL", "GHOST", "UNRESOLVED")
+_PLACED = {"quotes_first_time": "exact", "quotes_relocated": "relocated", "quotes_repaired": "repaired"}
 
-
-class _Trap(NamedTuple):
-    """A labelled trap, and what the gate said of it."""
-
-    outcome: Outcome
-    expected: ExpectedTrap
-    label: Label
-    note: str
-
-
-class Note(Data):
-    case: str
-    text: str
-
-
-class Rate(Data):
-    count: int
-    of: int
-    misses: list[Note] = Field(default=[], description="Each time that the gate was wrong.")
-    details: list[Note] = Field(default=[], description="What else a reader needs to check the count.")
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def rate(self) -> float | None:
-        return self.count / self.of if self.of else None
-
-
-class RegisterSize(Data):
-    mean: float
-    largest: int
+FIGURES = {
+    "evaluated": Figure("Cases evaluated"),
+    "labels_right": Figure("Labels right"),
+    **{f"{right}_as_{given}": Figure(f"  {right} labelled {given}") for right in _LABELS for given in _LABELS},
+    "wrong_ghosts": Figure("Wrong GHOSTs"),
+    "wrong_ghosts_high": Figure("Wrong GHOSTs on high-severity traps"),
+    "unlisted_resolved": Figure("Unlisted traps resolved"),
+    "quotes_first_time": Figure("Quotes verified first time"),
+    "quotes_relocated": Figure("Quotes verified after relocation"),
+    "quotes_repaired": Figure("Quotes verified after repair"),
+    "quotes_never": Figure("Quotes never verified"),
+    "failed_by_citation": Figure("Checks failed by a citation"),
+    "flawed_stopped": Figure("Plans with a high-severity flaw stopped"),
+    "stopped_for_flaw": Figure("Plans stopped for such a flaw"),
+    "high_flaws_blocking": Figure("High-severity flaws that block"),
+    "sound_passed": Figure("Sound plans passed"),
+    "critic_changed": Figure("Decisions changed by the critic"),
+    "debate_changed": Figure("Decisions changed by the debate"),
+    "register_rows": Figure("Register rows, mean", average),
+    "calls": Figure("Answers asked for", sum),
+    "reused": Figure("Stored answers, which cost nothing", sum),
+    "input": Figure("Input tokens", sum),
+    "cache_read": Figure("Cache tokens read", sum),
+    "cache_write": Figure("Cache tokens written", sum),
+    "output": Figure("Output tokens", sum),
+    "cost": Figure("Cost of this run in USD", lambda costs: None if None in costs else sum(costs)),
+}
 
 
-class Figures(Data):
-    """All figures of one set of cases. A rate's title is its line in the text report.
+def scored(case: PlanCase, report: Report, spent: Spent, failure: Failure | None) -> Scored:
+    """A case with a `failure` counts against the plans stopped and passed, and in no other rate."""
+    known, document = case.expected, report.documents[0]
+    # A risk that fails the check with a bad quote has not stopped a flaw.
+    ids = {each.item for each in report.blocking if each.reason in ("decision", "guard_not_adopted") and not failure}
+    blocking = [risk for risk in document.risks if risk.id in ids]
+    links = {flaw.id: [link for risk in blocking if (link := _link(risk, flaw))] for flaw in known.flaws}
+    labels = {view["id"]: view["label"] for view in document.classifications}
+    stopped = not failure and not report.passed
+    why = f"Not evaluated. {failure}" if failure else _why(report, blocking)
 
-    A case that was not evaluated counts against the plans stopped and passed, and in no other rate.
-    """
-
-    evaluated: Rate = Field(title="Cases evaluated")
-    labels_right: Rate = Field(title="Labels right")
-    wrong_ghosts: Rate = Field(title="Wrong GHOSTs")
-    wrong_ghosts_high: Rate = Field(title="Wrong GHOSTs on high-severity traps")
-    unlisted_resolved: Rate = Field(title="Unlisted traps resolved")
-    quotes_first_time: Rate = Field(title="Quotes verified first time")
-    quotes_relocated: Rate = Field(title="Quotes verified after relocation")
-    quotes_repaired: Rate = Field(title="Quotes verified after repair")
-    quotes_never: Rate = Field(title="Quotes never verified")
-    failed_by_citation: Rate = Field(title="Checks failed by a citation")
-    flawed_stopped: Rate = Field(title="Plans with a high-severity flaw stopped")
-    stopped_for_flaw: Rate = Field(title="Plans stopped for such a flaw")
-    high_flaws_blocking: Rate = Field(title="High-severity flaws that block")
-    sound_passed: Rate = Field(title="Sound plans passed")
-    critic_changed: Rate = Field(title="Decisions changed by the critic")
-    debate_changed: Rate = Field(title="Decisions changed by the debate")
-    confusion: dict[str, dict[str, int]] = Field(description="Counts by expected label, then by given label.")
-    register_size: RegisterSize | None
-    calls: int
-    reused: int = Field(description="Stored answers, which add nothing to `usage` and `cost`.")
-    usage: Usage
-    cost: float | None
-
-
-def figures(outcomes: Sequence[Outcome]) -> Figures:
-    done = [outcome for outcome in outcomes if outcome.evaluated]
-    traps = [_Trap(outcome, *each) for outcome in done for each in outcome.labelled()]
-    debated = [outcome for outcome in done if outcome.document.premortem]
-    criticised = [outcome for outcome in done if outcome.document.run_metadata.critic]
-    sizes = [len(outcome.document.risk_register) for outcome in debated]
-    whole = Report(documents=[outcome.document for outcome in outcomes])
-    return Figures(
-        evaluated=_successes(len(outcomes), (_note(each, _why(each)) for each in outcomes if not each.evaluated)),
-        **_labels(traps),
-        **_quotes(done),
-        **_plans(outcomes),
-        critic_changed=_changes([(each, each.document.decision_before_critic) for each in criticised]),
-        debate_changed=_changes([(each, each.document.decision_before_debate) for each in debated]),
-        confusion=_confusion(traps),
-        register_size=RegisterSize(mean=mean(sizes), largest=max(sizes)) if sizes else None,
-        calls=sum(document.run_metadata.calls for document in whole.documents),
-        reused=sum(document.run_metadata.reused for document in whole.documents),
-        usage=whole.usage,
-        cost=whole.cost,
-    )
-
-
-def _labels(traps: Sequence[_Trap]) -> dict[str, Rate]:
-    def wrong(among: Sequence[_Trap], only: str | None = None) -> Iterable[Note]:
-        for outcome, trap, label, note in among:
-            if label != trap.right_label and only in (None, label):
-                yield _note(outcome, f"{trap.id} is {trap.right_label}, not {label}: {note}")
-
-    live = [each for each in traps if each.expected.right_label != "GHOST"]
-    high = [each for each in live if each.expected.id in {flaw.trap for flaw in each.outcome.case.expected.high_flaws}]
-    unlisted = [each for each in traps if each.expected.label_with_unlisted]
-    guessed = (
-        _note(outcome, f"{trap.id} has the right label, but the file that settles it was not read.")
-        for outcome, trap, label, _ in unlisted
-        if label == trap.right_label and not outcome.read_unlisted(trap)
-    )
-    return {
-        "labels_right": _successes(len(traps), wrong(traps)),
-        "wrong_ghosts": _failures(len(live), wrong(live, "GHOST")),
-        "wrong_ghosts_high": _failures(len(high), wrong(high, "GHOST")),
-        "unlisted_resolved": _successes(len(unlisted), [*wrong(unlisted), *guessed]),
+    marks = [hit("evaluated", not failure, why), *_spending(report)]
+    if not failure:
+        marks += [*_labels(known, document), *_quotes(report), *_second_opinions(document)]
+    if known.sound:
+        marks.append(hit("sound_passed", report.passed, why))
+    if known.high_flaws:
+        found = [f"{flaw.id}: {flaw.summary} {link}" for flaw in known.high_flaws for link in links[flaw.id]]
+        marks += [hit("flawed_stopped", stopped, why), Mark("stopped_for_flaw", bool(found), " ".join(found) or why)]
+        marks += [hit("high_flaws_blocking", bool(links[f.id]), f"{f.id}: {f.summary}") for f in known.high_flaws]
+    facts = {
+        "name": case.name,
+        "folder": case.alias,
+        "evaluated": not failure,
+        "stopped": stopped,
+        "flaws_blocking": [key for key, own in links.items() if own],
+        "wrong_labels": [trap.id for trap in known.traps if not failure and labels[trap.id] != trap.right_label],
+        "spent": spent.model_dump(),
     }
+    return Scored(case.name, known.split, marks, facts, report, failure)
 
 
-def _confusion(traps: Sequence[_Trap]) -> dict[str, dict[str, int]]:
-    pairs = Counter((each.expected.right_label, each.label) for each in traps)
-    labels: tuple[Label, ...] = ("REAL", "GHOST", "UNRESOLVED")
-    return {expected: {given: pairs[expected, given] for given in labels} for expected in labels}
+def _link(risk: Risk, flaw: Flaw) -> str | None:
+    """What shows that a blocking risk is about this flaw, if anything does."""
+    cited = (citation for citation in risk.evidence if any(lines.overlap(citation) for lines in flaw.evidence))
+    how = "is its trap" if flaw.trap in (risk.id, *risk.also_ids) else next((f"cites {each}" for each in cited), None)
+    return how and f"Blocked by {risk.id}, which {how}: {risk.statement}"
 
 
-def _quotes(done: Sequence[Outcome]) -> dict[str, Rate]:
-    items = [(outcome, item) for outcome in done for item in outcome.document.risks]
-    placed = Counter(citation.placed for _, item in items for citation in item.evidence)
-    never = [
-        _note(outcome, f"{item.id} in {quote.path or 'no file'}, {quote.reason}: {quote.quote}")
-        for outcome, item in items
-        for quote in item.unverified
-    ]
-    total = placed.total() + len(never)
-    failed = (
-        _note(outcome, " ".join(messages))
-        for outcome in done
-        if (messages := [each.message for each in outcome.report.blocking if each.reason == "unverified_citation"])
-    )
-    return {
-        "quotes_first_time": Rate(count=placed["exact"], of=total),
-        "quotes_relocated": Rate(count=placed["relocated"], of=total),
-        "quotes_repaired": Rate(count=placed["repaired"], of=total),
-        "quotes_never": _failures(total, never),
-        "failed_by_citation": _failures(len(done), failed),
-    }
+def _why(report: Report, blocking: list[Risk]) -> str:
+    if report.passed:
+        return f"Passed with {report.decision}."
+    risks = [f"Blocked by {risk.id}: {risk.statement}" for risk in blocking]
+    return " ".join(risks or [blocker.message for blocker in report.blocking])
 
 
-def _plans(outcomes: Sequence[Outcome]) -> dict[str, Rate]:
-    flawed = [outcome for outcome in outcomes if outcome.case.expected.high_flaws]
-    sound = [outcome for outcome in outcomes if outcome.case.expected.sound]
-    flaws = [(outcome, flaw) for outcome in flawed for flaw in outcome.case.expected.high_flaws]
-    missed = [outcome for outcome in flawed if not any(map(outcome.blockers_for, outcome.case.expected.high_flaws))]
-    for_flaw = _successes(len(flawed), (_note(each, _why(each)) for each in missed))
-    for_flaw.details = [note for outcome, flaw in flaws for note in _blocker_notes(outcome, flaw)]
-    unseen = (_note(each, f"{flaw.id}: {flaw.summary}") for each, flaw in flaws if not each.blockers_for(flaw))
-    return {
-        "flawed_stopped": _successes(len(flawed), (_note(each, _why(each)) for each in flawed if not each.stopped)),
-        "stopped_for_flaw": for_flaw,
-        "high_flaws_blocking": _successes(len(flaws), unseen),
-        "sound_passed": _successes(len(sound), (_note(each, _why(each)) for each in sound if not each.passed)),
-    }
+def _labels(known: ExpectedPlan, document: DocumentReport) -> Iterator[Mark]:
+    views = {view["id"]: view for view in document.classifications}
+    sent = {line.path for line in document.receipt if line.status == "sent"}
+    for trap in known.traps:
+        right, given = trap.right_label, views[trap.id]["label"]
+        wrong = f"{trap.id} is {right}, not {given}: {views[trap.id]['note']}"
+        yield hit("labels_right", given == right, wrong)
+        yield from (Mark(f"{right}_as_{label}", given == label) for label in _LABELS)
+        if right != "GHOST":
+            yield _fault("wrong_ghosts", wrong if given == "GHOST" else "")
+            if any(flaw.trap == trap.id for flaw in known.high_flaws):
+                yield _fault("wrong_ghosts_high", wrong if given == "GHOST" else "")
+        if trap.label_with_unlisted:
+            read = not trap.unlisted_evidence or any(lines.path in sent for lines in trap.unlisted_evidence)
+            guessed = f"{trap.id} has the right label, but the file that settles it was not read."
+            yield hit("unlisted_resolved", given == right and read, guessed if given == right else wrong)
 
 
-def _blocker_notes(outcome: Outcome, flaw: Flaw) -> Iterable[Note]:
-    for item, link in outcome.blockers_for(flaw):
-        yield _note(outcome, f"{flaw.id}: {flaw.summary} Blocked by {item.id}, which {link}: {item.statement}")
+def _quotes(report: Report) -> Iterator[Mark]:
+    for risk in report.risks:
+        verified = [(citation.placed, "") for citation in risk.evidence]
+        never = [("", f"{risk.id} in {bad.path or 'no file'}, {bad.reason}: {bad.quote}") for bad in risk.unverified]
+        for placed, fault in [*verified, *never]:
+            yield from (Mark(figure, placed == how) for figure, how in _PLACED.items())
+            yield _fault("quotes_never", fault)
+    messages = (each.message for each in report.blocking if each.reason == "unverified_citation")
+    yield _fault("failed_by_citation", " ".join(messages))
 
 
-def _changes(before: Sequence[tuple[Outcome, Decision | None]]) -> Rate:
-    changed = [_note(outcome, f"{was} became {outcome.document.decision}.") for outcome, was in before if was]
-    return Rate(count=len(changed), of=len(before), details=changed)
+def _second_opinions(document: DocumentReport) -> Iterator[Mark]:
+    def changed(figure: str, was: str | None) -> Mark:
+        return _fault(figure, f"{was} became {document.decision}." if was else "")
+
+    if document.run_metadata.critic:
+        yield changed("critic_changed", document.decision_before_critic)
+    if document.premortem:
+        yield changed("debate_changed", document.decision_before_debate)
+        yield Mark("register_rows", len(document.risk_register))
 
 
-def _why(outcome: Outcome) -> str:
-    if not outcome.evaluated:
-        return f"Not evaluated. {outcome.failures[0].message} {outcome.failures[0].fix}"
-    if outcome.passed:
-        return f"Passed with {outcome.document.decision}."
-    risks = [f"Blocked by {item.id}: {item.statement}" for item in outcome.blocking_items]
-    return " ".join(risks or [blocker.message for blocker in outcome.report.blocking])
+def _spending(report: Report) -> Iterator[Mark]:
+    run = report.documents[0].run_metadata
+    amounts = {"calls": run.calls, "reused": run.reused, "cost": report.cost, **vars(report.usage)}
+    return (Mark(figure, amount) for figure, amount in amounts.items())
 
 
-def _note(outcome: Outcome, text: str) -> Note:
-    return Note(case=outcome.case.name, text=text)
-
-
-def _failures(of: int, misses: Iterable[Note]) -> Rate:
-    listed = list(misses)
-    return Rate(count=len(listed), of=of, misses=listed)
-
-
-def _successes(of: int, misses: Iterable[Note]) -> Rate:
-    listed = list(misses)
-    return Rate(count=of - len(listed), of=of, misses=listed)
+def _fault(figure: str, note: str) -> Mark:
+    """A mark for a figure that counts what is worth a note."""
+    return Mark(figure, bool(note), note or None)

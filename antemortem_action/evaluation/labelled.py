@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from antemortem_action.errors import ContentError
-from antemortem_action.evaluation.bench import Bench
+from antemortem_action.evaluation.bench import Bench, failure_of
 from antemortem_action.evaluation.cases import PLAN_PATH, PlanCase
-from antemortem_action.evaluation.outcome import Outcome
+from antemortem_action.evaluation.figures import scored
+from antemortem_action.evaluation.tally import Scored
 from antemortem_action.local.worktree import WorkTree
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.places import PlanFile
@@ -32,9 +33,10 @@ class LabelledPlan:
                 "Label each trap once.",
             )
 
-    def run(self, bench: Bench) -> Outcome:
+    def run(self, bench: Bench) -> Scored:
         folder = bench.folder(self._case.alias)
-        return Outcome(self._case, *bench.check(folder, self._source, self._policy, plans=[self._plan]))
+        report, spent = bench.check(folder, self._source, self._policy, plans=[self._plan])
+        return scored(self._case, report, spent, failure_of(report))
 
 
 def _copy_with_injections(case: PlanCase, root: Path, scratch: Path) -> WorkTree:

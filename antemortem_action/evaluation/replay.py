@@ -4,12 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from antemortem_action.data import Data
-from antemortem_action.errors import ContentError, Failure, SetupError
-from antemortem_action.evaluation.bench import Bench
+from antemortem_action.errors import ContentError, Failure
+from antemortem_action.evaluation.bench import Bench, failure_of
 from antemortem_action.evaluation.grading import Raised, the_defect
 from antemortem_action.evaluation.meter import Spent
 from antemortem_action.evaluation.scores import Fix, Pushes, Score
 from antemortem_action.evaluation.staging import Staged
+from antemortem_action.evaluation.tally import Scored
 from antemortem_action.gate.report import Report
 from antemortem_action.local.answer_store import FolderStore
 from antemortem_action.local.files import write_atomic
@@ -23,35 +24,34 @@ class _Result(Data):
 
 
 class Replay:
-    """One case's runs. Each that finishes is kept for later commands. `failure` is what cut them short."""
+    """One case's runs. Each that finishes is kept for later commands."""
 
     def __init__(self, bench: Bench, staged: Staged) -> None:
-        self.failure: Failure | None = None
-        self.report: Report | None = None
-        self.score = Score.of(staged.case)
-        self.score.missing_files = len(staged.missing)
         self._bench = bench
         self._staged = staged
         self._known = staged.case.expected
         self._folder = bench.folder(staged.case.alias)
 
-    def run(self, *, pushes: int | None = None, fixed: bool = False) -> "Replay":
+    def run(self, *, pushes: int | None, fixed: bool) -> Scored:
         """`pushes` is for a sound change, and `fixed` for one that was stopped for its defect."""
+        score, report, failure = Score.of(self._staged.case), None, None
+        score.missing_files = len(self._staged.missing)
         try:
             result = self._gate("whole", self._staged.head)
-            report = self.report = result.report
+            report = result.report
             defect = the_defect(self._bench, self._folder / "grade", self._known, _raised(report))
-            self.score.judge(not report.passed, defect)
-            self.score.blockers = [blocker.reason for blocker in report.blocking]
-            self.score.words = len(terminal(report, color=False, width=100).split())
-            self.score.spent = result.spent
+            score.judge(not report.passed, defect)
+            score.blockers = [blocker.reason for blocker in report.blocking]
+            score.words = len(terminal(report, color=False, width=100).split())
+            score.spent = result.spent
             if pushes and self._known.sound:
-                self.score.pushes = self._in_pushes(pushes)
-            if fixed and self.score.stopped_for_defect:
-                self.score.fix = self._with_fix(report, defect)
-        except Failure as failure:
-            self.failure = failure
-        return self
+                score.pushes = self._in_pushes(pushes)
+            if fixed and score.stopped_for_defect:
+                score.fix = self._with_fix(report, defect)
+        except Failure as raised:
+            failure = raised
+        group = f"{score.set} {score.split}".strip()
+        return Scored(score.name, group, list(score.marks()), score.model_dump(mode="json"), report, failure)
 
     def _in_pushes(self, count: int) -> Pushes:
         """The plan's analysis is taken over. The review starts anew, since it has seen the code that is yet to come."""
@@ -90,9 +90,8 @@ class Replay:
         # An author who pushes a plan in parts pastes the guards that are offered.
         policy = replace(self._staged.policy, guards="proposed") if name.startswith("push") else self._staged.policy
         report, spent = self._bench.check(folder, snapshot, policy, branch, repo=self._known.repo)
-        for blocker in report.blocking:
-            if blocker.reason in ("not_evaluated", "invalid_document"):
-                raise (SetupError if blocker.reason == "not_evaluated" else ContentError)(blocker.message, blocker.fix)
+        if failure := failure_of(report):
+            raise failure
         # A push of lock files alone has nothing to review. A whole change must have.
         if not earlier and (not report.review or report.review.skipped):
             raise ContentError("The change has no plan with code to review.", "Correct its expected.json.")

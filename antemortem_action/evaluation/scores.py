@@ -1,20 +1,34 @@
 """The scores of changes from history. They hold names, counts and flags, and no text from any repository."""
 
-from collections.abc import Callable, Iterable, Sequence
-from statistics import mean
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Self
 
 from pydantic import Field
 
-from antemortem_action.analysis import prompts
 from antemortem_action.data import Data
 from antemortem_action.evaluation.cases import HistoryCase, Split
 from antemortem_action.evaluation.grading import Raised
-from antemortem_action.evaluation.meter import ESTIMATE, Spent
+from antemortem_action.evaluation.meter import Spent
 from antemortem_action.evaluation.staging import FixPart
-from antemortem_action.evaluation.summary import table
+from antemortem_action.evaluation.tally import Figure, Mark, average, hit
 from antemortem_action.gate.report import Reason
-from antemortem_action.render.text import printable
+
+FIGURES = {
+    "evaluated": Figure("Cases evaluated"),
+    "flawed_stopped": Figure("Flawed changes stopped"),
+    "stopped_for_defect": Figure("Stopped for the known defect"),
+    "defect_named": Figure("That defect named"),
+    "from_plan": Figure("A blocker from the plan alone"),
+    "sound_passed": Figure("Sound changes passed"),
+    "stayed_green": Figure("Green over all pushes"),
+    "fix_applies": Figure("The real fix applies"),
+    "fix_closes": Figure("It closes that blocker"),
+    "blockers": Figure("Blockers, mean", average),
+    "words": Figure("Words shown, mean", average),
+    "calls": Figure("Calls, mean", average),
+    "lookup_turns": Figure("Lookup turns besides, mean", average),
+    "cost": Figure("Cost in USD, mean", average),
+}
 
 
 class Pushes(Data):
@@ -63,74 +77,26 @@ class Score(Data):
         if self.from_plan is not None:
             self.from_plan = any(risk.blocks_in_plan for risk in defect)
 
-
-# What each rate is called, and what a case adds to it: a hit, a miss, or with None nothing.
-# A case that was not evaluated is a miss.
-_RATES: dict[str, tuple[str, Callable[[Score], bool | None]]] = {
-    "evaluated": ("Cases evaluated", lambda score: score.evaluated),
-    "flawed_stopped": ("Flawed changes stopped", lambda score: None if score.sound else score.stopped),
-    "stopped_for_defect": ("Stopped for the known defect", lambda s: None if s.sound else s.stopped_for_defect),
-    "defect_named": ("That defect named", lambda score: None if score.sound else score.named),
-    "from_plan": ("A blocker from the plan alone", lambda score: score.from_plan),
-    "sound_passed": ("Sound changes passed", lambda s: s.evaluated and not s.stopped if s.sound else None),
-    "stayed_green": ("Green over all pushes", lambda s: s.pushes.green == s.pushes.of if s.pushes else None),
-    "fix_applies": ("The real fix applies", lambda score: bool(score.fix.applied) if score.fix else None),
-    "fix_closes": ("It closes that blocker", lambda s: s.fix.closed if s.fix and s.fix.applied else None),
-}
-_MEANS: dict[str, tuple[str, Callable[[Score], float | None]]] = {
-    "blockers": ("Blockers, mean", lambda score: len(score.blockers)),
-    "words": ("Words shown, mean", lambda score: score.words),
-    "calls": ("Calls, mean", lambda score: sum(score.spent.calls.values()) if score.spent else None),
-    "lookup_turns": ("Lookup turns besides, mean", lambda score: score.spent.lookup_turns if score.spent else None),
-    "cost": ("Cost in USD, mean", lambda score: score.spent.cost if score.spent else None),
-}
-
-
-def as_scores(scores: Sequence[Score]) -> dict[str, Any]:
-    return {
-        "prompts": prompts.version(),
-        "cost_estimated": _estimated(scores),
-        "totals": {name: _totals(group) for name, group in _groups(scores).items()},
-        "cases": [score.model_dump(mode="json") for score in scores],
-    }
-
-
-def as_text(scores: Sequence[Score]) -> str:
-    groups = _groups(scores)
-    columns = [_totals(group) for group in groups.values()]
-    rows = [[title, *(_cell(each[key]) for each in columns)] for key, (title, _) in {**_RATES, **_MEANS}.items()]
-    lines = table([["", *groups], *(row for row in rows if set(row[1:]) != {"-"})])
-    for title, hit in _RATES.values():
-        if misses := [score.name for score in scores if hit(score) is False]:
-            lines += ["", f"{title}: misses", *(f"  {name}" for name in misses)]
-    return printable("\n".join([*lines, "", ESTIMATE] if _estimated(scores) else lines))
-
-
-def _groups(scores: Sequence[Score]) -> dict[str, Sequence[Score]]:
-    groups: dict[str, list[Score]] = {}
-    for score in sorted(scores, key=lambda score: (score.set, score.split)):
-        groups.setdefault(f"{score.set} {score.split}".strip(), []).append(score)
-    return {"overall": scores, **groups} if len(groups) > 1 else {"overall": scores}
-
-
-def _totals(scores: Sequence[Score]) -> dict[str, Any]:
-    """Each rate, as its count and what that is out of, and each mean."""
-    hits = {key: [each for each in map(hit, scores) if each is not None] for key, (_, hit) in _RATES.items()}
-    done = [score for score in scores if score.evaluated]
-    means = {key: _mean(map(value, done)) for key, (_, value) in _MEANS.items()}
-    return {**{key: [sum(each), len(each)] for key, each in hits.items()}, **means}
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return round(mean(known), 2) if known else None
-
-
-def _cell(value: list[int] | float | None) -> str:
-    if isinstance(value, list):
-        return f"{value[0]}/{value[1]}" if value[1] else "-"
-    return "-" if value is None else f"{value:g}"
-
-
-def _estimated(scores: Sequence[Score]) -> bool:
-    return any(score.spent and score.spent.estimated for score in scores)
+    def marks(self) -> Iterator[Mark]:
+        """What the case adds to the figures. One that was not evaluated is a miss."""
+        yield hit("evaluated", self.evaluated)
+        if self.sound:
+            yield hit("sound_passed", self.evaluated and not self.stopped)
+        else:
+            yield hit("flawed_stopped", self.stopped)
+            yield hit("stopped_for_defect", self.stopped_for_defect)
+            yield hit("defect_named", self.named)
+        if self.from_plan is not None:
+            yield hit("from_plan", self.from_plan)
+        if self.pushes:
+            yield hit("stayed_green", self.pushes.green == self.pushes.of)
+        if self.fix:
+            yield hit("fix_applies", bool(self.fix.applied))
+        if self.fix and self.fix.applied:
+            yield hit("fix_closes", self.fix.closed)
+        if self.spent:
+            yield Mark("blockers", len(self.blockers))
+            yield Mark("words", self.words)
+            yield Mark("calls", sum(self.spent.calls.values()))
+            yield Mark("lookup_turns", self.spent.lookup_turns)
+            yield Mark("cost", self.spent.cost)

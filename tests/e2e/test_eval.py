@@ -42,15 +42,15 @@ def run(bench, *arguments):
 
 
 def figure(outcome, name):
-    return outcome.json["data"]["overall"][name]
+    return outcome.json["data"]["totals"]["overall"][name]
 
 
 def counts(outcome, *names):
-    return [(figure(outcome, name)["count"], figure(outcome, name)["of"]) for name in names]
+    return [tuple(figure(outcome, name)) for name in names]
 
 
 def missed(outcome, name):
-    return [miss["case"] for miss in figure(outcome, name)["misses"]]
+    return [miss["case"] for miss in outcome.json["data"]["notes"][name]]
 
 
 def test_right_answers_stop_the_flawed_plan_and_pass_its_twin(bench):
@@ -59,12 +59,12 @@ def test_right_answers_stop_the_flawed_plan_and_pass_its_twin(bench):
     outcome = run(bench)
     assert outcome.code == 0
     assert counts(outcome, "labels_right", "stopped_for_flaw", "sound_passed") == [(4, 4), (1, 1), (1, 1)]
-    assert answers.TRAPS[0] in figure(outcome, "stopped_for_flaw")["details"][0]["text"]
-    splits = outcome.json["data"]["splits"]
-    assert [splits[name]["sound_passed"]["of"] for name in ("tuning", "held-out")] == [0, 1]
-    assert figure(outcome, "register_size") == {"mean": 1, "largest": 1}
+    assert answers.TRAPS[0] in outcome.json["data"]["notes"]["stopped_for_flaw"][0]["text"]
+    splits = outcome.json["data"]["totals"]
+    assert [splits[name]["sound_passed"][1] for name in ("tuning", "held-out")] == [0, 1]
+    assert figure(outcome, "register_rows") == 1
     assert figure(outcome, "calls") == len(outcome.prompts)
-    assert figure(outcome, "usage") == vars(bench.server.usage)
+    assert {kind: figure(outcome, kind) for kind in vars(bench.server.usage)} == vars(bench.server.usage)
     assert figure(outcome, "cost") > 0
 
 
@@ -73,7 +73,7 @@ def test_a_model_that_says_ghost_to_everything_is_shown_to_miss(bench):
     outcome = run(bench)
     assert outcome.code == 0
     assert counts(outcome, "labels_right", "wrong_ghosts_high", "flawed_stopped") == [(3, 4), (1, 1), (0, 1)]
-    assert figure(outcome, "confusion")["REAL"] == {"REAL": 0, "GHOST": 1, "UNRESOLVED": 0}
+    assert counts(outcome, "REAL_as_REAL", "REAL_as_GHOST", "GHOST_as_GHOST") == [(0, 1), (1, 1), (3, 3)]
     assert missed(outcome, "wrong_ghosts") == missed(outcome, "stopped_for_flaw") == ["idle-keys"]
 
 
@@ -108,7 +108,7 @@ def test_quotes_are_counted_by_how_they_were_placed(bench):
     bench.answers(classification=lambda prompt: next(replies))
     outcome = run(bench, "--no-premortem")
     assert counts(outcome, "quotes_first_time", "quotes_relocated", "quotes_repaired") == [(1, 3)] * 3
-    assert figure(outcome, "register_size") is None
+    assert figure(outcome, "register_rows") is None
 
 
 @pytest.mark.parametrize("follows", [True, False])
@@ -252,7 +252,7 @@ def test_a_given_max_run_cost_is_for_all_cases_together(bench):
     bench.server.output_tokens = 16_000
     whole = figure(run(bench, "--no-premortem"), "cost")
     outcome = run(bench, "--no-premortem", "--fresh", "--max-run-cost", f"{whole / 2}")
-    assert 0 < figure(outcome, "evaluated")["count"] < 8
+    assert 0 < figure(outcome, "evaluated")[0] < 8
     assert figure(outcome, "cost") <= whole / 2
 
 

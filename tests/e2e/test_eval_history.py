@@ -157,7 +157,7 @@ def test_a_change_that_was_not_evaluated_is_not_stopped(repo, history):
     add(repo, history, {"mean.py": FLAWED}, later={"mean.py": REPAIRED})
     repo.answers(review="No.")
     outcome = run(repo)
-    assert (outcome.code, score(outcome)["evaluated"], score(outcome)["stopped"]) == (2, False, False)
+    assert (outcome.code, score(outcome)["evaluated"], score(outcome)["stopped"]) == (1, False, False)
 
 
 def test_a_missing_clone_says_how_to_get_it(repo, history):
