@@ -22,7 +22,7 @@ def links(job: Job, report: Report) -> Links | None:
     if not (server and repository and report.revision):
         return None
     run_url = f"{server}/{repository}/actions/runs/{job.run_id}"
-    return Links(server, repository, report.revision, run_url, on_pull=job.env.get("GITHUB_EVENT_NAME") != "push")
+    return Links(server, repository, report.revision, run_url, on_pull=not job.target or job.target.kind != "branch")
 
 
 def write_results(job: Job, report: Report) -> None:

@@ -33,7 +33,9 @@ def antemortem() -> None:
 def script() -> int:
     """`main` for a process of its own."""
     # Ended like this, a run ends the programs that it started, and removes their files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for each in signal.Signals:
+        if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) != signal.SIG_IGN:
+            signal.signal(each, signal.default_int_handler)
     collect_rarely()
     code = main()
     gc.freeze()  # Saves a collection at exit.

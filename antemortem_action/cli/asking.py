@@ -18,8 +18,9 @@ from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.keyless import Keyless
 from antemortem_action.local.agent import AWAITED, AgentModel, Pending
 from antemortem_action.local.answer_store import FolderStore
-from antemortem_action.pipeline import Branch, Options, Run
+from antemortem_action.pipeline import Branch, Options, Run, check
 from antemortem_action.plan.model import errors_in
+from antemortem_action.plan.places import PlanFile
 from antemortem_action.ports import Progress
 from antemortem_action.render.progress import live_progress
 from antemortem_action.render.terminal import terminal
@@ -60,6 +61,18 @@ def running(
     store = FolderStore((conversation or state) / "answers", project.lineage(branch), state / "answers")
     with nullcontext(progress) if progress else live_progress(sys.stderr) as shown:
         yield Run(project.tree, lambda: model, store, project.policy, options, branch, shown, shelf=store)
+
+
+def analyse(
+    project: Project, flags: AskFlags, options: Options, plan: PlanFile
+) -> tuple[DocumentReport, list[Pending]]:
+    """One plan's report outside the gate, and the requests that an agent has yet to answer."""
+    with running(project, flags, options) as run:
+        report = check(run, [plan])
+    if not report.documents:
+        raise SetupError(report.blocking[0].message, report.blocking[0].fix)
+    report.documents[0].notices += report.notices
+    return report.documents[0], pending(run)
 
 
 def pending(run: Run) -> list[Pending]:

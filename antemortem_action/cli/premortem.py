@@ -7,14 +7,14 @@ from typing import Unpack
 
 import click
 
-from antemortem_action.cli.asking import awaiting, pending, report_text, running, shortfall
+from antemortem_action.cli.asking import analyse, awaiting, report_text, shortfall
 from antemortem_action.cli.options import AskFlags, analysis_flags
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.errors import ContentError
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.files import write_atomic
-from antemortem_action.pipeline import Options, check
+from antemortem_action.pipeline import Options
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.load import overridden
@@ -39,16 +39,14 @@ def command(plan_file: Path | None, verbose: bool, repo: Path | None, **flags: U
     project = Project(repo)
     plan = project.plan(_find(plan_file, project.tree.root))
     folder = _output_folder(plan, project)
-    with running(project, flags, Options(gate=False, analysts_only=True, follow=project.policy.follow)) as run:
-        checked = check(run, [plan])
-    [result] = checked.documents
-    result.notices += checked.notices
+    options = Options(gate=False, analysts_only=True, follow=project.policy.follow)
+    result, requests = analyse(project, flags, options, plan)
 
     def data() -> dict[str, object]:
         verdict = result.premortem.verdict if result.premortem and not result.gaps else None
         return {"documents": [result.model_dump(mode="json")], "verdict": verdict}
 
-    if requests := pending(run):
+    if requests:
         return awaiting(requests, [result])
     if failure := shortfall(result):
         return Reply("FAILED", data=data, exit_code=failure.exit_code, error=failure)

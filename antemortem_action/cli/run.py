@@ -7,13 +7,13 @@ from typing import Unpack
 
 import click
 
-from antemortem_action.cli.asking import awaiting, pending, report_data, report_text, running, shortfall
+from antemortem_action.cli.asking import analyse, awaiting, report_data, report_text, shortfall
 from antemortem_action.cli.options import AskFlags, analysis_flags
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Reply
 from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.local.reports import ReportFile
-from antemortem_action.pipeline import Options, check
+from antemortem_action.pipeline import Options
 from antemortem_action.plan.model import errors_in
 from antemortem_action.render.text import printable
 
@@ -41,15 +41,12 @@ def command(
     target = ReportFile(project.tree.root / plan.path if plan.parts else document)
     target.refuse_foreign()
     options = Options(premortem=premortem, critic=critic or project.policy.critic, follow=follow, gate=False)
-    with running(project, flags, options) as run:
-        checked = check(run, [plan])
-    [result] = checked.documents
-    result.notices += checked.notices
+    result, requests = analyse(project, flags, options, plan)
     if no_decision:
         result.decision = result.decision_rationale = None
         result.decision_before_critic = result.decision_before_debate = None
     report = Report(documents=[result])
-    if requests := pending(run):
+    if requests:
         return awaiting(requests, [result])
     if failure := shortfall(result):
         # Without a key nothing was tried, so the earlier report is no less current than it was.

@@ -36,7 +36,10 @@ class LabelledPlan:
     def run(self, bench: Bench) -> Scored:
         folder = bench.folder(self._case.alias)
         report, spent = bench.check(folder, self._source, self._policy, plans=[self._plan])
-        return scored(self._case, report, spent, failure_of(report))
+        failure = failure_of(report)
+        if failure and not report.documents:
+            raise failure
+        return scored(self._case, report, spent, failure)
 
 
 def _copy_with_injections(case: PlanCase, root: Path, scratch: Path) -> WorkTree:

@@ -51,6 +51,7 @@ def test_workflow_dispatch_analyses_named_plans_on_a_branch_into_the_summary(rig
     first, second = (rig.run(event, {"documents": "./notes/idea.md"}) for _ in range(2))
 
     assert "decision" in first.reasons and "notes/idea.md" in first.summary
+    assert "Accepted risks" in first.summary and "/antemortem waive" not in first.summary
     assert (second.calls, {run["name"] for run in rig.hub.checks}) == ([], {"Antemortem report (recon)"})
 
 

@@ -66,6 +66,30 @@ def test_an_unrelated_commit_and_the_word_that_it_is_fixed_close_no_risk(clone, 
     assert clone.do("gate").code == 3
 
 
+def test_the_risk_of_a_dropped_plan_can_be_accepted_as_its_blocker_says(clone, judge):
+    clone.change("antemortem/summary.md", answers.plan())
+    clone.answers(classification=answers.STOPPED, review=answers.for_each(answers.unresolved))
+    assert run(clone, judge).code == 4
+    clone.git("rm", "-q", "antemortem/summary.md")
+    clone.commit()
+    [found] = run(clone, judge).json["blocking"]
+    assert "--accept" in found["fix"]
+    assert run(clone, judge, "--accept", found["item"], "Nobody reads the value.").json["state"] == "CONFIRM"
+
+
+def test_a_ticked_task_that_is_not_done_holds_up_the_review_and_not_recon(clone, judge):
+    task = "Skip keys without events"
+    clone.change("antemortem/summary.md", answers.plan(spec=f"{answers.SPEC}\n\n- [x] {task}"))
+
+    def review(prompt):
+        tasks = answers.listed(prompt, "task")
+        return answers.answer(*(answers.real(each["id"], evidence=[answers.step(task)]) for each in tasks))
+
+    clone.answers(review=review)
+    outcome = run(clone, judge)
+    assert (outcome.reasons, outcome.json["state"]) == ({"task_not_done"}, "REVIEW")
+
+
 def test_a_check_that_moves_behind_the_return_is_reviewed(clone, judge):
     check, result = "    require_admin(user)\n    audit(user)\n", f"    {QUOTE['quote']}\n"
     clone.change("feature.py", f"def feature():\n{check}{result}")

@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -276,8 +277,17 @@ def test_a_ghost_that_comes_back_holds_recon_up_as_it_does_the_gate(tmp_path, se
     assert started.json["state"] == state and "app.py" in started.out
 
 
-def test_a_command_ends_with_a_preflight_that_is_terminated(tmp_path):
-    clone = Clone.first(tmp_path, '[preflight]\nlint = "echo $$ > ../pid; sleep 0.2; kill $PPID; exec sleep 5"\n')
+def test_preflight_outlives_a_hangup_under_nohup(tmp_path):
+    clone = Clone.first(tmp_path, '[preflight]\nlint = "kill -HUP $PPID; sleep 0.2"\n')
+    clone.reviewed()
+    command = ["nohup", "antemortem", "preflight", "stage", "run", "lint"]
+    assert subprocess.run(command, cwd=clone.root, env=clone.env, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["TERM", "HUP"])
+def test_a_command_ends_with_a_preflight_that_is_terminated(tmp_path, name):
+    lint = f"echo $$ > ../pid; sleep 0.2; kill -{name} $PPID; exec sleep 5"
+    clone = Clone.first(tmp_path, f'[preflight]\nlint = "{lint}"\n')
     clone.reviewed()
     assert clone.spawn("preflight", "stage", "run", "lint").code
     with pytest.raises(ProcessLookupError):

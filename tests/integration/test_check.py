@@ -235,6 +235,16 @@ def test_a_damaged_ledger_is_not_green_until_fresh(repo):
     assert (repo.check("--fresh").code, repo.check("--offline").code) == (0, 0)
 
 
+@pytest.mark.parametrize("verb", ["run", "premortem"])
+def test_a_damaged_ledger_is_named_outside_the_gate_too(repo, verb):
+    repo.run(verb, PLAN)
+    [record] = (repo.root / ".antemortem/answers/ledgers").glob("*.json")
+    record.write_text(record.read_text()[:200])
+    outcome = repo.run(verb, PLAN)
+    assert outcome.code == 2 and record.name in outcome.err
+    assert repo.run(verb, PLAN, "--fresh").code == 0
+
+
 def test_answers_that_come_with_the_repository_are_refused(repo):
     repo.check()
     repo.git("add", "-f", ".antemortem")

@@ -69,7 +69,7 @@ def run_stage(session: Session) -> Failed | None:
             f"No {stage} command is set.",
             f"Set `{stage}` under [preflight] in {POLICY_FILE} and commit, or skip the stage with a reason.",
         )
-    with _interruptible(), _checkout(session) as git:
+    with _checkout(session) as git:
         code, output = _execute(command, git, timeout)
         left = uncommitted(git) or ("HEAD" if git.commit("HEAD") != session.head else "")
     command = mask(command)
@@ -108,17 +108,6 @@ def skip_due(session: Session) -> None:
 def _only_docs(session: Session) -> bool:
     paths, is_inert, is_plan = touched(session.changes()), matcher(DOCS + _CI), is_plan_path(session.policy)
     return bool(paths) and all(is_inert(path) or (path.endswith(".md") and is_plan(path)) for path in paths)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Treat termination like Ctrl-C, so that we get to end the command, which has a process group of its own."""
-    before = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGTERM, signal.SIGHUP)}
-    try:
-        yield
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
 
 
 class _Output:

@@ -25,7 +25,7 @@ def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
     session.notices += report.notices
     session.run.risk = report.risk
     blocking = [report.risk_of(blocker) for blocker in report.blocking if blocker.reason == "code_has_risk"]
-    findings = [{"id": risk.id, **_finding(risk)} for risk in blocking if risk and risk.in_code]
+    findings = [{"id": risk.id, **_finding(risk)} for risk in blocking if risk and (risk.in_code or report.evaluated)]
     if report.evaluated or findings:
         session.run.open_findings = findings
     session.start_over()
@@ -67,7 +67,7 @@ def _on_commit(session: Session, run: pipeline.Run) -> pipeline.Run:
 def _is_about_code(blocker: Blocker, report: Report) -> bool:
     """Whether it holds up the review stage, and not recon."""
     unfinished = [gap.cause for gap in report.gaps if gap.task == "review"]
-    return blocker.reason in ("code_has_risk", "guard_not_kept") or blocker.message in unfinished
+    return blocker.reason in ("code_has_risk", "guard_not_kept", "task_not_done") or blocker.message in unfinished
 
 
 def _explained(blocker: Blocker, report: Report, command: str) -> Blocker:
