@@ -136,7 +136,7 @@ def test_naming_the_wrong_file_names_the_right_one(repo, arguments, meant):
 
 def test_init_says_when_the_gate_would_not_find_the_plan(repo):
     assert [
-        repo.run("init", "x", "-o", folder, "--json").json["data"]["discovered"] for folder in ("antemortem", "plans")
+        repo.run("init", "x", "-o", folder, "--json").json["data"]["discovered"] for folder in ("antemortem", "notes")
     ] == [True, False]
 
 
