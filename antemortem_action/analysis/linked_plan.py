@@ -12,12 +12,11 @@ from antemortem_action.analysis.plan_analysis import Analysis, PlanAnalysis
 from antemortem_action.analysis.shared import Shared, metadata
 from antemortem_action.digest import digest
 from antemortem_action.errors import Failure
-from antemortem_action.evidence.prepared import PreparedPlan, read
+from antemortem_action.evidence.prepared import PreparedPlan, outline, read
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.receipt import ReceiptLine
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.evidence.subject import LEFT_TO_LOOKUPS
-from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import DocumentReport, gap
 from antemortem_action.ledger.model import Call, Ledger
 from antemortem_action.plan.model import GuardLine, Plan
@@ -85,7 +84,7 @@ def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan
 
 def _as_merged(plan: Plan, merged: Plan) -> LinkedPlan:
     """It is not analysed again, so it has no risks, and each of its guards stands alone."""
-    report = outline(plan, []).model_copy(update={"state": "merged"})
+    report = DocumentReport(**outline(plan), state="merged")
     lines = [line for line in _with_approvals(plan, merged) if not is_placeholder(line.text)]
     return LinkedPlan(report, plan, merged, lines)
 
@@ -116,7 +115,7 @@ def _prepared(run: Run, file: PlanFile, merged: Plan | None) -> PreparedPlan:
 
 def _analysed(shared: Shared, prepared: PreparedPlan, merged: Plan | None, calls: Sequence[Call]) -> LinkedPlan:
     plan, options = prepared.plan, shared.run.options
-    report = outline(plan, prepared.problems, prepared.sources.receipt)
+    report = DocumentReport(**prepared.outline())
     if not prepared.valid and (options.gate or not prepared.only_lacks_files):
         return LinkedPlan(report, plan, decidable=prepared.only_lacks_files)
     asker, material = shared.asker(plan.path), _material(prepared, shared)

@@ -29,13 +29,7 @@ def summary_lines(reading: PreparedPlan) -> Iterator[str]:
 
 
 def summary_data(reading: PreparedPlan) -> dict[str, Any]:
-    plan = reading.plan
-    return {
-        "parts": plan.parts,
-        "guards_path": plan.guards_path,
-        "paths": _paths(reading),
-        "passed_over": plan.passed_over,
-    }
+    return {"paths": _paths(reading), "passed_over": reading.plan.passed_over}
 
 
 def _paths(reading: PreparedPlan) -> list[str]:

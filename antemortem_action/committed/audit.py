@@ -11,9 +11,8 @@ from antemortem_action.committed.drift import CheckedCitation, Drift
 from antemortem_action.committed.guards import with_todays_guards
 from antemortem_action.committed.load import Saved, load
 from antemortem_action.errors import ContentError, Failure, named
-from antemortem_action.evidence.prepared import PreparedPlan, read
+from antemortem_action.evidence.prepared import PreparedPlan, outline, read
 from antemortem_action.gate.decision import decide
-from antemortem_action.gate.outline import outline
 from antemortem_action.gate.report import Decision, DocumentReport, Gap, gap
 from antemortem_action.plan.model import Plan, Problem, errors_in
 from antemortem_action.plan.parse import parse_plan
@@ -22,8 +21,6 @@ from antemortem_action.policy.model import Policy, PremortemOverrides
 from antemortem_action.policy.patterns import PREMORTEM_FILES, failure_marker, report_path
 from antemortem_action.ports import Change, Snapshot, Usage
 from antemortem_action.risks.model import Risk
-
-_OF_THE_PLAN = ("path", "name", "title", "parts", "guards_path", "enhanced", "spec", "traps", "files", "guard_lines")
 
 
 @dataclass(frozen=True)
@@ -74,8 +71,7 @@ def _is_as_merged(file: PlanFile, plan: Plan, changes: Sequence[Change]) -> bool
 
 
 def _merged(plan: Plan, link: str) -> DocumentReport:
-    report = outline(plan, plan.problems)
-    report.state, report.link = "merged", link
+    report = DocumentReport(**outline(plan), problems=list(plan.problems), state="merged", link=link)
     report.decision, report.decision_rationale = decide(report)
     return report
 
@@ -98,13 +94,13 @@ def audit_committed(prepared: PreparedPlan, policy: Policy) -> Audit:
         fix = "Put the plan in a file, analyse it with `antemortem run`, and commit both."
     elif posixpath.isabs(path):
         fix = "Move the plan into the repository, and analyse it there. `antemortem lint` checks it where it is."
-    return Audit(outline(plan, prepared.problems, prepared.sources.receipt), [_shortfall(cause, fix)])
+    return Audit(DocumentReport(**prepared.outline()), [_shortfall(cause, fix)])
 
 
 def audit(prepared: PreparedPlan, policy: Policy, data: bytes, *, failed: bool) -> Audit:
     """Checks the report in `data`. `failed` says that the failure marker lies beside it."""
     plan, path = prepared.plan, report_path(prepared.plan.path)
-    today = outline(plan, prepared.problems, prepared.sources.receipt)
+    today = DocumentReport(**prepared.outline())
     try:
         saved = load(data)
         stored = _of_this_plan(saved, plan.path, _rerun_advice(plan, policy))
@@ -118,7 +114,7 @@ def audit(prepared: PreparedPlan, policy: Policy, data: bytes, *, failed: bool) 
         today.problems.append(Problem("error", path, None, "The last run failed, so it is from an earlier one.", fix))
     today.problems += [Problem("error", path, None, cause, again) for cause in _errors(saved, stored, prepared, drift)]
     today.problems += [Problem("warning", path, None, cause, again) for cause in _warnings(drift)]
-    report = _as_of_today(with_todays_guards(stored, drift.risks, saved.answers, plan), today)
+    report = _as_of_today(with_todays_guards(stored, drift.risks, saved.answers, plan), plan, today)
     if report.decision and stored.decision not in (None, report.decision):
         report.notices.append(
             f"The report says {stored.decision}. By today's guards and rules it is {report.decision}."
@@ -144,10 +140,10 @@ def _of_this_plan(saved: Saved, path: str, again: str) -> DocumentReport:
     return saved.content
 
 
-def _as_of_today(stored: DocumentReport, today: DocumentReport) -> DocumentReport:
+def _as_of_today(stored: DocumentReport, plan: Plan, today: DocumentReport) -> DocumentReport:
     """The run's findings under today's plan. The receipt stays the run's, but for files that need no reading now."""
     skipped = {line.path: line for line in today.receipt if line.status == "skipped"}
-    report = stored.model_copy(update={name: getattr(today, name) for name in (*_OF_THE_PLAN, "problems", "gaps")})
+    report = stored.model_copy(update=outline(plan) | {"problems": today.problems, "gaps": []})
     report.receipt = [skipped.get(line.path, line) if line.status == "unread" else line for line in stored.receipt]
     report.run_metadata = stored.run_metadata.model_copy(update={"self_reported": True})
     report.state = "analysed"

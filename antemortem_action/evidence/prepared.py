@@ -51,20 +51,23 @@ class PreparedPlan:
         return replace(self, sources=self.sources + subject(self.plan.text, self.reader, origins, room, follow=follow))
 
     def outline(self) -> dict[str, Any]:
-        """The fields of a plan's report that need no analysis."""
-        plan = self.plan
-        return {
-            "path": plan.path,
-            "name": plan.name,
-            "title": plan.title,
-            "enhanced": plan.enhanced,
-            "spec": plan.spec,
-            "traps": list(plan.traps),
-            "files": list(dict.fromkeys(ref.path for ref in plan.files)),
-            "guard_lines": list(plan.guards),
-            "receipt": list(self.sources.receipt),
-            "problems": list(self.problems),
-        }
+        return outline(self.plan) | {"receipt": list(self.sources.receipt), "problems": list(self.problems)}
+
+
+def outline(plan: Plan) -> dict[str, Any]:
+    """The fields of a plan's report that are read from the plan alone."""
+    return {
+        "path": plan.path,
+        "name": plan.name,
+        "title": plan.title,
+        "parts": list(plan.parts),
+        "guards_path": plan.guards_path,
+        "enhanced": plan.enhanced,
+        "spec": plan.spec,
+        "traps": list(plan.traps),
+        "files": list(dict.fromkeys(ref.path for ref in plan.files)),
+        "guard_lines": list(plan.guards),
+    }
 
 
 def read(
