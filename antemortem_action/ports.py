@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from antemortem_action import limits
+
 EntryKind = Literal["file", "folder", "missing", "ignored", "encrypted", "outside", "submodule", "unreadable"]
 
 
@@ -133,36 +135,27 @@ class Call:
 class Model(Protocol):
     """A model behind a provider. Safe to call from many threads: it bounds its own concurrency."""
 
-    @property
-    def provider(self) -> str: ...
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def settings(self) -> str:
-        """Whatever else shapes an answer (effort, output limit, endpoint), without secrets."""
-
-    @property
-    def available(self) -> bool:
-        """False without a key: then `ask` raises `NoKey`, and stored answers of any model are taken."""
-
-    @property
-    def window(self) -> int:
-        """The input tokens that it takes. A safe guess where that is not known."""
-
-    @property
-    def notices(self) -> Sequence[str]:
-        """What a report should say about how the answers so far were obtained."""
+    provider: str
+    name: str
+    # Whatever else shapes an answer (effort, output limit, endpoint), without secrets.
+    settings: str = ""
+    # False without a key: then `ask` raises `NoKey`, and stored answers of any model are taken.
+    available: bool = True
+    # The input tokens that it takes. A safe guess where that is not known.
+    window: int = limits.USUAL_WINDOW
+    # What a report should say about how the answers so far were obtained.
+    notices: Sequence[str] = ()
 
     def ask(self, request: Request, call: Call) -> str:
         """The whole answer, as text that nobody has validated. Raises a `Failure` for anything less."""
 
     def cost(self, usage: Usage) -> float | None:
         """USD for one call, or None where the price is not known."""
+        return None
 
     def caches(self, tokens: int) -> bool:
         """Whether later calls should report cache reads for a prefix of this size."""
+        return False
 
 
 TaskState = Literal["asking", "answered", "stored", "awaited", "failed"]

@@ -42,16 +42,12 @@ class Meter:
     def __init__(self, model: Model, file: Path) -> None:
         self.model = model
         self.provider, self.name, self.settings = model.provider, model.name, model.settings
-        self.available, self.window = model.available, model.window
+        self.available, self.window, self.notices = model.available, model.window, model.notices
         self.cost, self.caches = model.cost, model.caches
         self.paid = 0.0
         self._file = file
         self._tally = _Tally.model_validate_json(file.read_bytes()) if file.is_file() else _Tally()
         self._lock = Lock()
-
-    @property
-    def notices(self) -> list[str]:
-        return list(self.model.notices)
 
     @property
     def spent(self) -> Spent:

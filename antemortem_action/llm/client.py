@@ -41,7 +41,7 @@ _REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 class Client:
     """Asks one endpoint, from any number of threads. What one call learns of the server holds for later ones."""
 
-    def __init__(self, endpoint: Endpoint, env: Mapping[str, str]) -> None:
+    def __init__(self, endpoint: Endpoint, env: Mapping[str, str], notices: list[str]) -> None:
         self._endpoint = endpoint
         self._wire = WIRES[endpoint.protocol]
         self._secrets = Redactor(endpoint.secrets)
@@ -50,7 +50,7 @@ class Client:
         self._login = (
             OidcLogin(endpoint, env, self._transport, self._secrets) if endpoint.credentials.federated else None
         )
-        self.notices: list[str] = []
+        self._notices = notices
         self._base = endpoint.url
         self._unsupported: dict[str, str] = {}
         """The features that the server lacks, and what it said of each."""
@@ -153,7 +153,7 @@ class Client:
             if reply.usage != Usage():
                 call.on_usage(reply.usage)
         if SCHEMA in without:
-            self.notices = [
+            self._notices[:] = [
                 f"The server does not enforce the answer's JSON schema {self._unsupported[SCHEMA]}, "
                 "so the schema went into the prompt. Answers were validated as always."
             ]

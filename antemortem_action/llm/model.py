@@ -14,7 +14,7 @@ from antemortem_action.llm import auth, prices
 from antemortem_action.llm.choice import first_set
 from antemortem_action.llm.endpoint import Endpoint
 from antemortem_action.llm.providers import PROVIDERS
-from antemortem_action.ports import Call, Request, Usage
+from antemortem_action.ports import Call, Model, Request, Usage
 
 if TYPE_CHECKING:
     from antemortem_action.llm.client import Client
@@ -22,28 +22,19 @@ if TYPE_CHECKING:
 LOCAL_CONTEXT = 32_768
 
 
-class HttpModel:
+class HttpModel(Model):
     def __init__(self, endpoint: Endpoint, env: Mapping[str, str], no_key_hint: str = "") -> None:
         self.provider = endpoint.provider
         self.name = endpoint.model
         self.settings = _settings(endpoint)
         self.available = _can_log_in(endpoint, env)
+        self.window = _window(endpoint)
+        self.notices = self._notices = list[str]()
         self._endpoint = endpoint
         self._env = env
         self._no_key_hint = no_key_hint
         self._client: Client | None = None
         self._lock = threading.Lock()
-
-    @property
-    def window(self) -> int:
-        endpoint = self._endpoint
-        guess = LOCAL_CONTEXT if endpoint.local else limits.USUAL_WINDOW
-        context = endpoint.context or prices.context(self.provider, endpoint.family) or guess
-        return max(context - endpoint.output_limit, context // 2)
-
-    @property
-    def notices(self) -> list[str]:
-        return self._client.notices if self._client else []
 
     def ask(self, request: Request, call: Call) -> str:
         if call.on_cached and not (request.cache and self._endpoint.cache_minimum):
@@ -67,8 +58,14 @@ class HttpModel:
             if self._client is None:
                 from antemortem_action.llm.client import Client
 
-                self._client = Client(self._endpoint, self._env)
+                self._client = Client(self._endpoint, self._env, self._notices)
             return self._client
+
+
+def _window(endpoint: Endpoint) -> int:
+    guess = LOCAL_CONTEXT if endpoint.local else limits.USUAL_WINDOW
+    context = endpoint.context or prices.context(endpoint.provider, endpoint.family) or guess
+    return max(context - endpoint.output_limit, context // 2)
 
 
 def _settings(endpoint: Endpoint) -> str:

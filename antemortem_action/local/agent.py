@@ -9,7 +9,7 @@ from antemortem_action import limits
 from antemortem_action.digest import digest
 from antemortem_action.errors import AnswerAwaited, ContentError
 from antemortem_action.local.files import ignored_folder, write_atomic
-from antemortem_action.ports import Call, Request, Usage
+from antemortem_action.ports import Call, Model, Request
 
 AWAITED = "Answers are awaited."
 
@@ -37,7 +37,7 @@ class Pending:
         return {name: str(path.absolute()) for name, path in vars(self).items()}
 
 
-class AgentModel:
+class AgentModel(Model):
     """Answers that were read move to `answered/`, so that the folder itself shows what is still to do.
 
     They stay there until nothing is pending: one that the store refuses, such as a failed repair, must not be asked
@@ -45,10 +45,6 @@ class AgentModel:
     """
 
     provider = "agent"
-    settings = ""
-    available = True
-    window = limits.USUAL_WINDOW
-    notices = ()
 
     def __init__(self, folder: Path, name: str | None = None) -> None:
         self.name = name or "agent"
@@ -82,12 +78,6 @@ class AgentModel:
         )
         self._pending.append(Pending(question, answer, context))
         raise AnswerAwaited(AWAITED, "Answer the request files, and run the same command again.")
-
-    def cost(self, usage: Usage) -> float | None:
-        return None
-
-    def caches(self, tokens: int) -> bool:
-        return False
 
     def settle(self) -> list[Pending]:
         """The requests that this run left unanswered. If there are none, its files are cleared away."""

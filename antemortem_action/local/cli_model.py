@@ -15,11 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from antemortem_action import limits
 from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError, Failure, NoKey, SetupError
 from antemortem_action.masking import MASK, mask
-from antemortem_action.ports import Call, Request, Usage
+from antemortem_action.ports import Call, Model, Request
 from antemortem_action.timeouts import timed_out
 
 Event = Mapping[str, Any]
@@ -51,14 +50,11 @@ class Launch:
     stdin: str
 
 
-class CliModel(ABC):
+class CliModel(Model, ABC):
     """Runs the program, which prints one JSON event a line. A subclass says how to start it and how to read those."""
 
-    provider: ClassVar[str]
     program: ClassVar[str]
     tested_version: ClassVar[str]
-    window = limits.USUAL_WINDOW
-    notices = ()
 
     def __init__(self, choice: CliChoice, env: Mapping[str, str]) -> None:
         self.name = choice.model or "default"
@@ -93,13 +89,6 @@ class CliModel(ABC):
             except SetupError as error:
                 self._fatal = error
                 raise
-
-    def cost(self, usage: Usage) -> float | None:
-        """Not known: it depends on how the program is logged in."""
-        return None
-
-    def caches(self, tokens: int) -> bool:
-        return False
 
     @abstractmethod
     def _launch(self, request: Request, folder: Path) -> Launch:
