@@ -1,4 +1,4 @@
-"""A push of code to a pull request whose plan is stored: the review, with lookups, and with secrets to mask."""
+"""A push of code to a pull request whose plan is stored: the review, with lookups, ticked tasks and secrets."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,28 +10,43 @@ from benchmarks.workbench import ENGINE, PLAN, Workbench, change, library, long_
 from tests.support.fake_model.server import ModelServer
 
 _TOKEN_START = "ghp_" + "x7Kq2" * 4
+_PASSWORD = "winter-river"
+Files = dict[str, str]
+
+
+def _with_tasks(code: Files, scale: int) -> Files:
+    tasks = "".join(f"- [x] Check the batch before step {number}\n" for number in range(20 * scale))
+    return code | {PLAN: code[PLAN].replace("## 2. Traps", f"{tasks}\n## 2. Traps")}
+
+
+def _with_secrets(code: Files, scale: int) -> Files:
+    """A token on every tenth line of code, and settings with a password for each of many services."""
+    settings = (f"service_{at}:\n  port: {at}\n  password: {_PASSWORD}-{at}\n" for at in range(100 * scale))
+    masked = {path: _with_tokens(text) for path, text in code.items() if path != PLAN}
+    return code | masked | {"config/services.yml": "".join(settings)}
+
+
 _CASES = {
-    "The review": (scripts.answer, False),
-    "With a turn of lookups": (scripts.after_lookups, False),
-    "With a token on every tenth line": (scripts.answer, True),
+    "The review": (scripts.answer, lambda code, scale: code),
+    "With a turn of lookups": (scripts.after_lookups, lambda code, scale: code),
+    "With 20 ticked tasks": (scripts.answer, _with_tasks),
+    "With secrets in code and settings": (scripts.answer, _with_secrets),
 }
 
 
 def measure(bench: Workbench) -> Iterator[Row]:
-    for name, (script, secrets) in _CASES.items():
-        usual, large = (_push(bench, scale, script, secrets=secrets) for scale in (1, 10))
+    for name, (script, vary) in _CASES.items():
+        usual, large = (_push(bench, scale, script, vary) for scale in (1, 10))
         for door in usual:
             growth = large[door].seconds / usual[door].seconds
             figure = f"{usual[door]}; ten times the change {large[door]} ({growth:.1f}x)"
             yield Row(f"{name}: {door}", figure, "at most 10x", growth <= 10)
 
 
-def _push(bench: Workbench, scale: int, script: Callable, *, secrets: bool) -> dict[str, Sample]:
+def _push(bench: Workbench, scale: int, script: Callable, vary: Callable[[Files, int], Files]) -> dict[str, Sample]:
     """At scale 1, the median of real changes: a diff of 38 KB in 12 files of 102 KB. The plan names 12 files."""
     files = modules(12 * scale, 102 * scale)
-    code = change(files, 38 * scale) | {PLAN: long_plan(list(files)[:12], 15)}
-    if secrets:
-        code |= {path: _with_tokens(code[path]) for path in files}
+    code = vary(change(files, 38 * scale) | {PLAN: long_plan(list(files)[:12], 15)}, scale)
     path, pushes = next(iter(files)), count()
 
     def one_more_line() -> dict[str, str]:
@@ -68,5 +83,5 @@ def _with_tokens(text: str) -> str:
 
 def _reviewed(model: ModelServer, sample: Sample) -> Sample:
     assert any(prompt.kind == "review" for prompt in model.prompts), sample.output
-    assert not any(_TOKEN_START in prompt.text for prompt in model.prompts)
+    assert not any(_TOKEN_START in prompt.text or _PASSWORD in prompt.text for prompt in model.prompts)
     return sample
