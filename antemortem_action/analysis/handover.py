@@ -20,6 +20,9 @@ class Handover:
 
     def take(self) -> list[Call]:
         """Adds what another run has left to the ledger, and gives its calls about the plan."""
+        if self._shelf and self._shared.run.options.forget:
+            # The run that reads an agent's answers is not `fresh`, and must not find the old analysis.
+            self._shelf.leave(self._key, Ledger())
         left = self._shelf.analysis(self._key) if self._shelf else Ledger()
         calls = left.about("plan")
         same_model = calls and self._shared.accepts(calls[-1].by)

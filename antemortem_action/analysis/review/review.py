@@ -31,6 +31,7 @@ from antemortem_action.risks.model import RANK, REVIEW, Risk
 _AROUND_A_QUOTE = 25
 _LEAST_PART = 4000
 _TASKS_A_CALL = 60
+_NO_SEARCH = "The rest is reviewed elsewhere. Raise nothing new.\n"
 # Of the parts' answers on one risk, the last of these counts.
 _WEIGHT = ("NOT_YET", "UNRESOLVED", "GHOST", "faulty", "REAL")
 
@@ -103,6 +104,7 @@ class Review:
         left_out = [{"path": path, "why": why} for path, why in self._diff.left_out.items() if why not in PRIVATE]
         others = ((key, each.risk) for key, each in self._others.items() if each.risk.stands or each.risk.waived)
         tasks = prompts.listing(_listed_task(key, questions[key]) for key in ticked)
+        docs = prompts.fill("review_docs") if self._shared.run.options.docs else ""
         text = prompts.fill(
             "review",
             part=f", of which you are shown part {number + 1} of {len(self._parts)}" if split else "",
@@ -110,7 +112,7 @@ class Review:
             risks=prompts.listing(_listed(key, questions[key], self._material.runs) for key in risks),
             elsewhere=", or the code that decides it is in another part" if split else "",
             tasks=prompts.fill("review_tasks", tasks=tasks) if ticked else "",
-            search=prompts.fill("review_search") if search else "The rest is reviewed elsewhere. Raise nothing new.\n",
+            search=prompts.fill("review_search") + docs if search else _NO_SEARCH,
             others=prompts.mentioned(risk.model_copy(update={"id": key}) for key, risk in others),
         )
         return Task(
