@@ -12,7 +12,8 @@ def test_the_description_is_the_plan_and_an_edit_to_it_is_seen(rig):
     rig.script(classification=classification(new_traps=[new_trap()]))
     pull = rig.hub.open_pull(CODE, body=BODY)
     (blocker,) = rig.run(pull.event()).report["blocking"]
-    assert "/antemortem waive" in blocker["fix"] and "pull request's description" in pull.comments[0]["body"]
+    comment = pull.comments[0]["body"]
+    assert f"/antemortem waive {blocker['item']}" in comment and "pull request's description" in comment
 
     pull.body = f"{BODY}\r\n## Accepted risks\r\n\r\n- {blocker['item']}: it runs at night\r\n"
     assert rig.run(pull.event("edited")).report["blocking"]

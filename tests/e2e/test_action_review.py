@@ -86,8 +86,9 @@ def test_sarif_puts_a_plans_risk_on_a_line_that_the_pull_request_adds(rig):
 
 
 def merge_plan_then_other_code(rig):
-    rig.hub.commit({"antemortem/idle-keys.md": plan(f"{answers.SPEC}\n\n- [ ] Call it.", guards=[f"t1: {REMEDY}"])})
-    rig.hub.commit({"app.py": SOURCE + "# A later change, so the guard is not waiting for this one.\n"})
+    guarded = plan(f"{answers.SPEC}\n\n- [ ] Call it.", guards=[f"t1: {REMEDY}"])
+    code = SOURCE + "# It came with the plan, so the guard is not waiting for code.\n"
+    rig.hub.commit({"antemortem/idle-keys.md": guarded, "app.py": code})
     return {"app.py": CARELESS}
 
 

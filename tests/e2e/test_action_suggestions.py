@@ -18,7 +18,10 @@ def without_analysts(rig):
 
 
 def offered(rig, text=None, answer=NEEDS_GUARD):
-    rig.script(classification=answer, revision=classification(new_traps=[answers.new_trap()]))
+    def revision(prompt):
+        return classification(new_traps=[answers.new_trap(evidence=[answers.any_line(prompt)])])
+
+    rig.script(classification=answer, revision=revision)
     pull = rig.hub.open_pull({PLAN: text or plan()})
     assert rig.run(pull.event()).code == 4
     return pull
@@ -90,7 +93,7 @@ def test_where_github_takes_no_suggestion_the_line_to_paste_remains(rig):
     refused = offered(rig)
 
     for pull in (outside_the_hunk, refused):
-        assert pull.review_comments == [] and f": {REMEDY} (see" in pull.comments[0]["body"]
+        assert pull.review_comments == [] and f": {REMEDY}" in pull.comments[0]["body"].split("```")[1]
     assert rig.run(refused.event(), permissions=READ).reasons == {"guard_not_adopted"}
 
 

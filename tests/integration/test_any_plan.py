@@ -118,10 +118,12 @@ def test_a_note_in_a_plans_folder_passes(repo):
     assert (outcome.code, paths(outcome)) == (0, [".claude/plans/audit.md"])
 
 
-def test_ticks_and_reformatting_are_free_and_a_progress_note_costs_one_call(repo):
+def test_reformatting_is_free_and_a_tick_or_a_progress_note_costs_one_call(repo):
     assert push(repo, {NOTE: TEXT}).prompts
-    ticked = push(repo, {NOTE: "Status: started\n\n" + TEXT.replace("- [ ]", "* [x]", 1).replace(", ", ",\n")})
-    assert (ticked.code, ticked.kinds) == (0, [])
+    rewrapped = push(repo, {NOTE: "Status: started\n\n" + TEXT.replace("- [ ]", "* [ ]").replace(", ", ",\n")})
+    assert (rewrapped.code, rewrapped.kinds) == (0, [])
+    ticked = push(repo, {NOTE: TEXT.replace("- [ ]", "- [x]", 1)})
+    assert (ticked.code, ticked.kinds) == (0, ["review"])
     noted = push(repo, {NOTE: TEXT + "\nHalf done.\n"})
     assert (noted.code, noted.kinds) == (0, ["revision"])
 
@@ -132,7 +134,7 @@ def test_tidying_forty_merged_plans_is_free_and_green(repo):
     }
     commit(repo, plans | PARTS)
     tidied = {path: text + "\n" for path, text in plans.items()} | {
-        f"{FOLDER}/tasks.md": PARTS[f"{FOLDER}/tasks.md"].replace("[ ]", "[x]")
+        f"{FOLDER}/tasks.md": PARTS[f"{FOLDER}/tasks.md"].replace("- [ ]", "* [ ]")
     }
     outcome = push(repo, tidied | {"antemortem/0.md": None, "antemortem/archive/0.md": plans["antemortem/0.md"]})
     assert (outcome.code, outcome.prompts, paths(outcome)) == (0, [], [])

@@ -295,7 +295,7 @@ def test_more_than_a_hundred_plans_are_refused(repo):
     for number in range(100):
         repo.write(f"antemortem/{number}.md", "x")
     outcome = repo.run("check")
-    assert (outcome.code, outcome.prompts) == (1, []) and "100 documents" in outcome.err
+    assert (outcome.code, outcome.prompts) == (1, []) and "100 plans" in outcome.err
 
 
 def test_a_plan_outside_the_repository_is_checked_against_it(repo, tmp_path):
