@@ -12,6 +12,7 @@ from typing import Any
 
 from antemortem_action import limits
 from antemortem_action.errors import SetupError
+from antemortem_action.policy.patterns import folders_of
 from antemortem_action.ports import Outcome, SandboxFile
 
 LABEL = "antemortem.sandbox"
@@ -146,11 +147,13 @@ def _archive(top: str, files: Mapping[str, SandboxFile], removed: Collection[str
     """The engine unpacks it as root. So it empties what has to go, whoever owns that, and hands the folders over."""
     import tarfile  # Here, since most runs have no sandbox.
 
-    kept = _folders(files)
+    kept = folders_of(files)
     gone = [
-        path for path in removed if path not in files and path not in kept and files.keys().isdisjoint(_above(path))
+        path
+        for path in removed
+        if path not in files and path not in kept and files.keys().isdisjoint(folders_of([path]))
     ]
-    emptied = _folders(gone) - kept
+    emptied = folders_of(gone) - kept
     # Test runners keep their caches in such folders as `node_modules`.
     first_level = {path.partition("/")[0] for path in present if "/" in path} - files.keys()
     lists = {"files": gone, "folders": sorted(emptied, reverse=True)}
@@ -171,12 +174,3 @@ def _archive(top: str, files: Mapping[str, SandboxFile], removed: Collection[str
                 info.size = len(file.data)
             archive.addfile(info, io.BytesIO(file.data) if file else None)
     return buffer.getvalue()
-
-
-def _folders(paths: Collection[str]) -> set[str]:
-    return {folder for path in paths for folder in _above(path)}
-
-
-def _above(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path

@@ -58,7 +58,7 @@ def read_contexts(job: Job) -> list[ChangeContext]:
         has_fork |= step.pull is not None and step.pull.repository != client.repository
         contexts.append(
             ChangeContext(
-                client, target, trees, step.pull, step.comparison, head, base, trunk, store, policy, notices, has_fork
+                client, target, step.pull, step.comparison, head, base, trunk, store, policy, notices, has_fork
             )
         )
     job.context = contexts[-1]

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from antemortem_action.github.client import Client
     from antemortem_action.github.conversation import Conversation
     from antemortem_action.github.snapshot import CommitSnapshot
-    from antemortem_action.github.trees import Trees
     from antemortem_action.plan.model import GuardLine
     from antemortem_action.policy.model import Policy
 
@@ -39,7 +38,6 @@ class ChangeContext:
 
     client: Client
     target: Target
-    trees: Trees
     pull: Pull | None
     comparison: Comparison
     head: CommitSnapshot

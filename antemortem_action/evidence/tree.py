@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from antemortem_action.policy.patterns import folders_of
 from antemortem_action.ports import Entry
 
 EXECUTABLE = "100755"
@@ -87,8 +88,4 @@ class TreeSnapshot(ABC):
 
     @cached_property
     def _folders(self) -> set[str]:
-        folders: set[str] = set()
-        for path in self._names():
-            while (path := path.rpartition("/")[0]) and path not in folders:
-                folders.add(path)
-        return folders
+        return folders_of(self._names())

@@ -37,11 +37,8 @@ class Blobs:
 
     def fetch_texts(self, shas: Sequence[str]) -> None:
         """Takes a batch in one request. GraphQL alters what is binary, long or not UTF-8, so that is not taken."""
-        owner, name = self._client.repository.split("/")
-        fields = " ".join(f'b{sha}: object(oid: "{sha}") {{ ... on Blob {{ text }} }}' for sha in shas)
-        query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
         with suppress(GitHubFailure):  # As with an archive.
-            for blob in self._client.query(query, owner=owner, name=name)["repository"].values():
+            for blob in self._client.objects([(sha, "... on Blob { text }") for sha in shas]):
                 if blob and blob["text"]:
                     self._take(blob["text"].encode(errors="replace"), shas)
 

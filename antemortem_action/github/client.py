@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from json import JSONDecodeError
@@ -105,6 +105,14 @@ class Client:
         if errors := reply.get("errors"):
             raise GitHubFailure(f"GitHub refused a query: {errors[0]['message']}", "Re-run the job.")
         return reply["data"]
+
+    def objects(self, asked: Sequence[tuple[str, str]]) -> list[Any]:
+        """In one query, the git objects with these ids, each as the GraphQL beside its id selects it."""
+        owner, name = self.repository.split("/")
+        fields = " ".join(f'o{at}: object(oid: "{sha}") {{ {selection} }}' for at, (sha, selection) in enumerate(asked))
+        query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+        answers = self.query(query, owner=owner, name=name)["repository"]
+        return [answers[f"o{at}"] for at in range(len(asked))]
 
     def download_archive(self, commit: str, target: IO[bytes]) -> None:
         """ghapi holds a whole reply in memory, so this one goes past it."""

@@ -30,11 +30,5 @@ def came_with(client: Client, base: str, lines: Sequence[tuple[str, int]]) -> di
 
 def _of_commits(client: Client, asked: Mapping[str, tuple[str, str]]) -> dict[str, Any]:
     """For each key, one field of one commit."""
-    owner, name = client.repository.split("/")
-    fields = " ".join(
-        f'c{number}: object(oid: "{commit}") {{ ... on Commit {{ answer: {field} }} }}'
-        for number, (commit, field) in enumerate(asked.values())
-    )
-    query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
-    answers = client.query(query, owner=owner, name=name)["repository"]
-    return {key: answers[f"c{number}"]["answer"] for number, key in enumerate(asked)}
+    found = client.objects([(commit, f"... on Commit {{ answer: {field} }}") for commit, field in asked.values()])
+    return {key: each["answer"] for key, each in zip(asked, found, strict=True)}

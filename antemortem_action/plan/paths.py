@@ -12,7 +12,7 @@ from antemortem_action.plan.files import is_known_kind, to_ref
 from antemortem_action.plan.inline import mask_code
 from antemortem_action.plan.markdown import Block
 from antemortem_action.plan.model import FileRef, Plan
-from antemortem_action.policy.patterns import covered_by, own_files
+from antemortem_action.policy.patterns import covered_by, folders_of, own_files
 
 _MENTION = re.compile(r"(?<![^\s(\[{<])@((?:[^\s`@()\[\]{}<>|,;\"]|\[[\w.]{1,60}\]|\(\w{1,60}\)(?=/)){1,1000}+)(?!@)")
 _EXTENSION = re.compile(r"\.[^\W\d]\w*$")
@@ -123,11 +123,7 @@ class _Index:
 
     @cached_property
     def _folders(self) -> set[str]:
-        folders = {""}
-        for path in self.paths:
-            while (path := path.rpartition("/")[0]) not in folders:
-                folders.add(path)
-        return folders
+        return {"", *folders_of(self.paths)}
 
     def covered(self, listed: str) -> list[str]:
         """The files that an entry of a list stands for. Only a folder or a glob takes a search."""

@@ -1,7 +1,7 @@
 """Path patterns, and which paths are plans."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from antemortem_action.errors import ContentError
@@ -79,6 +79,15 @@ def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     except re.error as error:
         raise ContentError(f"A path pattern is not valid: {error}.", "Write it as in a .gitignore file.") from error
     return lambda path: bool(verdict(rules, path))
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Every folder above one of these paths, but for the root."""
+    folders: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
 
 
 def report_path(document: str) -> str:
