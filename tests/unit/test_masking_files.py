@@ -125,6 +125,7 @@ MASKED = [
     ("src/.env.ts", 'export const STRIPE = "«9f8a7b6c5d4e3f2a1b0c»";'),
 ]
 READABLE = [
+    ("commands.json", '{"usage": "serve [--token TEXT] [--pass TEXT] --api-key KEY"}'),
     ("settings.py", 'PASSWORD_HASHER = "pbkdf2_sha256"'),
     ("settings.py", 'PASSWORD_HASHER = "unsalted_md5"'),
     ("settings.py", "password_ttl=86400*365*days"),
