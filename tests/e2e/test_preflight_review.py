@@ -105,6 +105,15 @@ def test_a_change_of_judge_drops_no_risk(clone, judge):
     assert run(clone, "anthropic" if judge == "agent" else "agent").reasons == {"code_has_risk"}
 
 
+def test_cleaning_the_checkout_drops_no_risk_until_fresh(clone, judge):
+    found = blocker(clone, judge)
+    clone.git("clean", "-qfdx")
+    clone.answers()
+    [lost] = run(clone, judge).json["blocking"]
+    assert lost["reason"] == "not_evaluated" and found["item"] in lost["message"] and "--fresh" in lost["fix"]
+    assert run(clone, judge, "--fresh").json["state"] == "CONFIRM"
+
+
 def test_the_user_can_accept_a_risk_with_a_reason_which_is_a_gap(clone, judge):
     found = blocker(clone, judge)
     assert f"run --provider {judge} --accept {found['item']}" in found["fix"]

@@ -21,6 +21,15 @@ _USER = "the user"
 
 def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
     """Run the gate on the session's commit, record the stages that it passes, and return what blocks."""
+    if run.options.fresh:
+        session.run.open_findings = []
+    if session.run.open_findings and not run.store.load([], give_up=True).ledger.has_high_risks:
+        # As after `git clean -x`, which takes the ledger and leaves the run.
+        lost = named(each["id"] for each in session.run.open_findings)
+        fix = f"Name the --store that has it. Or, if the user agrees to go on without it: {session.run.command} --fresh"
+        return [
+            Blocker(reason="not_evaluated", message=f"The stored record of the open risks {lost} is lost.", fix=fix)
+        ]
     report = pipeline.check(_on_commit(session, run))
     session.notices += report.notices
     session.run.risk = report.risk
