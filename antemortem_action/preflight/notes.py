@@ -30,6 +30,12 @@ def write(git: Git, commit: str, note: bytes) -> None:
         git.raw("notes", "--ref", NOTES_REF, "add", "--force", "--file", "-", commit, stdin=note)
 
 
+def remove(git: Git, commit: str) -> None:
+    """Take back a commit's note, unless the remote has one: the next push would remove that too."""
+    if not is_on_remote(git, commit):
+        git.raw("notes", "--ref", NOTES_REF, "remove", "--ignore-missing", commit)
+
+
 def remote_refs(git: Git, remote: str, *refs: str) -> dict[str, str]:
     listed = git.text("ls-remote", "--", remote, NOTES_REF, *refs)
     return {ref: commit for commit, ref in (line.split("\t") for line in listed.split("\n") if line)}

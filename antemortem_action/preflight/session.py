@@ -15,6 +15,7 @@ from antemortem_action.local.git import Git
 from antemortem_action.masking import mask
 from antemortem_action.policy.model import POLICY_FILE, Policy
 from antemortem_action.ports import Change
+from antemortem_action.preflight import notes
 from antemortem_action.preflight.rebase import move_branch, remove_throwaway, replay
 from antemortem_action.preflight.state import SavedRun
 from antemortem_action.preflight.worktree import Worktree, uncommitted
@@ -142,7 +143,9 @@ class Session:
             )
 
     def start_over(self) -> None:
-        """Take back every stage."""
+        """Take back every stage, and this commit's attestation if the run has written it and not pushed it."""
+        if self.run.state == "CONFIRM" and self.run.head == self.head:
+            notes.remove(self.git, self.head)
         self.run.stages, self.run.offer = {}, None
         self.save()
 
@@ -213,6 +216,6 @@ class Session:
                 run.waivers = {}
             if snapshot != run.snapshot and run.stages:
                 self.notices.append("The content has changed, so the run starts over with what still holds.")
-                run.stages = {}
+                self.start_over()
             run.head, run.fork, run.settings, run.snapshot, run.offer = self.head, fork, settings, snapshot, None
         self.save()

@@ -114,6 +114,22 @@ def test_cleaning_the_checkout_drops_no_risk_until_fresh(clone, judge):
     assert run(clone, judge, "--fresh").json["state"] == "CONFIRM"
 
 
+@pytest.mark.parametrize("again", [["--fresh"], ["--intent", "Return the right value"]])
+def test_a_commit_that_is_blocked_after_all_loses_its_attestation(clone, again):
+    assert run(clone, "anthropic").json["state"] == "CONFIRM" and clone.do("verify").code == 0
+    upheld = answers.for_each(lambda id: answers.real(id, evidence=[QUOTE]))
+    clone.answers(review=lambda prompt: upheld(prompt) if answers.asked(prompt) else FINDS)
+    assert clone.do("run", *again).reasons == {"code_has_risk"}
+    assert clone.do("verify").reasons == {"attestation_required"}
+
+
+def test_starting_over_keeps_an_attestation_that_was_pushed(clone):
+    clone.walk(outcome=run(clone, "anthropic"))
+    clone.git("switch", "-qc", "copy")
+    assert run(clone, "anthropic").json["state"] == "CONFIRM"
+    assert clone.begin("--fresh").json["state"] == "AWAITING_ANSWERS" and clone.do("verify").code == 0
+
+
 def test_the_user_can_accept_a_risk_with_a_reason_which_is_a_gap(clone, judge):
     found = blocker(clone, judge)
     assert f"run --provider {judge} --accept {found['item']}" in found["fix"]
