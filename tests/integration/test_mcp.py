@@ -234,6 +234,21 @@ def test_a_reply_names_its_checkout_and_an_argument_chooses_a_worktree(repo):
     assert "is no checkout of this repository" in foreign["text"]
 
 
+def test_a_server_for_one_folder_stays_in_that_folder_of_every_checkout(repo):
+    repo.write("service/plan.md", answers.plan(files=["app.py"]))
+    repo.write("service/app.py", answers.SOURCE)
+    repo.commit()
+    other = repo.root.parent / "other"
+    repo.git("worktree", "add", "-q", "-b", "work", str(other))
+
+    async def conversation(client):
+        calls = [(repo.root, PLAN), (other, PLAN), (other / "service", "plan.md")]
+        return [await fields(client, "lint", plans=[plan], checkout=str(folder)) for folder, plan in calls]
+
+    results = talk(repo, conversation, "--repo", str(repo.root / "service"))
+    assert [each["state"] for each in results] == ["ERROR", "ERROR", "VALID"]
+
+
 def test_a_check_ends_at_the_timeout_though_git_hangs(repo):
     # This git lasts as long as the server that started it.
     repo.write("../bin/git", "#!/bin/sh\nwhile kill -0 $PPID; do sleep 1; done\n").chmod(0o755)

@@ -125,15 +125,14 @@ def server(root: Path, flags: AskFlags, *, chosen: bool) -> MCPServer:
 
 
 def _worktree(project: Project, folder: str) -> Project:
-    """Another checkout of the same repository."""
-    listed = (project.tree.git.maybe("worktree", "list", "--porcelain") or "").splitlines()
-    known = [Path(line.removeprefix("worktree ")).resolve() for line in listed if line.startswith("worktree ")]
+    """The project in another checkout of its repository. A server for one folder of that stays in that folder."""
+    git = project.tree.git
+    tops = re.findall(r"(?m)^worktree (.*)", git.maybe("worktree", "list", "--porcelain") or "")
+    below = git.maybe("rev-parse", "--show-prefix") or ""
+    known = [project.tree.root, *(Path(top).resolve() / below for top in tops)]
     wanted = Path(os.path.realpath(folder.replace("\0", "")))
-    if wanted != project.tree.root and wanted not in known:
-        raise SetupError(
-            f"{folder} is no checkout of this repository.",
-            f"Name one of {named(map(str, known or [project.tree.root]))}.",
-        )
+    if wanted not in known:
+        raise SetupError(f"{folder} is no checkout of this repository.", f"Name one of {named(map(str, known))}.")
     return Project(wanted)
 
 
