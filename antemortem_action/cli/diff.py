@@ -33,14 +33,19 @@ def command(before: Path, after: Path) -> Reply:
 
 
 def _documents(file: Path) -> list[DocumentReport]:
+    """The report's plans. Its risks that have no plan count as one more."""
     content = load(read_report(file), str(file)).content
-    return content.documents if isinstance(content, Report) else [content]
+    if not isinstance(content, Report):
+        return [content]
+    if content.review and content.review.risks:
+        return [*content.documents, DocumentReport(path="Without a plan", risks=content.review.risks)]
+    return content.documents
 
 
 def _lines(diff: DocumentDiff, unnamed: str) -> Iterator[str]:
     yield one_line(diff.path or unnamed) + ("" if diff.change == "changed" else f" ({diff.change})")
-    if diff.decision_before == diff.decision_after:
-        yield f"  decision: {diff.decision_after or 'none'}, as before"
+    if diff.decision_after and diff.decision_before == diff.decision_after:
+        yield f"  decision: {diff.decision_after}, as before"
     yield from (f"  {_arrow(shift)}" for shift in diff.shifts)
     yield from _section("Risks", diff.findings)
     yield from _section("The analysts' risks", diff.risk_register)

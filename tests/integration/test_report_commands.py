@@ -64,6 +64,18 @@ def test_diff_reads_older_artifacts_and_whole_reports(repo):
     assert moved(repo.run("diff", before, "whole.json", "--json").document["findings"]).keys() == {"t1", "t_new_1"}
 
 
+def test_diff_shows_a_risk_that_has_no_plan(repo):
+    (repo.root / PLAN).unlink()
+    repo.write(".antemortem.toml", 'review = "always"\n')
+    repo.commit()
+    repo.write("app.py", SOURCE.replace("total / count", "count / total"))
+    repo.write("../a.json", json.dumps(repo.run("check", "--json").json["data"]))
+    repo.answers(review=risks(risk(severity="high", evidence=[answers.DIVISION | {"quote": "return count / total"}])))
+    repo.write("../b.json", json.dumps(repo.run("check", "--json", "--fresh").json["data"]))
+    [(change, shifts)] = moved(repo.run("diff", "../a.json", "../b.json", "--json").document["findings"]).values()
+    assert (change, shifts["severity"]) == ("added", (None, "high"))
+
+
 def test_diff_pairs_the_plans_of_whole_reports_by_path(repo):
     whole(repo)
     repo.write("antemortem/second.md", answers.plan())
