@@ -14,7 +14,7 @@ def write_atomic(path: Path, text: str, mode: int | None = None) -> None:
         try:
             if mode is not None:
                 scratch.touch(0o600)
-            scratch.write_text(text, encoding="utf-8", newline="\n")
+            scratch.write_text(text, encoding="utf-8", errors="surrogateescape", newline="\n")
             if mode is not None:
                 scratch.chmod(mode)
             scratch.replace(path)

@@ -67,7 +67,7 @@ def test_the_hook_goes_where_hooks_path_says(clone):
     assert not (clone.root / "tools/hooks/pre-push").exists()
 
 
-@pytest.mark.parametrize("theirs", [None, "touch ../ran"])
+@pytest.mark.parametrize("theirs", [None, b"touch ../ran", b"touch ../ran # caf\xe9"])
 def test_the_check_survives_when_husky_installs_again(clone, theirs):
     def install_husky():
         clone.git("config", "core.hooksPath", ".husky/_")
@@ -79,14 +79,14 @@ def test_the_check_survives_when_husky_installs_again(clone, theirs):
     own.mkdir(parents=True)
     install_husky()
     if theirs:
-        script.write_text(theirs)
+        script.write_bytes(theirs)
     clone.do("init")
     install_husky()
     assert clone.git_push("work").returncode
     clone.git("tag", "v1")
     assert clone.git_push("v1").returncode == 0 and (clone.root / "../ran").exists() == bool(theirs)
     clone.do("uninstall")
-    assert (script.read_text() if script.exists() else None) == theirs
+    assert (script.read_bytes() if script.exists() else None) == theirs
 
 
 def test_a_global_hooks_path_blocks_only_the_repositories_that_ran_init(clone, tmp_path):
