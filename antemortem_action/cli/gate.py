@@ -42,7 +42,7 @@ def run_gate(
     with running(project, flags, options, branch, offline=offline, progress=progress, conversation=conversation) as run:
         run = replace(run, disputes=disputes, sandbox=ContainerSandbox(sandbox) if sandbox else None)
         report = check(run, plans or None, verify=verify)
-    if not (report.documents or report.review):
+    if report.evaluated and not (report.documents or report.review):
         report.notices.append(f"No plan has changed since {since or 'the start'}. To check one anyway, name it.")
         if ignored := named(f"`{path}`" for path in project.tree.ignored_plans(policy)):
             report.notices.append(f"Not checked, since git ignores it: {ignored}. Add it with `git add --force`.")

@@ -232,6 +232,7 @@ def test_a_damaged_ledger_is_not_green_until_fresh(repo):
     record.write_text(record.read_text()[:200])
     outcome = repo.check()
     assert outcome.reasons == {"not_evaluated"} and record.name in outcome.json["blocking"][0]["message"]
+    assert "No plan has changed" not in outcome.out
     assert (repo.check("--fresh").code, repo.check("--offline").code) == (0, 0)
 
 
