@@ -116,5 +116,3 @@ def _content(file: Path) -> bytes | None:
         return file.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except OSError as error:
-        raise SetupError(f"{file} cannot be read: {error.strerror}.", "Check the file.") from error

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from antemortem_action.errors import Bug, Exit, Failure
+from antemortem_action.errors import Bug, Exit, Failure, SetupError
 from antemortem_action.render.text import printable
 
 
@@ -58,6 +58,8 @@ class Reply:
 
 
 def as_failure(error: Exception) -> Failure:
+    if isinstance(error, OSError) and error.filename:
+        return SetupError(f"{error.filename} cannot be used: {error.strerror}.", "Check it and its permissions.")
     return error if isinstance(error, Failure) else Bug(error, "Please report it with this message.")
 
 

@@ -32,12 +32,8 @@ class NotStarted(OutOfOrder):
 def locked(git: Git, read_policy: Callable[[], Policy]) -> Iterator["Session"]:
     """A session, under a lock that goes with the process, so that a kill leaves none behind."""
     folder = Path(git.text("rev-parse", "--absolute-git-dir"), "antemortem-preflight")
-    try:
-        folder.mkdir(exist_ok=True)
-        lock = (folder / "lock").open("w")
-    except OSError as error:
-        raise SetupError(f"{folder} cannot be written: {error.strerror}.", "Check its permissions.") from error
-    with lock:
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:

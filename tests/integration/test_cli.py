@@ -158,3 +158,10 @@ def test_a_reports_format_follows_the_name_of_its_file(repo):
     repo.run("run", PLAN)
     assert repo.run("report", REPORT, "-o", "out.html").code == 0
     assert (repo.root / "out.html").read_text().lower().startswith("<!doctype html>")
+
+
+@pytest.mark.parametrize("folder", [".antemortem.toml", "antemortem/summary.json.failed"])
+def test_a_file_that_cannot_be_used_is_named_and_is_no_bug(repo, folder):
+    (repo.root / folder).mkdir()
+    outcome = repo.run("run", PLAN)
+    assert outcome.code == 2 and f"{folder} cannot be used" in outcome.err

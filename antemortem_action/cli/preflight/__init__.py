@@ -5,9 +5,9 @@ from dataclasses import replace
 import click
 
 from antemortem_action.cli.preflight.replies import STATUS, step
-from antemortem_action.cli.reply import failed
+from antemortem_action.cli.reply import as_failure, failed
 from antemortem_action.cli.verbs import Verbs
-from antemortem_action.errors import Failure, SetupError
+from antemortem_action.errors import Failure
 
 _MODULES = {
     **dict.fromkeys(("init", "uninstall", "skill"), "setup"),
@@ -22,11 +22,9 @@ class _Verbs(Verbs):
         """Every failure names a next command: its own, or else `status`, once its fix is done."""
         try:
             return super().invoke(ctx)
-        except Failure as raised:
-            failure = raised
-        except OSError as error:
-            failure = SetupError(f"{error.filename} cannot be used: {error.strerror}.", "Check it and its permissions.")
-        return replace(failed(failure), next=step(failure.command or STATUS, failure.fix))
+        except (Failure, OSError) as error:
+            failure = as_failure(error)
+            return replace(failed(failure), next=step(failure.command or STATUS, failure.fix))
 
 
 @click.group("preflight", cls=_Verbs, places={verb: f"{__name__}.{module}:{verb}" for verb, module in _MODULES.items()})
