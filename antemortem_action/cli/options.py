@@ -1,12 +1,13 @@
 """Flags that several commands share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from antemortem_action import limits
 from antemortem_action.timeouts import interrupted_after
@@ -106,6 +107,14 @@ def ask_flags(command: Command) -> Command:
             help="The folder for stored answers and agent requests. Default: .antemortem in the repository.",
         ),
     )(command)
+
+
+def given_flags(flags: AskFlags) -> Iterator[str]:
+    """Those of the flags that were typed, as words for a later command in any folder. That must not be `--fresh`."""
+    context = click.get_current_context()
+    for name, value in sorted(flags.items()):
+        if name != "fresh" and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            yield from (f"--{name.replace('_', '-')}", str(value.absolute() if isinstance(value, Path) else value))
 
 
 def analysis_flags(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -105,8 +105,13 @@ def test_run_alone_passes_no_review_and_an_answer_for_an_earlier_commit_is_not_u
 
 def test_the_shared_flags_are_carried_to_the_next_command_and_to_status(clone):
     command = clone.begin("--fresh", "--max-tokens", "900").json["next"]["command"]
-    assert command == "antemortem preflight run --provider agent --max-tokens 900 --json"
+    assert command == "antemortem preflight run --max-tokens 900 --provider agent --json"
     assert clone.do("status").json["next"]["command"] == command
+
+
+def test_the_next_command_finds_the_same_store_from_any_folder(clone):
+    command = clone.begin("--store", "../store").json["next"]["command"]
+    assert f"--store {clone.root}/../store" in command
 
 
 def test_without_a_run_it_asks_for_the_intent(clone):

@@ -4,7 +4,7 @@ import math
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Unpack
 
@@ -13,7 +13,7 @@ import click
 from antemortem_action.cli.hook.claude import APPROVED, DEFAULTS, SUBMITTED, TOOL, with_provider
 from antemortem_action.cli.hook.settings import set_hook
 from antemortem_action.cli.models import choose_model, why_unavailable
-from antemortem_action.cli.options import AskFlags, Command, ask_flags, json_flag
+from antemortem_action.cli.options import AskFlags, Command, ask_flags, given_flags, json_flag
 from antemortem_action.cli.project import Project
 from antemortem_action.cli.reply import Next, Reply
 from antemortem_action.errors import SetupError
@@ -44,7 +44,7 @@ def install(scope: str, **flags: Unpack[AskFlags]) -> Reply:
     # The user's own settings name this very installation: Claude Code may have been started with another PATH.
     program = [sys.executable, "-P", "-m", "antemortem_action"] if scope == "user" else ["antemortem"]
     # Any other program's exit code 2 would be a denial too.
-    line = shlex.join([*program, "hook", "claude", *_arguments(flags)]) + " || exit 1"
+    line = shlex.join([*program, "hook", "claude", *given_flags(flags)]) + " || exit 1"
     hook = {"type": "command", "command": line}
     checking = hook | {"timeout": math.ceil(flags["timeout"]) + 3 * GRACE, "statusMessage": "Checking the plan"}
     folder = _folder(scope)
@@ -70,12 +70,6 @@ def _folder(scope: str) -> Path:
     if scope == "project":
         return Project(None).tree.root / ".claude"
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-
-
-def _arguments(flags: Mapping[str, object]) -> Iterator[str]:
-    for name, value in sorted(flags.items()):
-        if value is not False and value != DEFAULTS.get(name):
-            yield f"--{name.replace('_', '-')}={value.absolute() if isinstance(value, Path) else value}"
 
 
 def _reply(state: str, done: Mapping[Path, str], following: Next | None) -> Reply:

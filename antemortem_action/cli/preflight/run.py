@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import Unpack
 
 import click
-from click.core import ParameterSource
 
-from antemortem_action.cli.options import AskFlags, ask_flags, json_flag
+from antemortem_action.cli.options import AskFlags, ask_flags, given_flags, json_flag
 from antemortem_action.cli.preflight.replies import RUN
 from antemortem_action.cli.preflight.review import ask_gate
 from antemortem_action.cli.preflight.status import command_failed, status_reply
@@ -42,7 +41,7 @@ def run(
         else:
             session.merge_back()
             session.resume()
-        session.run.command = _same_flags(flags)
+        session.run.command = shlex.join([*RUN.split(), *given_flags(flags)])
         session.run.pull_request |= pr
         session.save()
         session.require_clean()
@@ -63,15 +62,3 @@ def run(
             push.gate(session)
         push.open_pull_request(session)
         return status_reply(session)
-
-
-def _same_flags(flags: AskFlags) -> str:
-    """`preflight run` with the shared flags that were given. With `--fresh` again, it would never get its answers."""
-    context, words = click.get_current_context(), []
-    for option in context.command.params:
-        name = option.name or ""
-        if name in flags and name != "fresh" and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
-            words.append(option.opts[0])
-            if not getattr(option, "is_flag", False):
-                words.append(str(context.params[name]))
-    return f"{RUN} {shlex.join(words)}".rstrip()
