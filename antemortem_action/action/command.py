@@ -102,6 +102,8 @@ def _allowed(job: Job, client: Client, pull: Pull, command: Command | Refused) -
         return Refused("Commands take write access to this repository.", "Ask a maintainer.")
     if pull.closed:
         return Refused("The pull request is closed.", "Reopen it first.")
+    if command.verb == "dispute" and job.inputs.mode == "verify":
+        return Refused("`mode: verify` asks no model.", "Commit a new report, or have a peer waive the risk.")
     by_author = command.is_grant and command.by in authors_of(client, pull)
     if by_author and not (job.context or read_contexts(job)[-1]).policy.approval.self_waiver:
         who = "The author" if command.by == pull.author else "Whoever started the bot, or is assigned to its work,"

@@ -18,7 +18,10 @@ from antemortem_action.risks.guards import as_plan_line, is_placeholder
 _FORMS = {"run": "", "fresh": "", "waive": "ID REASON", "dispute": "ID REASON", "override": "SHA REASON"}
 _ADDRESS = re.compile(r"^[ \t\xa0\u200b]*/antemortem(?![\w/])", re.IGNORECASE | re.MULTILINE)
 # A comment that opens with a command in backticks, in a list or behind a mention.
-_DRESSED = re.compile(r"(?:[^\w>/@]|@[\w-]++)++/antemortem \w", re.IGNORECASE)
+_DRESSED = re.compile(r"(?![\s\u200b]*/)(?:[^\w>/@]|@[\w-]++)++/antemortem \w", re.IGNORECASE)
+# A command in the middle of a line. It is not obeyed, and its writer has to be told.
+_MID_LINE = re.compile(rf"[^\s\u200b](?:[ \xa0]+\(?|\()/antemortem (?:{'|'.join(_FORMS)})\b", re.IGNORECASE)
+_QUOTED = re.compile(r"^ *>.*|`[^`\n]*`", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^ *(```|~~~).*?(?:\1|\Z)", re.DOTALL | re.MULTILINE)
 _MOST_COMMANDS = 30
 _REASON_CHARACTERS = 500
@@ -45,8 +48,12 @@ class Command:
 
 
 def has_command(text: str | None) -> bool:
-    """Whether a line, or but for its formatting the text, begins with our name. A quotation is only shown."""
-    return bool(_ADDRESS.search(_prose(text)) or _DRESSED.match(text or ""))
+    """Whether the text gives a command, in the right place or not. A quotation only shows one."""
+    return bool(_ADDRESS.search(_prose(text))) or _is_misplaced(text)
+
+
+def _is_misplaced(text: str | None) -> bool:
+    return bool(_DRESSED.match(text or "") or _MID_LINE.search(_QUOTED.sub("", _prose(text))))
 
 
 def parse(comment: Comment, pull: Pull) -> Iterator[Command | Refused]:
@@ -55,8 +62,6 @@ def parse(comment: Comment, pull: Pull) -> Iterator[Command | Refused]:
     Only those at the top count: what follows other text may be the mail that the comment answers.
     """
     other_text, *parts = _ADDRESS.split(_prose(comment.get("body")))
-    if not parts and has_command(comment.get("body")):
-        yield Refused("A command is plain text, with nothing before it.", "Begin a new comment with it.")
     for part in parts[:_MOST_COMMANDS]:
         if other_text.strip():
             yield Refused("A command cannot follow other text.", "Begin a new comment with it.")
@@ -65,6 +70,8 @@ def parse(comment: Comment, pull: Pull) -> Iterator[Command | Refused]:
         yield _command(paragraph, comment, pull)
     if parts[_MOST_COMMANDS:]:
         yield Refused(f"A comment takes {_MOST_COMMANDS} commands.", "Put the rest in a new one.")
+    elif _is_misplaced(comment.get("body")):
+        yield Refused("A command is plain text, with nothing before it.", "Begin a new comment with it.")
 
 
 def _prose(text: str | None) -> str:

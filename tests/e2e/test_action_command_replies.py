@@ -128,8 +128,11 @@ def test_one_wrong_command_is_answered_and_the_other_is_obeyed(rig):
         ("peer", f"`{WAIVE}`", "plain text"),
         ("peer", f"```\n{WAIVE}\n```", "plain text"),
         ("peer", f"@author {WAIVE}", "plain text"),
+        ("peer", f"LGTM. {WAIVE}", "nothing before it"),
+        ("peer", f"Thanks!\n\n- Fine by me ({WAIVE})", "nothing before it"),
+        ("peer", f"/antemortem run and then {WAIVE}", "Command 2: A command is plain text"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_command_that_is_not_obeyed_is_answered(rig, who, text, told):
     pull, _ = blocked(rig)

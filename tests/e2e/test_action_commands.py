@@ -166,9 +166,10 @@ def test_quoted_command_and_one_on_an_issue_do_nothing(rig):
     on_an_issue = pull.comment_event("peer", "/antemortem run")
     del on_an_issue.payload["issue"]["pull_request"]
     shown = [f"> {WAIVE}", f"Write:\n```\n{WAIVE}\n```", f"Try `{WAIVE}`", "/antemortem/summary.md is long."]
+    shown += [f"> LGTM. {WAIVE}", f"Try `LGTM. {WAIVE}`", "The plans in /antemortem are long."]
     requests = len(rig.hub.requests)
 
-    assert codes(map(rig.run, [on_an_issue, *(pull.comment_event("peer", text) for text in shown)])) == [0] * 5
+    assert codes(map(rig.run, [on_an_issue, *(pull.comment_event("peer", text) for text in shown)])) == [0] * 8
     assert (len(rig.hub.requests), rig.run(event).code) == (requests, 4)
 
 

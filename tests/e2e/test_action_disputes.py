@@ -70,3 +70,11 @@ def test_a_run_without_secrets_is_red_until_a_maintainer_has_it_reviewed(always,
 def test_a_lock_file_alone_needs_no_key(always):
     result = always.run(always.hub.open_pull({"uv.lock": "version = 1\n"}, author="dependabot[bot]").event())
     assert (result.code, result.calls) == (0, [])
+
+
+def test_a_dispute_in_verify_mode_is_told_that_no_model_is_asked(always):
+    pull, key = blocked(always)
+    always.inputs = {"mode": "verify"}
+
+    assert say(always, pull, "peer", f"/antemortem dispute {key} It cannot happen.") == ([], "red")
+    assert "`mode: verify`" in pull.comments[-1]["body"]
