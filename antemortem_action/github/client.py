@@ -15,7 +15,7 @@ from ghapi.core import APIError, GhApi
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from antemortem_action import __version__
-from antemortem_action.github.failures import GitHubFailure, Transient, failure
+from antemortem_action.github.failures import Denied, GitHubFailure, Transient, failure
 from antemortem_action.network import Network
 
 _CONNECTIONS = 8
@@ -103,6 +103,8 @@ class Client:
 
         reply = self._retried(attempt)
         if errors := reply.get("errors"):
+            if errors[0].get("type") == "FORBIDDEN":
+                raise Denied("graphql", errors[0]["message"])
             raise GitHubFailure(f"GitHub refused a query: {errors[0]['message']}", "Re-run the job.")
         return reply["data"]
 

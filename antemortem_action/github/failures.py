@@ -15,6 +15,7 @@ _PERMISSIONS = {
     "actions.re_run_workflow_failed_jobs": "actions: write",
     "actions": "actions: read",
     "checks": "checks: write",
+    "graphql": "pull-requests: read",
     "issues.list_comments": "pull-requests: read",
     "issues.list_events_for_timeline": "pull-requests: read",
     "issues": "pull-requests: write",

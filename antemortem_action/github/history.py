@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from antemortem_action.github.client import Client
+from antemortem_action.github.failures import Denied
 
 _RANGES = "ranges { endingLine commit { oid } }"
 _FILES = "associatedPullRequests(first: 1) { nodes { files(first: 100) { nodes { path } } } }"
@@ -21,7 +22,10 @@ def came_with(client: Client, base: str, lines: Sequence[tuple[str, int]]) -> di
         )
         for path, line in lines
     }
-    pulls = _of_commits(client, {commit: (commit, _FILES) for commit in commits.values()})
+    try:
+        pulls = _of_commits(client, {commit: (commit, _FILES) for commit in commits.values()})
+    except Denied:  # The job may not read pull requests, so no code is known to have come with a line.
+        return {line: set() for line in lines}
     return {
         line: {file["path"] for pull in pulls[commit]["nodes"] if pull["files"] for file in pull["files"]["nodes"]}
         for line, commit in commits.items()

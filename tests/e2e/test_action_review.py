@@ -109,6 +109,14 @@ def test_merged_plan_binds_the_change_that_names_it_on_the_pull_request_and_in_t
     assert rig.run(pull.enqueue(behind=rig.hub.open_pull({"y": "y"}).enqueue())).reasons == {"guard_not_kept"}
 
 
+def test_merged_guard_binds_where_the_token_cannot_see_what_was_merged_with_it(rig):
+    rig.hub.commit({PLAN: GUARDED})
+    event = rig.hub.open_pull({"app.py": CAREFUL}).event()
+    result = rig.run(event, permissions={"contents": "read", "checks": "write"})
+
+    assert (result.code, kinds(result)) == (0, ["review"])
+
+
 def test_lower_layers_plan_binds_the_upper_layers_code(rig):
     bottom = rig.hub.open_pull({PLAN: GUARDED}, trunk="main")
     rig.hub.git.git("update-ref", f"refs/heads/{bottom.branch}", bottom.head)

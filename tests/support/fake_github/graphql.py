@@ -14,6 +14,8 @@ def graphql(hub, request):
     query, variables = request.body["query"], request.body["variables"]
     if "lastEditedAt" in query:
         return Reply(200, {"data": {"node": {"lastEditedAt": hub.edits.get(variables["id"])}}})
+    if "associatedPullRequests" in query and not request.token.allows("pull-requests: read"):
+        return Reply(200, {"errors": [{"type": "FORBIDDEN", "message": "Resource not accessible by integration"}]})
     if asked := re.findall(
         r'(\w+): object\(oid: "(\w+)"\) { ... on Commit { answer: (?:blame\(path: (".*?")\))?', query
     ):
