@@ -181,7 +181,12 @@ def test_without_aws_credentials_nothing_is_sent(repo):
 
 @pytest.mark.parametrize(
     ("provider", "status", "advice"),
-    [("vertex", 429, "ask for quota"), ("vertex", 404, "enable the model"), ("bedrock", 404, "use-case form")],
+    [
+        ("vertex", 429, "ask for quota"),
+        ("vertex", 404, "enable the model"),
+        ("bedrock", 404, "use-case form"),
+        ("foundry", 429, "little quota"),
+    ],
 )
 def test_a_cloud_that_refuses_says_what_a_new_account_has_to_do(provider, status, advice):
     with ModelServer(lambda prompt: Raw(status, {"message": "No such model."}, {"retry-after": "0"})) as server:
