@@ -53,7 +53,11 @@ def _checked(job: Job, context: ChangeContext, earlier: Sequence[Report]) -> Rep
     if pull and may_be_stale and (why := pull.superseded_by(job.as_it_is_now(context.client, pull))):
         raise why
     if context.pull and not (found.plans or without_plan):
-        context.store.expect_nothing(_last_checked(job, context.target, context.pull))
+        # A fork's runs leave no check run, and its author cannot delete our comment.
+        look_back = not (context.has_fork and job.inputs.comment)
+        context.store.expect_nothing(_last_checked(job, context.target, context.pull), look_back=look_back)
+    if mode == "merge" and job.inputs.fresh:  # It asks nothing again, but only it can forget lost blockers.
+        context.store.load(give_up=is_started_by_peer(job, context))
     if mode == "discover":
         if without_plan:
             job.plans.append("the code")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 
 from antemortem_action.errors import Failure
 from antemortem_action.github import answer_encoding
@@ -100,16 +100,20 @@ class CheckStore:
             self._remembered.clear()
         return Found(self._found.ledger, _LOST if self.missing else "")
 
-    def expect_nothing(self, commit: str | None) -> None:
+    def expect_nothing(self, commit: str | None, *, look_back: bool) -> None:
         """Spares a change without plans the search, unless the comment, the head or this commit shows a trace.
 
         A new pull request has no such commit, and may have just dropped its plan, so the head's parent is taken.
+        With `look_back`, the last commit that has a check run stands in for one that has none.
         """
         if self._location.comment_state() != CommentState():
             return
-        head = self._location.heads[0]
+        head, recent = self._location.heads[0], self._location.recent
+        commits = [commit] if commit else [*recent[-2:]]
         with suppress(Denied, Missing):
-            for each in dict.fromkeys([*([commit] if commit else self._location.recent[-2:]), head]):
+            if commit and look_back and not self._main_runs(commit):
+                commits += islice(filter(self._main_runs, recent[::-1][:_RECENT_COMMITS]), 1)
+            for each in dict.fromkeys([*commits, head]):
                 for run in self._main_runs(each) or (self._other_runs(each) if each == commit != head else ()):
                     label = Label.parse(run.get("external_id"))
                     if label and (label.parts > 1 or (run.get("output") or {}).get("text")):

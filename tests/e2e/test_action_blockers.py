@@ -78,6 +78,25 @@ def test_blocker_outlives_its_plan_until_a_peer_waives_it(rig, comment):
     assert [result.code for result in rig.reruns()] == [0]
 
 
+@pytest.mark.parametrize("event", ["synchronize", "edited"])
+def test_push_that_had_no_run_hides_no_blocker_of_a_dropped_plan(rig, event):
+    pull = blocked(rig, CODE)
+    pull.comments.clear()
+    pull.push({PLAN: None}).push({"x": "x"})
+
+    assert blocks_for_wiping(rig.run(pull.event(event)))
+
+
+def test_forks_blocker_outlives_its_plan_without_a_comment(rig):
+    rig.inputs["comment"], rig.hub.collaborators["peer"] = "false", "write"
+    rig.script(classification=UNFIXABLE)
+    pull = rig.hub.open_pull({PLAN: plan(), **CODE}, fork=True)
+    rig.run(pull.event())
+    rig.run(pull.comment_event("peer", "/antemortem run"))
+
+    assert [blocks_for_wiping(rig.run(pull.push(files).event())) for files in ({PLAN: None}, {"x": "x"})] == [True] * 2
+
+
 def test_matrix_gives_a_shard_the_blockers_of_a_plan_that_is_gone(rig):
     event = blocked(rig, CODE).push({PLAN: None}).event()
 
@@ -103,6 +122,20 @@ def test_lost_blocker_is_seen_and_is_not_green_until_a_peer_says_fresh(rig, loss
     assert {result.code for result in rig.reruns()} <= {4} and rig.run(pull.event()).reasons == {"not_evaluated"}
     rig.run(pull.comment_event("peer", "/antemortem fresh"))
     assert [result.code for result in rig.reruns()] == [0, 0]  # The head has had two runs.
+
+
+def test_matrix_goes_on_without_lost_blockers_once_a_peer_dispatches_it_fresh(rig):
+    pull = blocked(rig, CODE)
+    rig.hub.checks.clear()
+
+    def merged_after_dispatch(who):
+        event, inputs = rig.hub.dispatch(), {"pull-request": pull.number, "fresh": "true"}
+        event.payload["sender"] |= {"login": who, "type": "User"}
+        for mode in ({"mode": "shard", "shard": "1/1"}, {"mode": "merge"}):
+            rig.run(event, inputs | mode)
+        return rig.run(pull.event(), {"mode": "merge"}).reasons
+
+    assert list(map(merged_after_dispatch, ["author", "peer"])) == [{"not_evaluated"}, set()]
 
 
 def test_lost_answers_without_a_blocker_are_noted_and_asked_again(rig):
@@ -140,7 +173,7 @@ def test_pull_request_that_never_had_a_plan_takes_seven_requests_on_every_event(
     made = [requests(pull.event()), requests(pull.push({"a": "1"}).event())]
     made += [requests(pull.event(), attempt=2), requests(pull.review_event()), requests(pull.event("edited"))]
     assert max(map(len, made)) <= 7, made
-    assert len(requests(pull.push({"a": "2"}).push({"a": "3"}).event())) <= 8  # A run may have been killed there.
+    assert len(requests(pull.push({"a": "2"}).push({"a": "3"}).event())) <= 9  # The push between had no run.
 
 
 def test_merged_plans_add_one_request_and_a_plan_in_the_wrong_place_none(rig):
