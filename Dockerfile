@@ -8,7 +8,7 @@ RUN python3 -m compileall -q -f -j 0 --invalidation-mode unchecked-hash \
 
 COPY requirements/runtime.txt /app/requirements.txt
 RUN python3 -B -m pip install --quiet --no-cache-dir --no-compile --disable-pip-version-check --root-user-action ignore \
-    --require-hashes --only-binary :all: --requirement /app/requirements.txt \
+    --no-deps --require-hashes --only-binary :all: --requirement /app/requirements.txt \
     && python3 -m compileall -q -j 0 --invalidation-mode unchecked-hash -x '/pip/' \
     "$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
 

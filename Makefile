@@ -46,5 +46,5 @@ lock: .venv/.created ## Bring requirements/ up to date with pyproject.toml; ARGS
 
 .venv/.runtime .venv/.dev: .venv/.%: requirements/%.txt .venv/.package
 	@echo "Installing $< into .venv" >&2
-	@$(PIP) --require-hashes --requirement $<
+	@$(PIP) --no-deps --require-hashes --requirement $<
 	@touch $@
