@@ -6,6 +6,7 @@ from pydantic import ConfigDict
 
 from antemortem_action.committed.attestation import STAGES
 from antemortem_action.data import Data
+from antemortem_action.plan.model import GuardLine
 
 
 class PushOffer(Data):
@@ -28,7 +29,7 @@ class SavedRun(Data):
     """One branch's run.
 
     `stages` are the finished ones, and hold for this `snapshot` alone. `open_findings` and `answer_files` are as the
-    gate last gave them. `waivers` are the user's reasons by risk, and `skips` say why a stage has no command.
+    gate last gave them. `waivers` are the user's, by the risk's name, and `skips` say why a stage has no command.
     `command` is the `preflight run` that continues it, with its flags.
     """
 
@@ -44,7 +45,7 @@ class SavedRun(Data):
     stages: dict[str, dict[str, Any]] = {}
     open_findings: list[dict[str, str]] = []
     answer_files: list[str] = []
-    waivers: dict[str, str] = {}
+    waivers: dict[str, GuardLine] = {}
     risk: str = "low"
     offer: PushOffer | None = None
     skips: dict[str, str] = {}

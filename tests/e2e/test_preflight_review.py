@@ -140,6 +140,25 @@ def test_the_user_can_accept_a_risk_with_a_reason_which_is_a_gap(clone, judge):
     assert "nobody calls it yet" in attested and "feature.py:2" in attested
 
 
+def test_a_risk_can_be_accepted_again_in_the_same_words(clone, judge):
+    accept = ("--accept", blocker(clone, judge)["item"], "nobody calls it yet")
+    assert run(clone, judge, *accept).json["state"] == "CONFIRM"
+    clone.git("clean", "-qfdx")
+    clone.change("unrelated.py", "x = 1\n")
+    run(clone, judge)
+    assert run(clone, judge, *accept).json["state"] == "CONFIRM"
+
+
+def test_each_blockers_command_accepts_it_though_two_plans_share_an_id(clone):
+    clone.plan()
+    clone.change("antemortem/weekly.md", answers.plan(spec="Call `ratio` for every key in the weekly summary too."))
+    in_code = answers.for_each(lambda id: answers.real(id, evidence=[QUOTE]))
+    clone.answers(classification=answers.NEEDS_GUARD, review=in_code)
+    blockers = run(clone, "anthropic").json["blocking"]
+    states = [clone.do("run", "--accept", each["fix"].split()[-2], "It is rare.").json["state"] for each in blockers]
+    assert states == ["REVIEW", "CONFIRM"]
+
+
 def test_accepting_a_risk_in_one_file_does_not_accept_the_same_words_in_another(clone, judge):
     found = blocker(clone, judge, answers.risks(answers.risk("SQL injection.", "high", evidence=[QUOTE])))
     assert run(clone, judge, "--accept", found["item"], "only we call it").json["state"] == "CONFIRM"

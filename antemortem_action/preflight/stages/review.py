@@ -1,7 +1,9 @@
 """The recon, review and docs stages. One run of the gate decides all three, whether a model or the agent answers."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from antemortem_action import pipeline
 from antemortem_action.errors import SetupError, named
@@ -53,7 +55,8 @@ def accept(session: Session, name: str, reason: str) -> None:
         raise SetupError(cause, "Name one of them. A plan's risk is accepted in the plan, under Accepted risks.")
     if is_placeholder(reason):
         raise SetupError(f"Accepting {name} takes a reason.", "Say why the user finds the risk acceptable.")
-    session.run.waivers[name] = mask(reason)[:1000]
+    now = datetime.now(UTC).isoformat()
+    session.run.waivers[name] = GuardLine(name, mask(reason)[:1000], 0, waiver=True, by=_USER, at=now)
     session.start_over()
 
 
@@ -68,7 +71,7 @@ def _on_commit(session: Session, run: pipeline.Run) -> pipeline.Run:
         changes=session.changes(),
         intent=session.run.intent,
         mentions={**branch.mentions, "the intent": session.run.intent},
-        waivers=[GuardLine(name, reason, 0, waiver=True, by=_USER) for name, reason in session.run.waivers.items()],
+        waivers=list(session.run.waivers.values()),
     )
     return replace(run, snapshot=head, policy=replace(session.policy, review=True), branch=branch)
 
@@ -87,7 +90,9 @@ def _explained(blocker: Blocker, report: Report, command: str) -> Blocker:
     said = [blocker.message, risk.statement, risk.deciding[0]]
     if risk.in_code:
         said += [f"It is at {_place(risk)}.", risk.fix]
-    fix = f'Fix the code, and commit. If the user accepts the risk: {command} --accept {risk.id} "<why>"'
+    shared = blocker.document and sum(each.id == risk.id for each in report.risks) > 1
+    name = shlex.quote(f"{blocker.document}:{risk.id}" if shared else risk.id)
+    fix = f'Fix the code, and commit. If the user accepts the risk: {command} --accept {name} "<why>"'
     if blocker.reason != "code_has_risk":
         fix = blocker.fix
     return blocker.model_copy(update={"message": " ".join(filter(None, said)), "fix": fix})
