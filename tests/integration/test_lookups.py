@@ -72,6 +72,12 @@ def test_a_path_reads_a_file_or_range_or_lists_a_folder(reader):
     assert "hunter2" not in look(reader, path="src/db.py").text
 
 
+def test_a_folder_lists_an_image_and_a_lock_file_but_nothing_private(repo):
+    files = {"web/logo.png": b"\x89PNG\0", "web/uv.lock": "x\n", "web/.env": "A=b\n", "web/keys/a.png": b"\0"}
+    reader = Reader(commit(repo, files), Policy(exclude=["web/keys/"]))
+    assert look(reader, path="web").text == '<lookup path="web">\n"logo.png"\n"uv.lock"\n</lookup>\n'
+
+
 def test_each_refusal_gives_its_reason(reader):
     reasons = {
         Lookup(path="src/.env"): "secrets",
