@@ -1,7 +1,7 @@
 # /// script
 # dependencies = ["markdown-it-py", "playwright"]
 # ///
-"""Turns a Markdown file into a picture of a GitHub comment. Needs Chromium and npm on the PATH.
+"""Turns a Markdown file into a picture of a GitHub comment. Needs Chromium, npm and an emoji font.
 
 uv run docs/picture.py comment.md docs/comment.png --width 390
 """

@@ -64,8 +64,8 @@ def unapproved(report: Report, policy: Policy, changes: Sequence[Change], approv
     waivers = waivers_for_a_peer(report, policy)
     if waivers and not approvals.peer_approved():
         fix = (
-            "Take the waiver out of the plan, and have a peer comment `/antemortem waive ID REASON`. Or keep it: "
-            f"{approvals.how_to_approve()} A sole maintainer sets `self_waiver = true` under `[approval]` in "
+            f"{approvals.how_to_approve()} Or take the waiver out of the plan, and have a peer comment "
+            "`/antemortem waive ID REASON`. A sole maintainer sets `self_waiver = true` under `[approval]` in "
             f"`{POLICY_FILE}` on the base branch."
         )
         for path, key in waivers:
