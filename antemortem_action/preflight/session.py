@@ -140,7 +140,10 @@ class Session:
 
     def start_over(self) -> None:
         """Take back every stage, and this commit's attestation if the run has written it and not pushed it."""
-        if self.run.state == "CONFIRM" and self.run.head == self.head:
+        if (offer := self.run.offer) and self.run.state == "CONFIRM" and self.run.head == self.head:
+            pushed_by_hand = self.git.commit(f"refs/remotes/{offer.remote}/{offer.branch}") == self.head
+            if pushed_by_hand and notes.remote_refs(self.git, offer.remote):
+                notes.merge_from(self.git, offer.remote)
             notes.remove(self.git, self.head)
         self.run.stages, self.run.offer = {}, None
         self.save()

@@ -30,7 +30,8 @@ class SavedRun(Data):
 
     `stages` are the finished ones, and hold for this `snapshot` alone. `open_findings` and `answer_files` are as the
     gate last gave them. `waivers` are the user's, by the risk's name, and `skips` say why a stage has no command.
-    `command` is the `preflight run` that continues it, with its flags.
+    `command` is the `preflight run` that continues it, with its flags. `remembered` has the key and the id of each open
+    risk, so that a lost ledger is noticed.
     """
 
     model_config = ConfigDict(extra="forbid")
@@ -44,6 +45,7 @@ class SavedRun(Data):
     snapshot: str = ""
     stages: dict[str, dict[str, Any]] = {}
     open_findings: list[dict[str, str]] = []
+    remembered: dict[str, str] = {}
     answer_files: list[str] = []
     waivers: dict[str, GuardLine] = {}
     risk: str = "low"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support import answers
-from tests.support.preflight import CONFIG, FINDS, FIX, FIXED, QUOTE, Clone, gaps, shown
+from tests.support.preflight import CONFIG, FINDS, FIX, FIXED, NOTES, QUOTE, Clone, gaps, shown
 
 GUARD = f"t1: {answers.REMEDY}"
 STALE = {"path": "README.md", "quote": "The feature returns nothing.", "line": 1}
@@ -112,6 +112,34 @@ def test_cleaning_the_checkout_drops_no_risk_until_fresh(clone, judge):
     [lost] = run(clone, judge).json["blocking"]
     assert lost["reason"] == "not_evaluated" and found["item"] in lost["message"] and "--fresh" in lost["fix"]
     assert run(clone, judge, "--fresh").json["state"] == "CONFIRM"
+
+
+def test_a_new_ledger_with_another_high_risk_does_not_hide_the_loss(clone):
+    found = blocker(clone, "anthropic")
+    clone.git("clean", "-qfdx")
+    clone.plan()
+    clone.commit()
+    clone.answers(classification=answers.NEEDS_GUARD)
+    assert clone.run("check", "--json").reasons == {"guard_not_adopted"}
+    [lost] = run(clone, "anthropic").json["blocking"]
+    assert lost["reason"] == "not_evaluated" and found["item"] in lost["message"]
+
+
+def test_a_risk_on_an_invented_quote_is_not_taken_for_a_lost_one(clone):
+    invented = QUOTE | {"quote": "return 'an invented line'"}
+    clone.answers(review=answers.risks(answers.risk("The value is wrong.", "high", evidence=[invented])))
+    assert "unverified_citation" in run(clone, "anthropic").reasons
+    clone.change("feature.py", FIX)
+    clone.answers()
+    assert run(clone, "anthropic").json["state"] == "CONFIRM"
+
+
+def test_starting_over_keeps_an_attestation_that_was_pushed_by_hand(clone):
+    assert run(clone, "anthropic").json["state"] == "CONFIRM"
+    clone.git("push", "origin", "HEAD", NOTES)
+    upheld = answers.for_each(lambda id: answers.real(id, evidence=[QUOTE]))
+    clone.answers(review=lambda prompt: upheld(prompt) if answers.asked(prompt) else FINDS)
+    assert clone.do("run", "--fresh").reasons == {"code_has_risk"} and clone.do("verify").code == 0
 
 
 @pytest.mark.parametrize("again", [["--fresh"], ["--intent", "Return the right value"]])

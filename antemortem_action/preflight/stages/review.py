@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from antemortem_action import pipeline
 from antemortem_action.errors import SetupError, named
 from antemortem_action.gate.report import Blocker, Report, RunMetadata
+from antemortem_action.ledger.model import Ledger
+from antemortem_action.ledger.upkeep import known_risks, open_risks
 from antemortem_action.local.commit import CommitTree
 from antemortem_action.masking import mask
 from antemortem_action.plan.model import GuardLine
@@ -24,10 +26,10 @@ _USER = "the user"
 def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
     """Run the gate on the session's commit, record the stages that it passes, and return what blocks."""
     if run.options.fresh:
-        session.run.open_findings = []
-    if session.run.open_findings and not run.store.load([], give_up=True).ledger.has_high_risks:
+        session.run.open_findings, session.run.remembered = [], {}
+    if session.run.remembered and (keys := session.run.remembered.keys() - known_risks(_ledger(run))):
         # As after `git clean -x`, which takes the ledger and leaves the run.
-        lost = named(each["id"] for each in session.run.open_findings)
+        lost = named(sorted(session.run.remembered[key] for key in keys))
         fix = f"Name the --store that has it. Or, if the user agrees to go on without it: {session.run.command} --fresh"
         return [
             Blocker(reason="not_evaluated", message=f"The stored record of the open risks {lost} is lost.", fix=fix)
@@ -39,6 +41,7 @@ def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
     findings = [{"id": risk.id, **_finding(risk)} for risk in blocking if risk and (risk.in_code or report.evaluated)]
     if report.evaluated or findings:
         session.run.open_findings = findings
+        session.run.remembered = open_risks(_ledger(run).calls) if findings else {}
     session.start_over()
     if all(_is_about_code(blocker, report) for blocker in report.blocking):
         _pass_recon(session, report)
@@ -58,6 +61,10 @@ def accept(session: Session, name: str, reason: str) -> None:
     now = datetime.now(UTC).isoformat()
     session.run.waivers[name] = GuardLine(name, mask(reason)[:1000], 0, waiver=True, by=_USER, at=now)
     session.start_over()
+
+
+def _ledger(run: pipeline.Run) -> Ledger:
+    return run.store.load([], give_up=True).ledger
 
 
 def _on_commit(session: Session, run: pipeline.Run) -> pipeline.Run:
