@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 
 import pytest
@@ -285,7 +286,9 @@ def test_preflight_outlives_a_hangup_under_nohup(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["TERM", "HUP"])
-def test_a_command_ends_with_a_preflight_that_is_terminated(tmp_path, name):
+def test_a_command_ends_with_a_preflight_that_is_terminated(tmp_path, name, request):
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests themselves may run under nohup.
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, inherited))
     lint = f"echo $$ > ../pid; sleep 0.2; kill -{name} $PPID; exec sleep 5"
     clone = Clone.first(tmp_path, f'[preflight]\nlint = "{lint}"\n')
     clone.reviewed()
