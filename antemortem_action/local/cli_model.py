@@ -10,8 +10,9 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -77,18 +78,18 @@ class CliModel(Model, ABC):
         if self._path is None:
             raise NoKey(f"`{self.program}` is not on the PATH.", "Install it and log in, or choose another provider.")
         output = self._choice.max_tokens or _USUAL_OUTPUT
-        with self._room, call.allow(output, output), tempfile.TemporaryDirectory(prefix="antemortem-") as name:
+        with self._room, call.allow(output, output):
             # The program has been through its own retries, so the other roles would only fail as slowly.
             if self._fatal:
                 raise self._fatal
-            folder = Path(name)
-            launch = self._launch(request, folder)
-            try:
-                with closing(self._events(self._path, launch, folder, call.deadline)) as events:
-                    return self._answer(events, call)
-            except SetupError as error:
-                self._fatal = error
-                raise
+            with _private_folder() as folder:
+                launch = self._launch(request, folder)
+                try:
+                    with closing(self._events(self._path, launch, folder, call.deadline)) as events:
+                        return self._answer(events, call)
+                except SetupError as error:
+                    self._fatal = error
+                    raise
 
     @abstractmethod
     def _launch(self, request: Request, folder: Path) -> Launch:
@@ -133,6 +134,19 @@ class CliModel(Model, ABC):
 def write_text(file: Path, text: str) -> Path:
     file.write_text(text, encoding="utf-8", errors="replace", newline="\n")
     return file
+
+
+@contextmanager
+def _private_folder() -> Iterator[Path]:
+    """A temporary folder that also goes with this program, whose end can stop a thread halfway through removing it."""
+    folder = Path(tempfile.mkdtemp(prefix="antemortem-"))
+    remove = partial(shutil.rmtree, folder, ignore_errors=True)
+    atexit.register(remove)
+    try:
+        yield folder
+    finally:
+        remove()
+        atexit.unregister(remove)
 
 
 def _json_lines(process: subprocess.Popen[bytes], deadline: float) -> Iterator[Event]:
