@@ -36,17 +36,16 @@ def remove(git: Git, commit: str) -> None:
         git.raw("notes", "--ref", NOTES_REF, "remove", "--ignore-missing", commit)
 
 
-def remote_refs(git: Git, remote: str, *refs: str) -> dict[str, str]:
+def sync(git: Git, remote: str, *refs: str) -> dict[str, str]:
+    """Take in the remote's notes, and give its tips of them and of `refs`. Where both attest a commit, ours stands."""
     listed = git.text("ls-remote", "--", remote, NOTES_REF, *refs)
-    return {ref: commit for commit, ref in (line.split("\t") for line in listed.split("\n") if line)}
-
-
-def merge_from(git: Git, remote: str) -> None:
-    """Take in the remote's notes. Where both sides attest one commit, ours stands."""
-    git.raw("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", remote, f"+{NOTES_REF}:{_THEIRS}")
-    git.raw("notes", "--ref", NOTES_REF, "merge", "--quiet", "--strategy", "ours", _THEIRS)
+    tips = {ref: commit for commit, ref in (line.split("\t") for line in listed.split("\n") if line)}
+    if NOTES_REF in tips:
+        git.raw("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", remote, f"+{NOTES_REF}:{_THEIRS}")
+        git.raw("notes", "--ref", NOTES_REF, "merge", "--quiet", "--strategy", "ours", _THEIRS)
+    return tips
 
 
 def is_on_remote(git: Git, commit: str) -> bool:
-    """Whether the remote had a note for this commit at the last `merge_from`."""
+    """Whether the remote had a note for this commit at the last `sync`."""
     return git.maybe("notes", "--ref", _THEIRS, "list", commit) is not None

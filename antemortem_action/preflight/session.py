@@ -142,8 +142,8 @@ class Session:
         """Take back every stage, and this commit's attestation if the run has written it and not pushed it."""
         if (offer := self.run.offer) and self.run.state == "CONFIRM" and self.run.head == self.head:
             pushed_by_hand = self.git.commit(f"refs/remotes/{offer.remote}/{offer.branch}") == self.head
-            if pushed_by_hand and notes.remote_refs(self.git, offer.remote):
-                notes.merge_from(self.git, offer.remote)
+            if pushed_by_hand:
+                notes.sync(self.git, offer.remote)
             notes.remove(self.git, self.head)
         self.run.stages, self.run.offer = {}, None
         self.save()

@@ -9,7 +9,6 @@ import click
 from antemortem_action.cli.options import json_flag
 from antemortem_action.cli.preflight.replies import PREFLIGHT, STATUS, listed, reply, step
 from antemortem_action.cli.reply import Reply
-from antemortem_action.committed.attestation import NOTES_REF
 from antemortem_action.local.git import Git
 from antemortem_action.preflight import notes
 
@@ -22,8 +21,8 @@ from antemortem_action.preflight import notes
 def verify(name: str, fetch: bool, remote: str) -> Reply:
     """Check a commit's attestation, and show its gaps. Exits 4 if there is no valid one."""
     git = Git(Path.cwd(), os.environ)
-    if fetch and NOTES_REF in notes.remote_refs(git, remote):
-        notes.merge_from(git, remote)
+    if fetch:
+        notes.sync(git, remote)
     [(commit, checked)] = notes.verify(git, [name])
     data = {"commit": commit, "gaps": checked.gaps, "attestation": checked.note}
     if not checked.fault:

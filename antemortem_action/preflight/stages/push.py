@@ -135,10 +135,7 @@ def _url(session: Session) -> str:
 
 def _sync_notes(session: Session, url: str) -> dict[str, str]:
     """The remote's tips of the branch and the notes. Its notes are merged into ours, so that ours can be pushed."""
-    refs = notes.remote_refs(session.git, url, f"refs/heads/{session.branch}")
-    if NOTES_REF in refs:
-        notes.merge_from(session.git, url)
-    return refs
+    return notes.sync(session.git, url, f"refs/heads/{session.branch}")
 
 
 def _token(session: Session, url: str) -> str:
