@@ -304,6 +304,11 @@ class Report(Data):
         risks = (risk for risk, plan in self.placed if (plan and plan.path) == blocker.document)
         return next((risk for risk in risks if risk.id == blocker.item), None)
 
+    def name_of(self, blocker: Blocker) -> str:
+        """What a command calls its risk: the id, with its plan where another plan has that id too."""
+        shared = sum(risk.id == blocker.item for risk in self.risks) > 1
+        return f"{blocker.document}:{blocker.item}" if shared and blocker.document else blocker.item or ""
+
     @property
     def decision(self) -> Decision | None:
         """The worst plan's. Work that is missing hides any decision that it could have made worse."""

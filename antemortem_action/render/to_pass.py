@@ -24,13 +24,13 @@ def to_pass(report: Report, *, on_pull: bool) -> Iterator[Section]:
     waivable = [each for each in blocking if each.item and each.reason in _WAIVABLE]
     steps = list(_steps(report, blocking))
     disputable = {(plan and plan.path, risk.id) for risk, plan in report.placed if risk.in_code and not risk.dispute}
-    if key := next((_id(report, each) for each in blocking if (each.document, each.item) in disputable), None):
+    if key := next((report.name_of(each) for each in blocking if (each.document, each.item) in disputable), None):
         how = f"comment `/antemortem dispute {key} WHY`" if on_pull else f'run `antemortem check --dispute {key} "WHY"`'
         steps.append(Entry(f"If the review is wrong, {how}"))
     yield Section(Rank.TODO, steps)
     lines = [(each, waiver_line(each.item or "")) for each in waivable if each.document not in (None, DESCRIPTION)]
     if on_pull:
-        commands = [Entry(f"/antemortem waive {_id(report, each)} REASON") for each in waivable[:_MOST_COMMANDS]]
+        commands = [Entry(f"/antemortem waive {report.name_of(each)} REASON") for each in waivable[:_MOST_COMMANDS]]
         yield Section(Rank.TODO, commands, text="Or a peer with write access waives it, in a comment:", paste=True)
         how = f"It takes a peer's approval, again after each push. Put {_UNDER}"
         yield from _pastes(Rank.HIDDEN, how, lines, "A waiver without a comment")
@@ -38,12 +38,6 @@ def to_pass(report: Report, *, on_pull: bool) -> Iterator[Section]:
         yield from _pastes(Rank.TODO, f"Or waive it: put {_UNDER}", lines)
         planless = [Entry(waiver_line(each.item or "")) for each in waivable if not each.document]
         yield Section(Rank.TODO, planless, text=f"Or waive it: put {_UNDER} a new plan:", paste=True)
-
-
-def _id(report: Report, blocker: Blocker) -> str:
-    """The risk's id, with its plan where another plan has that id too."""
-    shared = sum(risk.id == blocker.item for risk in report.risks) > 1
-    return f"{blocker.document}:{blocker.item}" if shared and blocker.document else blocker.item or ""
 
 
 def _steps(report: Report, blocking: Sequence[Blocker]) -> Iterator[Entry]:

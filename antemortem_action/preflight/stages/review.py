@@ -97,8 +97,7 @@ def _explained(blocker: Blocker, report: Report, command: str) -> Blocker:
     said = [blocker.message, risk.statement, risk.deciding[0]]
     if risk.in_code:
         said += [f"It is at {_place(risk)}.", risk.fix]
-    shared = blocker.document and sum(each.id == risk.id for each in report.risks) > 1
-    name = shlex.quote(f"{blocker.document}:{risk.id}" if shared else risk.id)
+    name = shlex.quote(report.name_of(blocker))
     fix = f'Fix the code, and commit. If the user accepts the risk: {command} --accept {name} "<why>"'
     if blocker.reason != "code_has_risk":
         fix = blocker.fix
