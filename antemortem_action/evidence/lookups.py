@@ -142,7 +142,7 @@ def _listing(reader: Reader, folder: str) -> _Finds:
     for path in in_folder(reader.snapshot.paths(), folder):
         name, slash, _ = path[skip:].partition("/")
         children.setdefault(name + slash, []).append(path)
-    listed = (name for name, paths in children.items() if any(map(reader.is_listed, paths)))
+    listed = (name for name, paths in children.items() if any(map(reader.is_visible, filter(str.isprintable, paths))))
     names = list(islice(listed, _FOLDER_ENTRIES + 1))
     if len(names) > _FOLDER_ENTRIES:
         return _Finds(names=names[:-1], notes=[f"Only the first {_FOLDER_ENTRIES} entries are shown."])

@@ -154,9 +154,9 @@ class Reader:
         """Those of the paths that are suggested to a model, and searched for it."""
         return (path for path in paths if path.isprintable() and not self.withheld(path))
 
-    def is_listed(self, path: str) -> bool:
-        """Whether a folder's list has the name. An image is not sent, but must not seem to be missing."""
-        return path.isprintable() and self.withheld(path) not in {*PRIVATE, HIDDEN}
+    def is_visible(self, path: str) -> bool:
+        """Whether a folder's list and the sandbox have the file. An image is not sent, but must not seem missing."""
+        return self.withheld(path) not in {*PRIVATE, HIDDEN}
 
     def search(self, text: str, within: str = "") -> Matches:
         """The files that may hold this text. No rule is applied yet, and the text may stand only in a secret."""

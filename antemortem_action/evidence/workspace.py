@@ -6,7 +6,7 @@ from functools import cached_property
 
 from antemortem_action import limits
 from antemortem_action.digest import blob_id, digest
-from antemortem_action.evidence.reader import HIDDEN, PRIVATE, Reader
+from antemortem_action.evidence.reader import Reader
 from antemortem_action.evidence.source import masked_bytes
 from antemortem_action.policy.secrets import EXCLUDED, SECRETS
 from antemortem_action.ports import SandboxFile
@@ -26,8 +26,7 @@ class Workspace:
     def files(self) -> dict[str, SandboxFile]:
         """Tests need lock files, generated files and binaries, so those are here although no lookup reads them."""
         reader = self._reader
-        paths = (path for path in reader.snapshot.paths() if reader.withheld(path) not in {*PRIVATE, HIDDEN})
-        entries = {path: reader.entry(path) for path in paths}
+        entries = {path: reader.entry(path) for path in filter(reader.is_visible, reader.snapshot.paths())}
         files = {path: SandboxFile(link=entry.link) for path, entry in entries.items() if entry.link}
         plain = [
             path
