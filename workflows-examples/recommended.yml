@@ -8,7 +8,7 @@ on:
   pull_request_review: # an approval can clear a waiver or a high-risk path
     types: [submitted, edited, dismissed]
   merge_group:
-  # /antemortem run, fresh, waive and override. Nothing is checked out, and the Action checks for write access.
+  # /antemortem run, fresh, dispute, waive and override. Nothing is checked out, and the Action checks for write access.
   issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created, edited, deleted] # the last two withdraw a waiver or an override
 
