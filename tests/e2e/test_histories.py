@@ -154,6 +154,27 @@ def test_a_guard_is_not_kept_if_one_part_of_a_split_diff_cannot_tell(branch):
     assert result.reasons == {"guard_not_kept"} and result.kinds.count("review") > 1
 
 
+def test_a_guard_that_was_due_cannot_wait_again(change):
+    files = {PLAN: a.plan(guards=[f"t1: {a.REMEDY}"]), "job.py": CARELESS}
+    assert change.push(files, classification=a.NEEDS_GUARD, review=says("UNRESOLVED")).reasons == {"guard_not_kept"}
+
+    for number in range(6):  # More pushes than the ledger keeps reviews of.
+        assert change.push({"other.py": f"OTHER = {number}\n"}, review=says("NOT_YET")).reasons == {"guard_not_kept"}
+
+    assert change.push({"job.py": CAREFUL}, review=FIXED).code == 0
+
+
+def test_a_guard_waits_again_once_the_code_that_made_it_due_is_reverted(change):
+    files = OTHER | {PLAN: a.plan(guards=[f"t1: {a.REMEDY}"])}
+    assert change.push(files, classification=a.NEEDS_GUARD, review=says("NOT_YET")).code == 0
+    assert change.push({"other.py": CARELESS}, review=says("UNRESOLVED")).reasons == {"guard_not_kept"}
+
+    reverted = change.push(OTHER)
+
+    assert (reverted.code, reverted.kinds) == (0, [])
+    assert change.push({"more.py": "MORE = 'unrelated'\n"}, review=says("NOT_YET")).code == 0
+
+
 def test_lines_whose_part_of_the_review_failed_have_not_passed(branch):
     def review(on_the_job):
         return lambda prompt: (

@@ -87,10 +87,18 @@ class CodeRisks:
 
     def _question(self, listed: Listed) -> Question:
         risk, plan = listed.risk, listed.plan.plan if listed.plan else None
-        counted = self._claims.counted(risk)
+        counted, history = self._claims.counted(risk), self._claims.on(risk)
         under_way = plan is not None and not plan.finished and risk.origin not in ("review", "task")
-        may_wait = under_way and not any(each.lasts for each in counted)
-        return Question(risk, counted, self._claims.on(risk), may_wait, (plan.name, plan.path) if plan else ())
+        is_due = any(each.lasts for each in counted) or (risk.guard is not None and self._stays_due(history))
+        return Question(risk, counted, history, under_way and not is_due, (plan.name, plan.path) if plan else ())
+
+    def _stays_due(self, history: Sequence[CheckedClaim]) -> bool:
+        """Whether the last review missed a guard, and some of the code that came since it could wait is still there."""
+        if not history or history[-1].claim.label != "UNRESOLVED":
+            return False
+        waited = max((each.call.step for each in history if each.claim.label == "NOT_YET"), default=-1)
+        first_review = self._today.shared.ledger.reviewed_lines
+        return any(waited < first_review.get(mark, -1) <= history[-1].call.step for mark in self._diff.marks())
 
     def _matters(self, question: Question) -> bool:
         """It stands or was high, it has a guard, or the diff touches the lines that dismissed it."""
