@@ -67,8 +67,8 @@ _SETS_OR_READS = r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(\s*["']$"""
 _SQL_PASSWORD = r"""identified (?:with \w{1,40} )?by (?=['"])(?!.\w{1,40}.[.,] ?\D)"""
 _ORACLE_PASSWORD = r"identified by ([\w#$]{1,100}+)(?: ?;| default | quota )"
 _VALUE_FIRST = (
-    r"""value(?:(?<=- value)|(?<=\{"value)"|(?<= value)(?==))[:=] ?+(["']?)([^\r\n]{1,200}?)\1,?\s{1,80}+"""
-    r""""?(?:name|key)"?[:=] ?["']?([\w.:-]{1,100})"""
+    r"""alue(?<=\b[Vv]alue)["']? {0,20}+[:=] ?+(["'])?+((?(1)(?:\\.|(?!\1).){1,200}+|[^\r\n"]{1,200}?))(?(1)\1)"""
+    r"""[,\s]{1,80}+["']?(?i:name|key)["']? {0,20}+[:=] ?["']?([\w.:-]{1,100})"""
 )
 _BLOCK_BEGINS = r"""(?:[|>][-+\d]{0,2}|\[|(?P<quotes>"{3}|'{3})\\?)?[ \t]*+(?:#[^\n]*+)?\r?\n"""
 _COLLECTION = (
@@ -97,9 +97,9 @@ def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
     yield from (found.span(1) for found in re.finditer(_ORACLE_PASSWORD, lower) if not is_placeholder(found[1]))
     if syntax.is_configuration:
         yield from _random_values(text)
-    if syntax is Syntax.SETTINGS:
-        pairs = re.finditer(_VALUE_FIRST, text)
+        pairs = (pair for pair in re.finditer(_VALUE_FIRST, text) if pair[1] or syntax is Syntax.SETTINGS)
         yield from (pair.span(2) for pair in pairs if is_secret(pair[3], pair[2], configuration=True))
+    if syntax is Syntax.SETTINGS:
         yield from _collections(text)
         yield from _kubernetes_data(text) if "Secret" in text else ()
 

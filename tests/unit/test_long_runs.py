@@ -15,5 +15,10 @@ def test_a_heading_of_spaces_is_none_of_ours():
     assert not misplaced.looks_like_a_plan("docs/plan.md", b"#" + b" " * SIZE + b"x")
 
 
+def test_values_that_no_name_follows_stay():
+    text = "value: " * (SIZE // 70)
+    assert mask_file("app.yml", text).text == text
+
+
 def test_a_password_of_brackets_is_masked():
     assert "Winter2027" not in mask_file("run.sh", f"mysql --password=Winter2027{')' * SIZE}x").text
