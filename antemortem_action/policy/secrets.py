@@ -28,7 +28,10 @@ _SAMPLE = re.compile(
     r"(^|/)[^/]*\.(env|vars|secrets)([._-][^/]{,99})?[._-](example|sample|template|dist)$", re.IGNORECASE
 )
 _SECRETS_FOLDER = re.compile(r"(^|/)\.?secrets/", re.IGNORECASE)
-_TOOL_FOLDER = re.compile(r"(^|/)(\.ssh|\.aws|\.azure|\.kube|\.config/gcloud|\.gnupg|\.git)/", re.IGNORECASE)
+_TOOL_FOLDER = re.compile(r"(^|/)(\.ssh|\.config/gcloud|\.gnupg|\.git)/", re.IGNORECASE)
+# A cloud's tools keep logins here, and projects their deployments. Only a cluster's logins are ever YAML.
+_CLOUD_FOLDER = re.compile(r"(^|/)\.(aws|azure|kube)/", re.IGNORECASE)
+_DEPLOYMENT = re.compile(r"(^|/)\.(aws|azure)/(.*\.ya?ml|[^/]*task-?def[^/]*\.json)$", re.IGNORECASE)
 _CODE = re.compile(
     r"""\.(c|cc|cpp|h|hpp|cs|clj|dart|erl|exs?|fs|go|groovy|hs|java|[cm]?[jt]sx?|kts?|lua|m|ml|php|p[lm]|proto|pyi?
          |rb|rs|scala|svelte|swift|tf|vue|zig|sh|bash|zsh|fish|psm?1|bat|cmd|sql|r|jl|nix|bicep|rego|gradle|mk
@@ -56,4 +59,6 @@ def is_secret_path(path: str) -> bool:
         return True
     if is_code(path):
         return False
+    if _CLOUD_FOLDER.search(path) and not _DEPLOYMENT.search(path):
+        return True
     return bool(_SECRETS_FOLDER.search(path) or _CREDENTIALS.search(_SAMPLE.sub(r"\1sample", path)))
