@@ -10,7 +10,7 @@ from antemortem_action.action.grants import grants_of
 from antemortem_action.action.job import Job
 from antemortem_action.action.results import links
 from antemortem_action.errors import Exit, Failure, SetupError
-from antemortem_action.gate.report import Report
+from antemortem_action.gate.report import DocumentReport, Report
 from antemortem_action.github import commands, workflow_runs
 from antemortem_action.github.approvals import authors_of, may_write
 from antemortem_action.github.client import Client
@@ -20,7 +20,7 @@ from antemortem_action.github.workflow_runs import WorkflowRun
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.render.escape import escape
 from antemortem_action.render.links import Links
-from antemortem_action.risks.match import with_id
+from antemortem_action.risks.match import RiskName
 from antemortem_action.risks.model import Dispute, Risk
 
 Gate = Callable[[Job], tuple[Report, int]]
@@ -130,9 +130,8 @@ def _confirmed(job: Job, command: Command, report: Report) -> Command | Refused:
         return Refused("The comment or the head changed before the command was read.", _EDITED.fix)
     if command.verb not in ("waive", "dispute"):
         return command
-    name, _, key = command.subject.rpartition(":")
-    placed = [(plan, risk) for risk, plan in report.placed if not name or (plan and name in (plan.name, plan.path))]
-    named = [(plan.path if plan else "", risk) for plan, risk in placed if with_id(key, [risk])]
+    key = RiskName.of(command.subject).id
+    named = [(plan.path if plan else "", risk) for risk, plan in _named(command, report)]
     if named[1:]:
         return Refused(f"Several plans have `{key}`.", f"Name one, as in `{named[0][0]}:{key}`.")
     if named and command.verb == "dispute":
@@ -146,8 +145,13 @@ def _confirmed(job: Job, command: Command, report: Report) -> Command | Refused:
     return Refused("No risk has that id.", f"These block: {blocking}." if blocking else "No risk blocks at present.")
 
 
+def _named(command: Command, report: Report) -> list[tuple[Risk, DocumentReport | None]]:
+    name = RiskName.of(command.subject)
+    return [(risk, plan) for risk, plan in report.placed if name.means(risk, (plan.name, plan.path) if plan else ())]
+
+
 def _disputed(command: Command, report: Report) -> Dispute | None:
-    risks = (risk for risk in report.risks if with_id(command.subject.rpartition(":")[2], [risk]))
+    risks = (risk for risk, _ in _named(command, report))
     return next((risk.dispute for risk in risks if risk.dispute and risk.dispute.argument == command.reason), None)
 
 

@@ -13,7 +13,7 @@ from antemortem_action.evidence.citation import of_code
 from antemortem_action.ledger.model import Call, Claim, Ledger, identified
 from antemortem_action.ledger.status import CheckedClaim
 from antemortem_action.plan.model import GuardLine
-from antemortem_action.risks.match import key_of, with_id
+from antemortem_action.risks.match import RiskName, key_of, with_id
 from antemortem_action.risks.model import REVIEW, Dispute, Risk
 
 _NOT_SEEN = "its code is not reviewed, or it is another plan's"
@@ -22,8 +22,7 @@ _NOT_SEEN = "its code is not reviewed, or it is another plan's"
 def arguments(today: Today, risk: Risk, plan_names: Collection[str]) -> Iterator[GuardLine]:
     """This run's disputes of the risk, while it has one left. It gets another once the lines that raised it change."""
     for argument in today.shared.run.disputes:
-        name, _, key = argument.id.rpartition(":")
-        if risk.stands and with_id(key, [risk]) and (not name or name in plan_names):
+        if risk.stands and RiskName.of(argument.id).means(risk, plan_names):
             last = _last(today.shared.ledger, risk)
             if (
                 not (last and last.dispute)
@@ -76,7 +75,7 @@ def with_dispute(risk: Risk, ledger: Ledger) -> Risk:
 def unheard(given: Iterable[GuardLine], risks: Sequence[Risk]) -> Iterator[str]:
     """A notice for each dispute that was put to no model."""
     for argument in given:
-        key = argument.id.rpartition(":")[2]
+        key = RiskName.of(argument.id).id
         named = [risk for risk in risks if with_id(key, [risk])]
         if not any(risk.dispute and risk.dispute.argument == argument.text for risk in named):
             why = "no open risk has that id"

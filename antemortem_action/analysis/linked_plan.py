@@ -59,6 +59,10 @@ class Listed:
     def path(self) -> str:
         return self.plan.report.path if self.plan else ""
 
+    @property
+    def plan_names(self) -> tuple[str, ...]:
+        return (self.plan.report.name, self.path) if self.plan else ()
+
 
 def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan:
     """`calls` are the ledger's about this plan. What could not be done is in the report's `problems` and `gaps`."""

@@ -10,7 +10,7 @@ from antemortem_action.digest import digest
 from antemortem_action.ledger.model import Ledger, Naming
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.risks.guards import guard_of, is_placeholder, line_key, named_by, standing_alone
-from antemortem_action.risks.match import bare, twin_of, worded
+from antemortem_action.risks.match import RiskName, bare, twin_of, worded
 from antemortem_action.risks.model import Risk
 
 _REMOVED = "The change removes this guard, or ends its plan without it."
@@ -41,7 +41,7 @@ def waive(
         elif is_placeholder(comment.text):
             notices.append(f"The waiver of {comment.id} by {comment.by} gives no reason.")
         else:
-            meant.guard = guard_of(replace(comment, id=comment.id.rpartition(":")[2]))
+            meant.guard = guard_of(replace(comment, id=RiskName.of(comment.id).id))
     return result, notices
 
 
@@ -56,13 +56,14 @@ def _removed_guards(plan: LinkedPlan) -> list[GuardLine]:
 
 
 def meant_by(comment: GuardLine, shared: Shared, listed: Sequence[Listed]) -> Risk | str:
-    """The risk that had the comment's id when it was written, or why there is none. A plan's name may precede it."""
-    name, _, key = comment.id.rpartition(":")
+    """The risk that had the comment's id when it was written, or why there is none."""
+    name = RiskName.of(comment.id)
+    key = name.id
     own_key, bindings = digest(line_key(comment), comment.at)[:16], shared.ledger.bindings
     bound = bindings.get(own_key, bindings.get(line_key(comment)))
     statements = _named(key, comment.at, shared.ledger.names) if bound is None else bound.split("\0")
     shared.add(Ledger(bindings={own_key: "\0".join(statements)}))
-    among = [each for each in listed if not name or (each.plan and name in (each.plan.report.name, each.path))]
+    among = [each for each in listed if name.allows(each.plan_names)]
     places = [each for each in among if any(worded(statement, [each.risk]) for statement in statements)]
     places = [each for each in places if each.risk.id.casefold() == key.casefold()] or places
     if len(places) == 1:

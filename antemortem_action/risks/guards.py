@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.evidence.citation import of_code
 from antemortem_action.plan.model import GuardLine, Plan, Trap
-from antemortem_action.risks.match import bare, new_id, with_id, worded
+from antemortem_action.risks.match import RiskName, bare, new_id, with_id, worded
 from antemortem_action.risks.model import Guard, Risk
 
 _NOTHING = re.compile(
@@ -155,8 +155,7 @@ def _offers(risk: Risk) -> set[str]:
 
 
 def _risk_id(line: GuardLine) -> str:
-    """The line's id, without the plan's name that a comment may put in front."""
-    return line.id.rpartition(":")[2].casefold()
+    return RiskName.of(line.id).id.casefold()
 
 
 def line_key(line: GuardLine) -> str:

@@ -6,12 +6,32 @@ Code takes only equal words for the same risk. Anything looser is a model's `sam
 import re
 from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from antemortem_action.digest import digest, squeeze
 from antemortem_action.risks.model import Origin, Risk
 
 _TICK = re.compile(r"\[[xX~-]\]")
 _EMPHASIS = str.maketrans("", "", "`*_\\")
+
+
+class RiskName(NamedTuple):
+    """What a person calls a risk: `ID`, or `PLAN:ID` where two plans have that id."""
+
+    plan: str
+    id: str
+
+    @classmethod
+    def of(cls, written: str) -> "RiskName":
+        plan, _, risk_id = written.rpartition(":")
+        return cls(plan, risk_id)
+
+    def allows(self, plan_names: Container[str]) -> bool:
+        """Whether it can be a risk of the plan that has this name and path."""
+        return not self.plan or self.plan in plan_names
+
+    def means(self, risk: Risk, plan_names: Container[str]) -> bool:
+        return self.allows(plan_names) and with_id(self.id, [risk]) is not None
 
 
 @lru_cache(maxsize=2048)

@@ -90,7 +90,7 @@ class CodeRisks:
         counted, history = self._claims.counted(risk), self._claims.on(risk)
         under_way = plan is not None and not plan.finished and risk.origin not in ("review", "task")
         is_due = any(each.lasts for each in counted) or (risk.guard is not None and self._stays_due(history))
-        return Question(risk, counted, history, under_way and not is_due, (plan.name, plan.path) if plan else ())
+        return Question(risk, counted, history, under_way and not is_due, listed.plan_names)
 
     def _stays_due(self, history: Sequence[CheckedClaim]) -> bool:
         """Whether the last review missed a guard, and some of the code that came since it could wait is still there."""

@@ -17,6 +17,7 @@ from antemortem_action.policy.patterns import matcher
 from antemortem_action.preflight.session import Session
 from antemortem_action.preflight.stages.commands import DOCS
 from antemortem_action.risks.guards import is_placeholder
+from antemortem_action.risks.match import RiskName
 from antemortem_action.risks.model import Risk
 
 _AGENT = "agent"
@@ -53,7 +54,7 @@ def run_gate(session: Session, run: pipeline.Run) -> list[Blocker]:
 def accept(session: Session, name: str, reason: str) -> None:
     """Keep the user's waiver of a risk in the code, for the gate's next runs. `name` is an id, or `PLAN:ID`."""
     known = [each["id"] for each in session.run.open_findings]
-    if name.rpartition(":")[2] not in known and name not in session.run.waivers:
+    if RiskName.of(name).id.casefold() not in map(str.casefold, known) and name not in session.run.waivers:
         cause = f"`{name}` is no open risk in the code. Those are: {named(known) or 'none'}."
         raise SetupError(cause, "Name one of them. A plan's risk is accepted in the plan, under Accepted risks.")
     if is_placeholder(reason):
