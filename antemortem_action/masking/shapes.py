@@ -40,6 +40,26 @@ _LONG_WORD = b"x" * 20 + b"x*"
 _WORDS = r"(?:[_./-]*+(?:[A-Z]?[a-z]{2,11}+(?![a-z])|[A-Z]{2,11}+(?![A-Za-z])))++[_./-]*"
 
 _ARGUMENT = r"""(?:\\?["'])?([^\s"'`\\]++)"""
+_PARAMETER = r"""\s{0,80}+(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[^,()"'\n]{1,100}+),"""
+# Calls that take a password without naming it, by what stands before it.
+_CALLS = {
+    rf"""(?=\s{{0,80}}+["']){_PARAMETER}""": r"uth= BasicAuth Credential Credentials \.login db\.auth",
+    _PARAMETER: "PasswordAuthentication NetworkCredential serManager.CreateAsync",
+    _PARAMETER * 2: "getConnection mysqli mysqli_connect mysql_connect PDO Sequelize create_superuser",
+    r"Encoding\.\w{1,9}\.GetBytes\(": "SymmetricSecurityKey",
+}
+_AFTER_A_CALL = "|".join(
+    "(?:" + "|".join(rf"(?<={name}\()" for name in names.split()) + f"){before}" for before, names in _CALLS.items()
+)
+# Commands that take one behind an option that says nothing of it.
+_OPTIONS = {
+    " login": "-p", "sqlcmd": "-P", r"mongo\w{0,7}": "-p", "redis-cli": "-a", "twine upload": "-p",
+    "nuget push": "-k", r"signtool(?:\.exe)?": "/p", "rabbitmqctl": r"(?:add_user|change_password) \S{1,100}+",
+}  # fmt: skip
+# Between a command's words, which may be a list's items or go on in the next line.
+_GAP = r"""(?:", ?| )"""
+_SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n|(?<=\\\r)\n){0,200}?"
+_NO_PORT = rf"""(?!["']?[\d.:]{{1,30}}:\d){_ARGUMENT}"""  # As in `docker run --name mongo -p 27017:27017`.
 # Each pattern starts with plain text, which is found at the speed of a substring search.
 _PASSWORDS = (
     r"""://[^\s:/?#\["'`\\]{0,200}+:(?!\d+[/?#,])([^\s"'`\\<>]{1,200}?)@(?![^\s/"'`\\,]{0,200}@)[\w\[$%{]""",
@@ -47,11 +67,10 @@ _PASSWORDS = (
     r"""jdbc:oracle:\w{1,10}+:\w{1,100}+/([^\s"'`]{1,100})@""",
     r"""jwt\.(?:sign|verify|encode|decode)\([^()\n]{1,100}?, ?["']([^"'\n]{1,200}+)["']""",
     r"""ConvertTo-SecureString (?:-String )?["']([^"'\n]{1,200}+)""",
-    r"""getConnection\([^,()\n]{1,200}+, ?[^,()\n]{1,100}+, ?"([^"\n]{1,100}+)"\)""",
     # A password's hash, as crypt writes it.
     r"\$(?:apr1|2[aby]|[156y]|argon2id?)\$([\w$./=,+]{20,}+)",
-    # A user and a password as two arguments.
-    r"""(?:uth=|BasicAuth|Credentials?|\.login)\(["'][^"'\n]{1,100}+["'], ?["']([^"'\n]{1,100}+)["']\)""",
+    rf"""\((?:{_AFTER_A_CALL})\s{{0,80}}+["']([^"'\n]{{1,100}}+)["']\s{{0,80}}+[,)]""",
+    r"""pass: (?<=\spass: )["']([a-z]{4}(?: ?[a-z]{4}){3})["']""",  # An app password of Google's.
 )
 _PASSWORDS_IN_CONFIGURATION = (
     r""":(?<=\w:)([^\s"'`:]{1,100}+)["']? ?\| ?(?:sudo )?chpasswd""",
@@ -62,10 +81,8 @@ _PASSWORDS_IN_CONFIGURATION = (
     rf"stats auth \w{{1,100}}+:{_ARGUMENT}",
     rf"sentinel auth-pass \S{{1,100}}+ {_ARGUMENT}",
     rf"sshpass -p ?{_ARGUMENT}",
-    rf" login [^\n|;&]{{0,200}}?(?<= )-p {_ARGUMENT}",
-    rf"sqlcmd [^\n|;&]{{0,200}}?(?<= )-P {_ARGUMENT}",
-    rf"mongo\w{{0,7}} [^\n|;&]{{0,200}}?(?<= )-p {_ARGUMENT}",
-    rf"redis-cli [^\n|;&]{{0,200}}?(?<= )-a {_ARGUMENT}",
+    *(rf"""{name}{_GAP}{_SAME_COMMAND}(?<=[ "]){flag}{_GAP}{_NO_PORT}""" for name, flag in _OPTIONS.items()),
+    rf"""lftp {_SAME_COMMAND}(?<= )-u ["']?[^\s,]{{1,100}}+,{_ARGUMENT}""",
     r"user \S{1,100}+ on [^\n>]{0,200}+(?<= )>(\S++)",
     r"""BUNDLE_\w{1,100}+: ["']?[\w.-]{1,100}+:(?!//)([^\s"']++)""",
     r'''"J(?:wt|WT)\w{0,20}+": ?\{[^{}]{0,400}?"Key": ?"([^"\n]++)"''',

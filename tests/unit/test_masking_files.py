@@ -105,6 +105,18 @@ LAYOUTS = [
     (".bundle/config", 'BUNDLE_GEMS__EXAMPLE__COM: "ci:§"'),
     ("accounts.csv", 'user,password,role\nops,§,admin\n"Doe, J","§",\nguest,,none'),
     ("accounts.csv", '"user";"API key"\nops;§'),
+    ("compose.yml", 'test: ["CMD", "redis-cli", "-a", "§", "ping"]'),
+    ("deploy.sh", "docker login example.com \\\n  -u ci \\\n  -p §"),
+    ("ci.yml", "- run: dotnet nuget push a.nupkg -k § -s feed\n- run: twine upload -u ci -p § dist/*"),
+    ("ci.yml", "- lftp -u deploy,§ ftp.example.com"),
+    ("sign.bat", "signtool sign /f cert.pfx /p § app.exe"),
+    ("setup.sh", "rabbitmqctl add_user app §"),
+    ("Mail.java", 'new PasswordAuthentication(user, "§");'),
+    ("Seed.cs", 'await userManager.CreateAsync(admin, "§");'),
+    ("Auth.cs", 'new SymmetricSecurityKey(Encoding.UTF8.GetBytes("§"));'),
+    ("seed.py", 'User.objects.create_superuser("ops", "ops@example.com", "§")'),
+    ("db.js", "new Sequelize(\n  'shop',\n  'root',\n  '§',\n  {host}\n);\ndb.auth('ops', '§');"),
+    ("db.php", "mysqli_connect($host, 'root', '§', 'shop');\nnew PDO('mysql:host=db;dbname=shop', 'root', '§');"),
 ]  # fmt: skip
 MASKED = [
     ("app.yml", "passphrase: «correct horse battery staple»"),
@@ -129,6 +141,7 @@ MASKED = [
     ("cloud-init.yaml", "chpasswd:\n  list: |\n    root:«Otter2027»"),
     ("deploy.sh", "TOKEN=«sunshine»;rm -rf data"),
     ("src/.env.ts", 'export const STRIPE = "«9f8a7b6c5d4e3f2a1b0c»";'),
+    ("mail.js", "auth: { user: 'bot', pass: '«qwfp gjlu yars tdhn»' }"),
 ]
 READABLE = [
     ("commands.json", '{"usage": "serve [--token TEXT] [--pass TEXT] --api-key KEY"}'),
@@ -164,6 +177,8 @@ READABLE = [
     ("login.py", "connect(host=host, password=password)\nlogin(user=user, password=given)"),
     ("web/de-DE.json", '{"password": "geheimes Wort"}'),
     ("README", 'api_key=os.environ.get("API_KEY")'),
+    ("run.sh", "docker run --name mongo \\\n  -p 27017:27017 mongo\ndocker login example.com\nmkdir -p build"),
+    ("db.php", "new PDO($dsn, 'root', $password);\nmysqli_connect('db', 'root', '', 'shop');"),
 ]
 
 
