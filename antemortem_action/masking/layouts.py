@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import zip_longest
 from string import ascii_letters, digits
 
 from antemortem_action.masking.shapes import Span
@@ -23,24 +24,27 @@ _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 
 _QUOTE = r"""(?:\\?["'])"""
 _STRING_BEGINS = r"""(?:[bru@nN]?\\?["'`])"""
+_A_DEFAULT = r"""default(?:value)?(?="?: ?["'](?!\./))"""
 # What can stand between a name and its value. They are matched in small letters, and the first that fits counts.
 _LINKS = {
     # "DB_PASSWORD", value: "x"    key="ApiKey" value="x"    <name>password</name><value>x
-    "pair": rf"""{_QUOTE}?(?:,|: ?\{{|(?=\s))(?:\s{{1,80}}+(?:#|"?(?:type|description)\b)[^\n]{{0,200}}+){{0,3}}"""
-    rf"""\s{{0,80}}+{_QUOTE}?(?:parameter|android:)?value{_QUOTE}?[ \t]{{0,40}}[:=][ \t]{{0,9}}+""",
+    "pair": rf"""{_QUOTE}?(?:,|: ?\{{|(?=\s))(?:\s{{1,80}}+(?:#|"?(?:type|description|noecho|m..length)\b)"""
+    rf"""[^\n]{{0,200}}+){{0,5}}\s{{0,80}}+{_QUOTE}?(?:(?:parameter|android:)?value|{_A_DEFAULT}){_QUOTE}?"""
+    r"[ \t]{0,40}[:=][ \t]{0,9}+",
     # <password>x    <string name="api_key">x
     "element": r"""(?:</(?:key|name)>\s{0,80}+<(?:string|value)|["']?(?: \w{1,20}="[^"\n]{0,200}+"){0,3})>"""
     r"""(?:\s{0,80}+<value>)?\s{0,80}+(?:<!\[cdata\[)?(?=[^<\n]{1,2000}+\s{0,80}+</)""",
     # variable "db_password" { ... default = "x"    and CloudFormation's parameters
     "default": r"""(?:" \{(?:[^{}]|\{[^{}]{0,200}+\}){0,400}?\sdefault {0,20}= *+"""
     r"""|:\r?\n(?: ++(?:type|description|noecho|m..length): [^\n]{0,200}+\n){0,5} ++(?:default|value): ++)""",
-    # password = x    "password": x    password: str = x    ${PASSWORD:-x}
-    "assigned": rf"""{_QUOTE}?\]?(?:(?:: ?| )&?[\w\[\]]{{1,12}}+(?= =))?[ \t]{{0,40}}+"""
-    r"""(?::-|[:?]?=(?![=>])|=>|:(?!:))[ \t]{0,40}+""",
+    # password = x    "password": x    password: str = x    ${PASSWORD:-x}    Password { get; set; } = x
+    "assigned": rf"""{_QUOTE}?\]?(?:(?:: ?| )&?[\w\[\]]{{1,12}}+(?= =)| \{{ get;[a-z; ]{{1,20}}\}})?[ \t]{{0,40}}+"""
+    r"""(?::-|(?:[:?]|\|\||\?\?)?=(?![=>])|=>|:(?!:))[ \t]{0,40}+""",
     # {default_pass, <<"x">>}    "API_KEY", "\"x\""
     "wrapped": r"""(?:, ?<<|", "(?=\\"))""",
-    # define('DB_PASSWORD', 'x')    setPassword("x")    env.PASSWORD || "x"
-    "argument": rf"""(?:["'],\s{{0,80}}+(?:default=)?|\(|(?:["'][)\]])? (?:\|\||\?\?|\?:|or) )(?={_STRING_BEGINS})""",
+    # define('DB_PASSWORD', 'x')    setPassword("x")    env.PASSWORD || "x"    fetch("PASSWORD") { "x" }
+    "argument": rf"""(?:["'],\s{{0,80}}+(?:default=)?|\((?:[\w.()]{{1,30}}\.encode\()?|["']\) \{{ """
+    rf"""|(?:["'][)\]])? (?:\|\||\?\?|\?:|or) )(?={_STRING_BEGINS})""",
     # - --password, and on the next line: - x
     "listed": r"""["']?\r?\n {0,80}+- (?!["']?-)""",
     # requirepass x    --password x    WITH PASSWORD 'x'
@@ -49,7 +53,14 @@ _LINKS = {
 _STRING = r"""(?:[bruN@]?(?P<quote>\\?["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|''|[^\n]))*+)"""
 # What only wraps a string: `SecretStr("x")`, `[]byte("x")`.
 _WRAPPER = r"(?i:(?:new )?(?:secret(?:str|string|bytes)?|\[\]byte|string::from|buffer\.from))"
-_BEFORE_A_STRING = rf"""(?:(?:{_WRAPPER}?\(|\[)\s{{0,80}}|&\w{{1,40}} |""(?="))?(?={_STRING_BEGINS})"""
+# A formatter may also put the string on the next line.
+_LEAD = rf"(?:{_WRAPPER}?\(\s{{0,80}}|(?i:field\(\s{{0,80}}default=)|(?<==)\r?\n[ \t]{{1,80}}+)"
+_BEFORE_A_STRING = rf"""(?:{_LEAD}|\[\s{{0,80}}|&\w{{1,40}} |""(?="))?(?={_STRING_BEGINS})"""
+# The literal within a template: {{ 'x' | password_hash }}    {{ given | default('x') }}
+_IN_A_TEMPLATE = (
+    r"""["']?\{\{ ?(?:(?='[^'\n]{1,200}+' ?\| ?(?:password_hash|b64enc))"""
+    r"""|[^{}\n]{1,200}?\| ?default[( ](?!.[a-z]++-[a-z-]++["']))"""  # Not a resource's name, such as `app-tls`.
+)
 _WORD = r"""(?P<value>[^\s"'`\\]++)"""
 _LINE = r"(?P<value>\S++(?:[ \t]++[^\s#]\S*+)*+)"
 _ITEM = r"""(?P<value>[^\s,{}\[\]$"'](?:[^\r\n,}\]"']*[^\s,}\]"'])?)"""
@@ -66,6 +77,10 @@ _WITHIN_TEXT = r"""(?:\bexport | -e |\b(?i:host|server|user|user id|uid|dbname|d
 _SETS_OR_READS = r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(\s*["']$"""
 _SQL_PASSWORD = r"""identified (?:with \w{1,40} )?by (?=['"])(?!.\w{1,40}.[.,] ?\D)"""
 _ORACLE_PASSWORD = r"identified by ([\w#$]{1,100}+)(?: ?;| default | quota )"
+_INSERT = r"insert into [^\s(]{1,100}+\s{0,80}+\(([^()]{1,2000}+)\)\s{0,80}+values"
+_SQL_STRING = r"N?'(?!\")(?P<value>(?:[^'\n]|'')*+)'"
+_CELL = r"(?=\S)(?:'[^'\n]{0,2000}+'|\([^()]{0,200}+\)|[^,()']){1,200}+"
+_ROW = rf"[\s,]{{0,80}}+\(((?:[\s,]{{0,80}}+{_CELL}){{1,100}}+)\)"
 _VALUE_FIRST = (
     r"""alue(?<=\b[Vv]alue)["']? {0,20}+[:=] ?+(["'])?+((?(1)(?:\\.|(?!\1).){1,200}+|[^\r\n"]{1,200}?))(?(1)\1)"""
     r"""[,\s]{1,80}+["']?(?i:name|key)["']? {0,20}+[:=] ?["']?([\w.:-]{1,100})"""
@@ -95,6 +110,7 @@ def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
     for link in re.finditer(_SQL_PASSWORD, lower):
         yield from _value(text, link.end(), _STRING, "password", configuration=True)
     yield from (found.span(1) for found in re.finditer(_ORACLE_PASSWORD, lower) if not is_placeholder(found[1]))
+    yield from _inserted(text, lower)
     if syntax.is_configuration:
         yield from _random_values(text)
         pairs = (pair for pair in re.finditer(_VALUE_FIRST, text) if pair[1] or syntax is Syntax.SETTINGS)
@@ -118,7 +134,7 @@ def _link(code: bool) -> re.Pattern[str]:
     """The rest of a name and what links it to a value. In code, most are ruled out here, where that is fast."""
     links = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LINKS.items())
     bare = r"(?(spaced)(?!)|(?:(?<=\w=)|[^\s(,]{0,60}[\d!@#$%&]))"
-    literal = rf"""(?(element)|(?={_STRING_BEGINS}|{_WRAPPER}?\(\s{{0,80}}["']|{bare}))"""
+    literal = rf"""(?(element)|(?={_STRING_BEGINS}|{_LEAD}["']|{bare}))"""
     return re.compile(rf"(?:{'|'.join(KEYWORDS)})[\w.-]{{0,40}}+(?=(?:{links}){literal if code else ''})", re.ASCII)
 
 
@@ -156,6 +172,8 @@ def _assigned(text: str, link: re.Match[str], before: str, name: str, syntax: Sy
         line = text[max(at - _REACH, 0) : at].rpartition("\n")[2]
         indent = len(line) - len(line.lstrip(" \t-"))
         yield from _block(text, block, name, indent=indent, configuration=configuration)
+    elif configuration and (template := re.compile(_IN_A_TEMPLATE).match(text, at)):
+        yield from _value(text, template.end(), _STRING, name, configuration=True)
     elif string := re.compile(_BEFORE_A_STRING).match(text, at):
         if not _closes_a_string(text, string.end(), before + linked_by):
             yield from _strings(text, string, name, configuration=configuration)
@@ -230,6 +248,7 @@ def _directive(text: str, at: int, before: str, name: str, syntax: Syntax) -> It
     if text.startswith(("'", '"'), at):
         in_sql = name.lower() == "password" and re.search(r"(?i)\b(with|user|role|login|encrypted) ", before)
         is_statement = re.fullmatch(r"\s*(#define +)?", before)
+        is_option |= syntax.is_configuration and name.startswith("-Pass") and not text.startswith('"$', at)
         if (is_option or is_directive or in_sql or is_statement) and not _closes_a_string(text, at, before):
             yield from _value(text, at, _STRING, name, configuration=True)
     elif is_option or (is_directive and _ends_the_line(text, at)):
@@ -238,7 +257,7 @@ def _directive(text: str, at: int, before: str, name: str, syntax: Syntax) -> It
 
 def _is_argument(before: str, name: str, link: str) -> bool:
     """Whether the string after this link is the name's value, and not the next name in a list or a prompt."""
-    if link == "(":
+    if link.startswith("("):
         return bool(re.search(r"(?i)(^|\.)(set|with)[^.]*$|\.password$", name))
     return not link.startswith(("',", '",')) or name.startswith("--") or bool(re.search(_SETS_OR_READS, before))
 
@@ -307,6 +326,18 @@ def by_column(text: str) -> Iterator[Span]:
             for name, cell in zip(names, cells(text, *row.span()), strict=False):
                 if is_secret(name, cell[2][:_REACH], configuration=suspicion(name) is Suspicion.SURE):
                     yield cell.span(2)
+
+
+def _inserted(text: str, lower: str) -> Iterator[Span]:
+    """Each string that SQL's `INSERT` puts in a column with a secret's name."""
+    inserts = list(re.finditer(_INSERT, lower))
+    for insert, following in zip_longest(inserts, inserts[1:]):
+        names, at = [name.strip('"`[] \t\r\n') for name in insert[1].split(",")], insert.end()
+        end = following.start() if following else len(text)
+        while row := re.compile(_ROW).match(text, at, end):
+            for name, cell in zip(names, re.compile(_CELL).finditer(text, *row.span(1)), strict=False):
+                yield from _value(text, cell.start(), _SQL_STRING, name, configuration=False)
+            at = row.end()
 
 
 def _kubernetes_data(text: str) -> Iterator[Span]:

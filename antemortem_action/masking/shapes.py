@@ -43,9 +43,9 @@ _ARGUMENT = r"""(?:\\?["'])?([^\s"'`\\]++)"""
 _PARAMETER = r"""\s{0,80}+(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[^,()"'\n]{1,100}+),"""
 # Calls that take a password without naming it, by what stands before it.
 _CALLS = {
-    rf"""(?=\s{{0,80}}+["']){_PARAMETER}""": r"uth= BasicAuth Credential Credentials \.login db\.auth",
+    rf"""(?=\s{{0,80}}+["']){_PARAMETER}(?!{_PARAMETER})""": r"uth= BasicAuth Credential Credentials \.login db\.auth",
     _PARAMETER: "PasswordAuthentication NetworkCredential serManager.CreateAsync",
-    _PARAMETER * 2: "getConnection mysqli mysqli_connect mysql_connect PDO Sequelize create_superuser",
+    _PARAMETER * 2: "getConnection mysqli mysqli_connect PDO Sequelize create_superuser SecretCredential",
     r"Encoding\.\w{1,9}\.GetBytes\(": "SymmetricSecurityKey",
 }
 _AFTER_A_CALL = "|".join(
@@ -59,7 +59,8 @@ _OPTIONS = {
 # Between a command's words, which may be a list's items or go on in the next line.
 _GAP = r"""(?:", ?| )"""
 _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n|(?<=\\\r)\n){0,200}?"
-_NO_PORT = rf"""(?!["']?[\d.:]{{1,30}}:\d){_ARGUMENT}"""  # As in `docker run --name mongo -p 27017:27017`.
+# Neither a variable nor a port, as in `docker run --name mongo -p 27017:27017`.
+_LITERAL = rf"""(?!"?\$|["']?(?:[\d.:]{{1,30}}:\d|27017\b)){_ARGUMENT}"""
 # Each pattern starts with plain text, which is found at the speed of a substring search.
 _PASSWORDS = (
     r"""://[^\s:/?#\["'`\\]{0,200}+:(?!\d+[/?#,])([^\s"'`\\<>]{1,200}?)@(?![^\s/"'`\\,]{0,200}@)[\w\[$%{]""",
@@ -69,8 +70,8 @@ _PASSWORDS = (
     r"""ConvertTo-SecureString (?:-String )?["']([^"'\n]{1,200}+)""",
     # A password's hash, as crypt writes it.
     r"\$(?:apr1|2[aby]|[156y]|argon2id?)\$([\w$./=,+]{20,}+)",
-    rf"""\((?:{_AFTER_A_CALL})\s{{0,80}}+["']([^"'\n]{{1,100}}+)["']\s{{0,80}}+[,)]""",
-    r"""pass: (?<=\spass: )["']([a-z]{4}(?: ?[a-z]{4}){3})["']""",  # An app password of Google's.
+    rf"""\((?:{_AFTER_A_CALL})\s{{0,80}}+["']([^"'\n]{{1,100}}+)["'](?:\.toC|\s{{0,80}}+[,)])""",
+    r"""user: [^\n,]{1,100}+,\s{0,80}+pass: ["']([a-z]{4}(?: ?[a-z]{4}){3})["']""",  # An app password of Google's.
 )
 _PASSWORDS_IN_CONFIGURATION = (
     r""":(?<=\w:)([^\s"'`:]{1,100}+)["']? ?\| ?(?:sudo )?chpasswd""",
@@ -81,10 +82,13 @@ _PASSWORDS_IN_CONFIGURATION = (
     rf"stats auth \w{{1,100}}+:{_ARGUMENT}",
     rf"sentinel auth-pass \S{{1,100}}+ {_ARGUMENT}",
     rf"sshpass -p ?{_ARGUMENT}",
-    *(rf"""{name}{_GAP}{_SAME_COMMAND}(?<=[ "]){flag}{_GAP}{_NO_PORT}""" for name, flag in _OPTIONS.items()),
+    *(rf"""{name}{_GAP}{_SAME_COMMAND}(?<=[ "]){flag}{_GAP}{_LITERAL}""" for name, flag in _OPTIONS.items()),
     rf"""lftp {_SAME_COMMAND}(?<= )-u ["']?[^\s,]{{1,100}}+,{_ARGUMENT}""",
     r"user \S{1,100}+ on [^\n>]{0,200}+(?<= )>(\S++)",
     r"""BUNDLE_\w{1,100}+: ["']?[\w.-]{1,100}+:(?!//)([^\s"']++)""",
+    r"""jwt:\r?\n(?: ++(?!name)\w{1,40}+: [^\n]{1,200}+\n){0,5}? ++key: ["']?"""
+    r"""(?![./~!*%]|null|\w{1,9}:|\S{1,99}\.(?:pem|key))([^\s"']++)""",
+    r"""_secret" "[\w-]{1,100}+" \{(?:[^{}]|\$\{[^{}]{0,99}+\}){0,400}?\s(?:plaintext_)?value ++= "([^"\n]++)""",
     r'''"J(?:wt|WT)\w{0,20}+": ?\{[^{}]{0,400}?"Key": ?"([^"\n]++)"''',
     # Within a longer directive, as routers and installers have them. Prose has no digit there.
     *(
@@ -95,6 +99,7 @@ _PASSWORDS_IN_CONFIGURATION = (
 _RANDOM_WORDS = (
     *(rf"{scheme} ([\w+/.~-]{{16,}}+=*)" for scheme in ("Bearer", "Basic", "Token", ": token", "ApiKey")),
     r"://(\w{20,100}+)@",
+    r"""setValue\("([\w-]{16,200}+)", forHTTPHeaderField: "[\w-]{0,40}(?i:key|token)""",
     r"sig(?:nature)?=([\w%+/-]{16,}+=*)",
 )
 # The form in which Go's drivers take a database's address.

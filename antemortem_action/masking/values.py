@@ -45,7 +45,7 @@ _SETTING = (
 _PLACEHOLDER = r"""(?x)
       \$([A-Z_][A-Z0-9_]*|[a-z_]+|\d) | \$env:\w+ | %\w+% | @\w+@ | __\w+__ | %(\(\w+\))?[sv] | [*xX.\W]+ | (\\[nrt])+
     | [$\#%]?\{.*\} | <.*> | \[masked.* | \(\(.*\)\) | \([a-z ]+\) | `.*` | \$[{(][A-Za-z_{(<].*
-    | .*(\$\{\w.*\} | \{\{.*\}\} | \$\([a-z./-]{2,}(\ .*)?\)).*
+    | \[[a-z]\w+\(.*\)\] | .*(\$\{\w.*\} | \{\{.*\}\} | \$\([a-z./-]{2,}(\ .*)?\)).*
     | (?i:(my|your)?[_-]?(pass(word|wd)?|pwd?|secret|token)) | (TEXT|VALUE|STRING|NAME|TOKEN|PASSWORD|KEY)\]?
 """
 # What tells how a secret is used or where it is kept: switches, small numbers, versions, files and YAML's tags.
