@@ -150,6 +150,8 @@ def _branch(job: Job, context: ChangeContext, pull: Pull) -> Branch:
         waivers=waivers_of(job, pull, context.policy),
         approvals=approvals_of(job, context),
         excerpts=comparison.excerpts,
+        base_commit=context.base.commit,
+        at=context.base.at,
     )
 
 

@@ -21,6 +21,7 @@ class Branch:
     `trunk` has the team's notes, and is the base unless given. `mentions` are texts that may name a merged plan, by
     what they are called. `waivers` were given in comments, by people who may. `excerpts` are for `discover`.
     With an `intent`, a change that has no plan is reviewed against that. `commits` are its own, newest first.
+    `base_commit` is the id of `base`, and `at` gives the snapshot of such an id.
     """
 
     base: Snapshot
@@ -34,6 +35,8 @@ class Branch:
     waivers: Sequence[GuardLine] = ()
     approvals: Approvals | None = None
     excerpts: Mapping[str, bytes] | None = None
+    base_commit: str = ""
+    at: Callable[[str], Snapshot] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """One plan of a change, from its file to its risks and their guards."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from antemortem_action.analysis import prompts
@@ -36,7 +36,7 @@ class LinkedPlan:
 
     `plan` is None if it is unreadable, and `merged` is the plan as the base has it. `unmatched` are its lines that
     answer none of its risks, and `bindings` the trap that each line was written for. With `closed`, the change ends
-    it before its guards were kept.
+    it before its guards were kept. `paths` are all that it has had in this change.
     """
 
     report: DocumentReport
@@ -46,6 +46,11 @@ class LinkedPlan:
     bindings: Mapping[str, str] = field(default_factory=dict)
     decidable: bool = True
     closed: bool = False
+    paths: Collection[str] = ()
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.plan is not None and not self.plan.finished
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan
     except Failure as failure:
         result = LinkedPlan(DocumentReport(path=file.path, gaps=[gap("read", failure)]))
     result.report.link = file.link
+    result.paths = {file.path, file.previous_path or file.path, *(call.plan for call in calls)}
     return result
 
 

@@ -94,9 +94,16 @@ class Project:
         trunk = CommitTree(git, git.commit(base) or fork)
         always = self.policy.review == "always"
         intent = f"Branch: {self.branch_name}\n\n{mentions['a commit message']}" if always else ""
-        commits, history = git.text("rev-list", f"{fork}..").split(), partial(git.came_with, fork)
         return Branch(
-            CommitTree(git, fork), git.changes(fork), trunk, mentions, history=history, commits=commits, intent=intent
+            CommitTree(git, fork),
+            git.changes(fork),
+            trunk,
+            mentions,
+            history=partial(git.came_with, fork),
+            commits=git.text("rev-list", f"{fork}..").split(),
+            intent=intent,
+            base_commit=fork,
+            at=partial(CommitTree, git),
         ), base
 
 

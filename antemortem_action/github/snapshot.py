@@ -28,6 +28,10 @@ class CommitSnapshot(TreeSnapshot):
         self._searching = threading.Lock()
         self._requests = 0
 
+    def at(self, commit: str) -> "CommitSnapshot":
+        """The same repository at another commit."""
+        return CommitSnapshot(self._trees, commit, self._workspace)
+
     def read(self, paths: Sequence[str]) -> Mapping[str, bytes]:
         content = {path: data for path in paths if (data := self._at_hand(path)) is not None}
         self._fetch(self._after_batches(self._after_archive([path for path in paths if path not in content])))

@@ -20,6 +20,13 @@ from antemortem_action.risks.model import Dispute, FixKind, Level, Origin, Recor
 About = Literal["plan", "guard", "code", "dispute"]
 
 
+class Lines(Data):
+    """The lines of a diff, in short: how many there are, all first reviewed at this step or before."""
+
+    count: int
+    step: int
+
+
 class Claim(Data):
     """What one call said of one risk. A risk is known by its `statement`; `name` is the id that people see."""
 
@@ -45,6 +52,9 @@ class Claim(Data):
     lines: list[str] = Field(default=[], description="Marks of the changed lines it quotes, or the guards it judges.")
     added: bool = Field(default=False, description="It quotes code that the base did not have.")
     dispute: Dispute | None = None
+    plan: str = Field(default="", description="For a review's claim on a plan's risk or task, the plan's path.")
+    finished: bool = Field(default=False, description="All that plan's tasks were ticked, so nothing could wait.")
+    due_in: Lines | None = Field(default=None, description="The code in which a guard was due, and not found.")
 
     @property
     def risk(self) -> str:
@@ -110,6 +120,7 @@ class Call(Data):
     about: About
     plan: str = Field(default="", description="The path that the plan had.")
     merged: bool = Field(default=False, description="The base already had the plan in these words.")
+    base: str = Field(default="", pattern="^[0-9a-f]*$", description="For a review, the commit of the merge base.")
     by: Respondent = Field(default_factory=Respondent)
     shown: Shown = Field(default_factory=Shown)
     searched: bool = Field(default=False, description="It also claims that there are no other risks.")
@@ -183,7 +194,7 @@ def union(ledgers: Iterable[Ledger]) -> Ledger:
 def identified(claim: Claim, shown: Shown) -> Claim:
     """The claim with its id. A run that reads the same stored answer again comes to the same one."""
     content = claim.model_dump(mode="json", include={"statement", "by", "label", "severity", "note", "answers"})
-    return claim.model_copy(update={"id": digest(content, shown.words, shown.code, claim.lines)[:12]})
+    return claim.model_copy(update={"id": digest(content, claim.plan, shown.words, shown.code, claim.lines)[:12]})
 
 
 class StoredAnswer(Data):

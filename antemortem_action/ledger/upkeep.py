@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from antemortem_action.digest import digest
-from antemortem_action.ledger.model import Call, Ledger, Shown
+from antemortem_action.ledger.model import Call, Claim, Ledger, Shown
 
 _RECENT_CALLS = 4
 _MOST_HEADS = 200
@@ -12,14 +12,19 @@ _MOST_NAMES = 2000
 
 def open_risks(calls: Iterable[Call]) -> dict[str, str]:
     """The key and the id of each high risk that no later claim has closed. A task goes with its tick, so is none."""
-    found: dict[str, tuple[str, str]] = {}
+    return {claim.risk: claim.name for claim in reversed(_unanswered(calls)) if claim.origin != "task"}
+
+
+def _unanswered(calls: Iterable[Call]) -> list[Claim]:
+    """The claims that found a risk high or a task not done, and that no later one has closed."""
+    found: dict[str, Claim] = {}
     for call in calls:
         for claim in call.claims:
-            if claim.lasts and claim.origin != "task":
-                found[claim.id] = claim.risk, claim.name
+            if claim.lasts:
+                found[claim.id] = claim
             elif claim.decides and call.about != "guard":
-                found = {key: risk for key, risk in found.items() if key not in claim.answers}
-    return dict(reversed(found.values()))
+                found = {key: each for key, each in found.items() if key not in claim.answers}
+    return list(found.values())
 
 
 def known_risks(ledger: Ledger) -> set[str]:
@@ -31,7 +36,10 @@ def known_risks(ledger: Ledger) -> set[str]:
 def inherited(other: Ledger, head: str) -> Ledger:
     """What a change that contains `head` takes over from the change that was checked there: its open blockers."""
     calls = [call for call in other.calls if call.step <= other.heads.get(head, other.step)]
-    taken = [call.model_copy(update={"id": f"from-{call.id}"[-24:]}) for call in _raising(calls, open_risks(calls))]
+    last = {claim.risk: claim for call in calls if call.about == "code" for claim in call.claims}
+    due = {claim.id for claim in last.values() if claim.due_in}
+    raising = _raising(calls, open_risks(calls), due | {claim.id for claim in _unanswered(calls)})
+    taken = [call.model_copy(update={"id": f"from-{call.id}"[-24:]}) for call in raising]
     for call in taken[-1:]:
         call.lines = other.reviewed_lines
     return Ledger(calls=taken)
@@ -50,12 +58,12 @@ def reopened(ledger: Ledger, blockers: Mapping[str, str]) -> Ledger:
     return Ledger(calls=calls)
 
 
-def _raising(calls: Iterable[Call], keys: Container[str]) -> list[Call]:
-    """The calls that found these risks high, with no other claim and nothing that could spare a call."""
+def _raising(calls: Iterable[Call], keys: Container[str], ids: Container[str] = ()) -> list[Call]:
+    """The calls that found these risks high or made the claims `ids`, with nothing else that could spare a call."""
     stripped = []
     for call in calls:
-        if claims := [claim for claim in call.claims if claim.lasts and claim.risk in keys]:
-            kept = call.model_dump(include={"id", "step", "time", "about", "plan", "by", "same", "steps"})
+        if claims := [claim for claim in call.claims if (claim.lasts and claim.risk in keys) or claim.id in ids]:
+            kept = call.model_dump(include={"id", "step", "time", "about", "plan", "base", "by", "same", "steps"})
             stripped.append(Call(**kept, claims=claims, shown=Shown(words=call.shown.words)))
     return stripped
 
@@ -97,7 +105,7 @@ def _on_high_risks(calls: Sequence[Call]) -> set[str]:
     raised: dict[str, str] = {}
     for call in calls:
         for claim in call.claims:
-            place = call.about, call.plan, claim.risk
+            place = call.about, call.plan, claim.risk, claim.origin == "task" and claim.plan
             if claim.lasts:
                 kept.setdefault((*place, "first"), call.id)
                 is_repeat = raised.setdefault(claim.id, call.id) != call.id

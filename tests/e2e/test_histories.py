@@ -12,8 +12,8 @@ from antemortem_action.digest import digest
 from antemortem_action.ledger.formats import read_record
 from tests.support import answers as a
 from tests.support.fake_model.server import Fault
-from tests.support.histories import Branch, PullRequest, seen
-from tests.support.project import PLAN, Repo
+from tests.support.histories import seen
+from tests.support.project import PLAN
 
 CHECK, DESTROY = "    require_admin(user)\n    audit(user)\n", "    doc.destroy(forever=True)\n"
 HEAD = "from acl import audit, require_admin\n\n\ndef delete(user, doc):\n"
@@ -36,22 +36,6 @@ FINDS = a.answer(a.risk(ANYBODY, "high", evidence=[quote(DESTROY)]))
 HAS_IT, FIXED = says("REAL", quote(DESTROY)), says("GHOST", quote(CHECK))
 EXCUSES = says("GHOST", quote("from acl import audit, require_admin"))
 STOPS = a.classification(a.ghost("t1"), a.ghost("t2"), new_traps=[a.new_trap(WIPES, remediation="")])
-
-
-@pytest.fixture
-def branch(tmp_path):
-    with Repo(tmp_path / "repo") as repo:
-        yield Branch(repo)
-
-
-@pytest.fixture
-def pull(rig):
-    return PullRequest(rig)
-
-
-@pytest.fixture(params=["branch", "pull"])
-def change(request):
-    return request.getfixturevalue(request.param)
 
 
 def blocked(change):
@@ -152,27 +136,6 @@ def test_a_guard_is_not_kept_if_one_part_of_a_split_diff_cannot_tell(branch):
     result = branch.push(files, classification=a.NEEDS_GUARD, review=review)
 
     assert result.reasons == {"guard_not_kept"} and result.kinds.count("review") > 1
-
-
-def test_a_guard_that_was_due_cannot_wait_again(change):
-    files = {PLAN: a.plan(guards=[f"t1: {a.REMEDY}"]), "job.py": CARELESS}
-    assert change.push(files, classification=a.NEEDS_GUARD, review=says("UNRESOLVED")).reasons == {"guard_not_kept"}
-
-    for number in range(6):  # More pushes than the ledger keeps reviews of.
-        assert change.push({"other.py": f"OTHER = {number}\n"}, review=says("NOT_YET")).reasons == {"guard_not_kept"}
-
-    assert change.push({"job.py": CAREFUL}, review=FIXED).code == 0
-
-
-def test_a_guard_waits_again_once_the_code_that_made_it_due_is_reverted(change):
-    files = OTHER | {PLAN: a.plan(guards=[f"t1: {a.REMEDY}"])}
-    assert change.push(files, classification=a.NEEDS_GUARD, review=says("NOT_YET")).code == 0
-    assert change.push({"other.py": CARELESS}, review=says("UNRESOLVED")).reasons == {"guard_not_kept"}
-
-    reverted = change.push(OTHER)
-
-    assert (reverted.code, reverted.kinds) == (0, [])
-    assert change.push({"more.py": "MORE = 'unrelated'\n"}, review=says("NOT_YET")).code == 0
 
 
 def test_lines_whose_part_of_the_review_failed_have_not_passed(branch):

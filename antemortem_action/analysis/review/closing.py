@@ -1,14 +1,20 @@
 """When a GHOST closes a risk in the code. Asking again is no way to green, so something has to have changed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from antemortem_action.analysis.finding import beyond
+from antemortem_action.analysis.material import Material
 from antemortem_action.analysis.review.questions import Question
+from antemortem_action.analysis.shared import Shared
+from antemortem_action.errors import Failure
 from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.evidence.diff import Diff
-from antemortem_action.ledger.model import Ledger
+from antemortem_action.evidence.reader import Reader
+from antemortem_action.ledger.model import Call, Lines
 from antemortem_action.ledger.status import CheckedClaim
 
+_NO_CODE = "none"
 _SAME_LINES = "it quotes only the lines that raised the risk: quote those that prevent it"
 _HIDDEN = "the lines that raised the risk have moved to a file that is not reviewed"
 _NO_CHANGE = "neither the lines that raised the risk nor those that it quotes have changed since the risk was found"
@@ -17,15 +23,20 @@ _NO_CHANGE = "neither the lines that raised the risk nor those that it quotes ha
 class Closing:
     """`lines` are the marks of today's changed lines, each with the step of its first review.
 
-    `passed` are the marks that the last review had, if one that was not cut short has read them.
+    `passed` are the marks that the last review had, if one that was not cut short has read them. `base` is the
+    merge base's commit.
     """
 
-    def __init__(self, diff: Diff, ledger: Ledger) -> None:
-        self._diff = diff
-        earlier = ledger.reviewed_lines
-        self.lines = {mark: earlier.get(mark, ledger.step + 1 if earlier else 0) for mark in diff.marks()}
+    def __init__(self, shared: Shared, material: Material, diff: Diff) -> None:
+        self._run, self._material, self._diff = shared.run, material, diff
+        ledger, earlier = shared.ledger, shared.ledger.reviewed_lines
+        self.base = shared.run.branch.base_commit if shared.run.branch else ""
+        # A review of ticks without code has a mark too, so that the code that follows it is new.
+        marks = diff.marks() or {_NO_CODE}
+        self.lines = {mark: earlier.get(mark, ledger.step + 1 if earlier else 0) for mark in marks}
+        self.all_lines = Lines(count=len(diff.marks()), step=max(self.lines.values()))
         finished = max((call.step for call in ledger.about("code") if call.searched and call.complete), default=-1)
-        self.passed = {mark for mark, step in earlier.items() if step <= finished}
+        self.passed = {mark for mark, step in earlier.items() if step <= finished} - {_NO_CODE}
 
     def fault(self, question: Question, quotes: Sequence[Citation]) -> str:
         """Why these quotes cannot close the risk, or "". Of a plan's risk, the change may alter its very lines."""
@@ -43,7 +54,19 @@ class Closing:
         if question.closure and not question.closure.claim.amended:
             return []
         newest = max((self.lines[mark] for each in quotes for mark in self._diff.marks(each)), default=0)
-        return [each for each in question.blockers if newest <= each.call.step]
+        older = (each for each in question.blockers if newest <= each.call.step)
+        return [each for each in older if not any(self._was_merged_since(each.call, quote) for quote in quotes)]
+
+    def _was_merged_since(self, call: Call, quote: Citation) -> bool:
+        """Whether the base has gained the quoted lines since that review, as when a fix arrives by a rebase."""
+        branch, base = self._run.branch, self._material.at("base")
+        if not (branch and branch.at and call.base not in ("", self.base) and quote.revision == "head"):
+            return False
+        try:
+            then = Reader(branch.at(call.base), self._run.policy, named=[quote.path])
+            return bool(base.relocate(quote)) and not replace(base, readers={"base": then}).relocate(quote)
+        except Failure:  # The commit is gone, so nothing is known to be new.
+            return False
 
     def _has_changed(self, blocker: CheckedClaim) -> bool:
         if blocker.claim.lines:

@@ -1,16 +1,17 @@
 """A change's risks with the review's word on them, and those that it has yet to be asked about."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import inf
 
 from antemortem_action.analysis.freshness import Today
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
-from antemortem_action.analysis.review.ticked import task_risks
+from antemortem_action.analysis.review.ticked import about_tasks, task_risks
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.diff import Diff
-from antemortem_action.ledger.model import Call, Claim
-from antemortem_action.ledger.status import CheckedClaim, named_apart
+from antemortem_action.ledger.model import Call, Claim, Lines
+from antemortem_action.ledger.status import CheckedClaim, Claims, named_apart
 from antemortem_action.ledger.upkeep import open_risks
 from antemortem_action.risks.guards import accepted_earlier, standing_alone
 from antemortem_action.risks.match import key_of, twin_of
@@ -19,16 +20,27 @@ from antemortem_action.risks.model import Risk
 
 @dataclass(frozen=True)
 class Question:
-    """A risk that is put to the review. With `may_wait`, its plan is not wholly implemented yet.
+    """A risk that is put to the review.
 
-    `counted` are the claims that decide its status, and `history` all that reviews have said of it.
+    `counted` are the claims that decide its status, and `history` all that reviews have said of it. `due_in` is the
+    code in which its guard was missed, while all of that is still there.
     """
 
     risk: Risk
+    plan: LinkedPlan | None = None
     counted: Sequence[CheckedClaim] = ()
     history: Sequence[CheckedClaim] = ()
-    may_wait: bool = False
-    plan_names: Collection[str] = ()
+    due_in: Lines | None = None
+
+    @property
+    def may_wait(self) -> bool:
+        """Whether the step that would cause it may be still to come."""
+        under_way = self.plan is not None and self.plan.is_under_way and self.risk.origin not in ("review", "task")
+        return under_way and not self.blockers and not self.due_in
+
+    @property
+    def is_promised(self) -> bool:
+        return self.risk.guard is not None and not self.risk.waived
 
     @property
     def is_lesser(self) -> bool:
@@ -38,8 +50,10 @@ class Question:
 
     @property
     def blockers(self) -> list[CheckedClaim]:
-        """The claims that have found it high in the code, and are not answered."""
-        return [each for each in self.counted if each.lasts]
+        """The claims that have found it in the code, high or in spite of a guard, and are not answered."""
+        last = [each for each in self.history if each.claim.decides][-1:]
+        unkept = [each for each in last if self.is_promised and each.claim.happens and each.whole and not each.lasts]
+        return [each for each in self.counted if each.lasts] or unkept
 
     @property
     def closure(self) -> CheckedClaim | None:
@@ -57,16 +71,19 @@ class CodeRisks:
     ) -> None:
         self._today = today
         self._diff = diff
-        calls = [self._unmerged(call) for call in today.shared.ledger.about("code")]
+        self._marks = diff.marks()
+        under_way = {path for plan in plans if plan.is_under_way for path in plan.paths}
+        calls = [self._relevant(call, under_way) for call in today.shared.ledger.about("code")]
+        tasks = {plan: list(about_tasks(plan, calls)) for plan in plans}
+        calls = [_with(call, (claim for claim in call.claims if claim.origin != "task")) for call in calls]
         if not diff and not diff.left_out:  # Without code, only the tasks can be at fault.
-            calls = [
-                call.model_copy(update={"claims": [c for c in call.claims if c.origin == "task"]}) for call in calls
-            ]
-            left = ()
+            calls, left = [_with(call, ()) for call in calls], ()
         current = today.current(calls) if reviewed else []
         self.searched = {words for call in current if call.searched for words in call.shown.words}
         """The plans, by their words, with which this diff has been searched for other risks."""
-        self._claims = today.claims(calls, (call for call in current if self.searched.issuperset(call.shown.words)))
+        current = [call for call in current if self.searched.issuperset(call.shown.words)]
+        self._claims = today.claims(calls, current)
+        self._on_tasks = {plan: today.claims(own, current) for plan, own in tasks.items()}
         in_code = {claim.name for call in calls for claim in call.claims if claim.origin == "review"}
         listed = [Listed(self._at_head(risk), plan) for plan in plans for risk in plan.report.risks]
         listed += [Listed(risk, plan) for plan in plans if reviewed and diff for risk in _promises(plan, in_code)]
@@ -77,48 +94,55 @@ class CodeRisks:
             listed += [] if twin_of(risk, [each.risk for each in listed]) else [self._placed(risk, listed, ())]
         for risk in self._claims.of_code(each.risk for each in listed):
             listed.append(self._placed(risk, listed, plans))
-        self.listed = [Listed(self._claims.ruled(each.risk), each.plan) for each in listed]
+        self.listed = [Listed(self._claims_on(each).ruled(each.risk), each.plan) for each in listed]
         self.questions: dict[str, Question] = {}
         self.others: dict[str, Question] = {}
         for key, each in _keyed([*self.listed, *(each for each in accepted if each not in listed)]):
             question = self._question(each)
-            asked = self._matters(question) and not self._claims.is_settled(each.risk, may_wait=question.may_wait)
-            (self.questions if asked else self.others)[key] = question
+            is_settled = self._claims_on(each).is_settled(each.risk, may_wait=question.may_wait)
+            (self.questions if self._matters(question) and not is_settled else self.others)[key] = question
+
+    def _claims_on(self, listed: Listed) -> Claims:
+        """Two plans may word a task alike, so each has its own claims on tasks."""
+        return self._on_tasks[listed.plan] if listed.plan and listed.risk.origin == "task" else self._claims
 
     def _question(self, listed: Listed) -> Question:
-        risk, plan = listed.risk, listed.plan.plan if listed.plan else None
-        counted, history = self._claims.counted(risk), self._claims.on(risk)
-        under_way = plan is not None and not plan.finished and risk.origin not in ("review", "task")
-        is_due = any(each.lasts for each in counted) or (risk.guard is not None and self._stays_due(history))
-        return Question(risk, counted, history, under_way and not is_due, listed.plan_names)
+        risk, claims = listed.risk, self._claims_on(listed)
+        question = Question(risk, listed.plan, claims.counted(risk), claims.on(risk))
+        due_in = next((each.claim.due_in for each in question.history[-1:]), None)
+        return replace(question, due_in=due_in) if due_in and self._still_has(due_in) else question
 
-    def _stays_due(self, history: Sequence[CheckedClaim]) -> bool:
-        """Whether the last review missed a guard, and some of the code that came since it could wait is still there."""
-        if not history or history[-1].claim.label != "UNRESOLVED":
-            return False
-        waited = max((each.call.step for each in history if each.claim.label == "NOT_YET"), default=-1)
+    def _still_has(self, lines: Lines) -> bool:
+        """Whether the diff has only grown since it was these lines."""
         first_review = self._today.shared.ledger.reviewed_lines
-        return any(waited < first_review.get(mark, -1) <= history[-1].call.step for mark in self._diff.marks())
+        return sum(first_review.get(mark, inf) <= lines.step for mark in self._marks) == lines.count
 
     def _matters(self, question: Question) -> bool:
         """It stands or was high, it has a guard, or the diff touches the lines that dismissed it."""
         risk = question.risk
         if risk.origin == "task" or not self._diff:
             return risk.origin == "task"
-        if risk.stands or risk.ever_high or (risk.guard and not risk.waived):
+        if risk.stands or risk.ever_high or question.is_promised:
             return True
         in_doubt = risk.label == "UNRESOLVED" and risk.severity == "high"
         found = any(each.claim.happens for each in question.history)
         return in_doubt or found or any(map(self._diff.touches, risk.deciding[1]))
 
-    def _unmerged(self, call: Call) -> Call:
-        """The call without the risks whose lines the base has gained since. They are no longer this change's."""
+    def _relevant(self, call: Call, under_way: Container[str]) -> Call:
+        """The call less two kinds of claim.
+
+        A risk whose lines the base has gained since is no longer this change's. And a doubt that had to be given
+        since a plan was finished goes when one of its tasks is open again.
+        """
         base = self._today.material.at("base")
 
         def is_merged(claim: Claim) -> bool:
             return claim.added and all(base.relocate(each) for each in claim.evidence if each.revision == "head")
 
-        return call.model_copy(update={"claims": [claim for claim in call.claims if not is_merged(claim)]})
+        def was_hurried(claim: Claim) -> bool:
+            return claim.finished and claim.label == "UNRESOLVED" and claim.origin != "task" and claim.plan in under_way
+
+        return _with(call, (claim for claim in call.claims if not (is_merged(claim) or was_hurried(claim))))
 
     def _left_behind(self, calls: Sequence[Call]) -> list[Risk]:
         """The open high risks of plans that are gone."""
@@ -141,6 +165,10 @@ class CodeRisks:
         [known_as] = self._today.shared.ledger.ids({key_of(risk.statement): risk.id})
         risk = risk.model_copy(update={"id": known_as})
         return Listed(named_apart(risk, {each.risk.id.casefold() for each in listed}), home)
+
+
+def _with(call: Call, claims: Iterable[Claim]) -> Call:
+    return call.model_copy(update={"claims": list(claims)})
 
 
 def _promises(plan: LinkedPlan, found_in_code: set[str]) -> list[Risk]:

@@ -12,6 +12,7 @@ from antemortem_action.analysis.dispute import arguments, hear
 from antemortem_action.analysis.draft import Draft, is_repeat
 from antemortem_action.analysis.finding import Finding, first_claim, later_claim
 from antemortem_action.analysis.freshness import Today
+from antemortem_action.analysis.linked_plan import Listed
 from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.review.closing import Closing
 from antemortem_action.analysis.review.questions import CodeRisks, Question
@@ -46,14 +47,14 @@ class Review:
         self._diff = diff
         self._questions = risks.questions
         self._others = risks.others
-        self._closing = Closing(diff, shared.ledger)
+        self._closing = Closing(shared, material, diff)
         self._room = max(asker.room(2 * limits.REVIEW_PART_BYTES, *material.prefix) // 2, _LEAST_PART)
         self._parts = diff.parts(self._room) or ["The change has no code that can be shown.\n"]
         self._paths = {*diff.paths, *(file.old_path for file in diff.files.values() if file.old_path)}
 
     def ask(self, call: Call) -> None:
         """Records the call. If it fails half way, what it has found high is recorded all the same."""
-        call.lines = self._closing.lines
+        call.lines, call.base = self._closing.lines, self._closing.base
         draft = Draft(call, self._material)
         parts, shown = self._parts, self._unasked(draft, self._room)
         if runs := self._material.runs:
@@ -81,9 +82,10 @@ class Review:
     def hear_disputes(self, today: Today, shown: Shown) -> None:
         material = self._showing(self._parts[0]) if len(self._parts) == 1 else self._material
         for question in filterfalse(self._closing.is_hidden, (self._questions | self._others).values()):
-            for argument in arguments(today, question.risk, question.plan_names):
+            for argument in arguments(today, question.risk, Listed(question.risk, question.plan).plan_names):
                 call = Call(about="code", shown=shown)
                 if closing := hear(today, self._asker, material, argument, question.risk, question.history, call):
+                    closing.claims[0].plan = question.plan.report.path if question.plan else ""
                     self._shared.record(closing, self._asker)
 
     def _tasks(self, shown: list[LookupResult], *, search: bool) -> Iterator[Task]:
@@ -246,6 +248,11 @@ class Review:
         finding = replace(finding, run=finding.run or (runs.renewed(earlier) if runs else earlier))
         claim = later_claim(finding, question.risk, REVIEW, question.history)
         claim.amended = claim.label == "GHOST" and bool(self._closing.unanswered(question, claim.evidence))
+        if plan := question.plan:
+            claim.plan, claim.finished = plan.report.path, not plan.is_under_way
+        owed = question.is_promised or (question.risk.is_open_high and not question.risk.waived)
+        if owed and claim.label in ("UNRESOLVED", "REAL") and (question.may_wait or question.due_in):
+            claim.due_in = question.due_in or self._closing.all_lines
         return claim
 
 

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
 from antemortem_action.gate.report import TaskResult
+from antemortem_action.ledger.model import Call
 from antemortem_action.plan.model import PlanTask
 from antemortem_action.risks.match import bare, new_id
 from antemortem_action.risks.model import Risk
+
+_UNDER = " (under: "
 
 
 def task_risks(plan: LinkedPlan) -> Iterator[Risk]:
@@ -16,6 +20,23 @@ def task_risks(plan: LinkedPlan) -> Iterator[Risk]:
         key = new_id("task", statement, taken)
         taken.add(key)
         yield Risk(id=key, statement=statement, origin="task", label="UNRESOLVED", fix_kind="guard", fix="Do the task.")
+
+
+def about_tasks(plan: LinkedPlan, calls: Sequence[Call]) -> Iterator[Call]:
+    """The calls with only their claims on this plan's tasks. A claim follows its task when the heading is reworded."""
+    by_words: dict[str, list[str]] = {}
+    for statement in map(_statement, plan.plan.tasks if plan.plan else ()):
+        by_words.setdefault(bare(statement.partition(_UNDER)[0]), []).append(statement)
+    asked: set[str] = set()
+    for call in calls:
+        claims = [claim for claim in call.claims if claim.origin == "task" and claim.plan in plan.paths]
+        asked.update(claim.statement for claim in claims)
+        for place, claim in enumerate(claims):
+            same = by_words.get(bare(claim.statement.partition(_UNDER)[0]), [])
+            if claim.statement not in same:
+                for heir in get_close_matches(claim.statement, set(same) - asked, n=1, cutoff=0):
+                    claims[place] = claim.model_copy(update={"statement": heir})
+        yield call.model_copy(update={"claims": claims})
 
 
 def without_tasks(listed: Sequence[Listed]) -> tuple[list[Listed], list[TaskResult]]:
@@ -38,9 +59,11 @@ def _ticked(plan: LinkedPlan) -> dict[str, PlanTask]:
     places = Counter((bare(task.text), task.under) for task in now)
     places -= Counter((bare(task.text), task.under) for task in before)
     tasks = (task for task in now if bare(task.text) in words and (bare(task.text), task.under) in places)
-    return {
-        f"Ticked, but not done: {task.text}" + (f" (under: {task.under})" * bool(task.under)): task for task in tasks
-    }
+    return {_statement(task): task for task in tasks}
+
+
+def _statement(task: PlanTask) -> str:
+    return f"Ticked, but not done: {task.text}" + (f"{_UNDER}{task.under})" if task.under else "")
 
 
 def _result(risk: Risk, plan: str, task: PlanTask) -> TaskResult:

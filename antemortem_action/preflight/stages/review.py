@@ -76,6 +76,7 @@ def _on_commit(session: Session, run: pipeline.Run) -> pipeline.Run:
     branch = replace(
         branch,
         base=base,
+        base_commit=session.run.fork or "",
         changes=session.changes(),
         intent=session.run.intent,
         mentions={**branch.mentions, "the intent": session.run.intent},
