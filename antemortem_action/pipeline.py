@@ -32,6 +32,7 @@ def find_plans(run: Run) -> Discovery:
         branch.description,
         branch.history,
         branch.excerpts,
+        run.can_review,
     )
 
 

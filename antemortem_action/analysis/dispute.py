@@ -21,7 +21,7 @@ _NOT_SEEN = "its code is not reviewed, or it is another plan's"
 
 def arguments(today: Today, risk: Risk, plan_names: Collection[str]) -> Iterator[GuardLine]:
     """This run's disputes of the risk, while it has one left. It gets another once the lines that raised it change."""
-    for argument in today.shared.run.disputes:
+    for argument in today.shared.disputes:
         if risk.stands and RiskName.of(argument.id).means(risk, plan_names):
             last = _last(today.shared.ledger, risk)
             if (
@@ -82,6 +82,8 @@ def unheard(given: Iterable[GuardLine], risks: Sequence[Risk]) -> Iterator[str]:
             if standing := [risk for risk in named if risk.stands]:
                 used = any(risk.dispute for risk in standing)
                 why = "it has had one, and its lines have not changed since" if used else _NOT_SEEN
+            if named[1:] and not RiskName.of(argument.id).plan:
+                why = f"several plans have that id, so write `PLAN:{key}`"
             yield f"The dispute of {key} was not heard: {why}."
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from antemortem_action.analysis.options import Options
+from antemortem_action.evidence.reader import Reader
 from antemortem_action.gate.conclusion import Approvals
 from antemortem_action.ledger.store import Shelf, Store
 from antemortem_action.plan.merged import History
@@ -63,3 +64,9 @@ class Run:
     @cached_property
     def model(self) -> Model:
         return self.connect()
+
+    def can_review(self, changes: Sequence[Change]) -> bool:
+        """Whether any of these changes is of a file that a review reads, as far as its name tells."""
+        reader = Reader(self.snapshot, self.policy, attributes=self.branch.base if self.branch else None)
+        paths = (path for change in changes for path in (change.path, change.previous_path) if path)
+        return any(not reader.withheld(path) for path in paths)

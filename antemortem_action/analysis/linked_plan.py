@@ -19,10 +19,11 @@ from antemortem_action.evidence.source import SourceFile
 from antemortem_action.evidence.subject import LEFT_TO_LOOKUPS
 from antemortem_action.gate.report import DocumentReport, gap
 from antemortem_action.ledger.model import Call, Ledger
+from antemortem_action.plan.merged import has_done_status
 from antemortem_action.plan.model import GuardLine, Plan
 from antemortem_action.plan.parse import parse_plan
 from antemortem_action.plan.paths import resolve, rooted
-from antemortem_action.plan.places import PlanFile
+from antemortem_action.plan.places import PlanFile, slug
 from antemortem_action.risks.guards import added_waivers, answered, bind, is_placeholder, match_lines
 from antemortem_action.risks.match import bare
 from antemortem_action.risks.model import Risk
@@ -36,7 +37,8 @@ class LinkedPlan:
 
     `plan` is None if it is unreadable, and `merged` is the plan as the base has it. `unmatched` are its lines that
     answer none of its risks, and `bindings` the trap that each line was written for. With `closed`, the change ends
-    it before its guards were kept. `paths` are all that it has had in this change.
+    it before its guards were kept. `paths` are all that it has had in this change. With `comes_done`, the change adds
+    it with a status that says so, and no later change will be held to its guards.
     """
 
     report: DocumentReport
@@ -47,10 +49,16 @@ class LinkedPlan:
     decidable: bool = True
     closed: bool = False
     paths: Collection[str] = ()
+    comes_done: bool = False
 
     @property
     def is_under_way(self) -> bool:
-        return self.plan is not None and not self.plan.finished
+        return self.plan is not None and not (self.plan.finished or self.comes_done)
+
+    @property
+    def progress(self) -> int:
+        """How much of it the author says is done: its ticks, and its status."""
+        return self.comes_done + sum(task.ticked for task in (self.plan.tasks if self.plan else ()))
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ class Listed:
 
     @property
     def plan_names(self) -> tuple[str, ...]:
-        return (self.plan.report.name, self.path) if self.plan else ()
+        return (self.plan.report.name, *self.plan.paths, *map(slug, self.plan.paths)) if self.plan else ()
 
 
 def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan:
@@ -83,7 +91,7 @@ def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan
             result.report.files = []
         elif result.plan and run.branch:
             result.report.files = _named_files(result.plan, run.snapshot.paths())
-        result.closed = file.closed
+        result.closed, result.comes_done = file.closed, not file.merged and has_done_status(file)
         result.report.added_waivers = added_waivers(result.plan, merged) if result.plan else []
     except Failure as failure:
         result = LinkedPlan(DocumentReport(path=file.path, gaps=[gap("read", failure)]))

@@ -73,6 +73,8 @@ class Ownership:
         later = [
             file
             for file in plans
-            if not file.merged and all(c.step > last for c in self._own[file.path] if c.plan == subject(file.path))
+            if not file.merged
+            and file.path not in calls[-1].beside
+            and all(c.step > last for c in self._own[file.path] if c.plan == subject(file.path))
         ]
         return max(later, key=lambda file: len(words.intersection(parse_plan(file).words)), default=None)

@@ -79,7 +79,7 @@ class PlanAnalysis:
                 current = self._today.current(self._calls)
             if not gaps:
                 self._revise_lapsed(current)
-                if self._shared.run.disputes and not self._shared.reviews_code:
+                if self._shared.disputes and not self._shared.reviews_code:
                     self._hear_disputes()
                 current = self._today.current(self._calls)
         except Failure as failure:

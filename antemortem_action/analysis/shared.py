@@ -19,14 +19,15 @@ from antemortem_action.ledger.model import Call, Ledger, Naming, Respondent, uni
 from antemortem_action.ledger.upkeep import pruned, reopened
 from antemortem_action.plan.discover import Discovery
 from antemortem_action.policy.model import Policy
-from antemortem_action.risks.match import key_of
+from antemortem_action.risks.match import RiskName, key_of
 from antemortem_action.risks.model import Risk
 
 
 class Shared:
     """The run, its ledger and budget, the team's notes, and the `notices` that are about no single plan.
 
-    `made` are the ids of this run's calls.
+    `made` are the ids of this run's calls, and `plans` the paths of the change's plans, whichever shard has them.
+    `disputes` are those of the run that name no more than one risk.
     """
 
     def __init__(self, run: Run, ledger: Ledger, found: Discovery) -> None:
@@ -34,7 +35,9 @@ class Shared:
         self.ledger = ledger
         self.made: set[str] = set()
         self.notices: list[str] = []
-        self.reviews_code = bool(found.code and run.branch and run.policy.review)
+        self.plans = {file.path for file in found.plans}
+        self.disputes = [each for each in run.disputes if not self._is_ambiguous(RiskName.of(each.id))]
+        self.reviews_code = bool(run.branch and run.policy.review and run.can_review(found.code))
         self._goes_on = self.reviews_code or len(found.plans) > 1
         self._budget = RunBudget(run.model, run.options.max_run_cost, run.started + run.options.timeout)
         self._notes: list[SourceFile] | None = None
@@ -51,6 +54,10 @@ class Shared:
                 self.notices += notices
             return self._notes
 
+    def _is_ambiguous(self, name: RiskName) -> bool:
+        shown = {each.plan for each in self.ledger.names if each.name.casefold() == name.id.casefold()}
+        return not name.plan and len(shown & self.plans) > 1
+
     def asker(self, title: str) -> Asker:
         return Asker(self.run, Budget(self._budget, self.run.options.max_cost), title)
 
@@ -63,6 +70,7 @@ class Shared:
             ids = [claim.id for claim in call.claims]
             key = digest(call.plan, call.shown.model_dump(mode="json"), call.complete, ids, str(asker.by))[:12]
             made = {"id": key, "step": self.ledger.step + 1, "time": time.time(), "by": asker.by}
+            made["beside"] = sorted(self.plans - {call.plan}) if call.about == "plan" else []
             call = call.model_copy(update=made | {"requests": asker.budget.calls + asker.reused})
             self.ledger = union([self.ledger, Ledger(calls=[call])])
             self.made.add(key)

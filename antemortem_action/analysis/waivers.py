@@ -62,10 +62,11 @@ def meant_by(comment: GuardLine, shared: Shared, listed: Sequence[Listed]) -> Ri
     own_key, bindings = digest(line_key(comment), comment.at)[:16], shared.ledger.bindings
     bound = bindings.get(own_key, bindings.get(line_key(comment)))
     statements = _named(key, comment.at, shared.ledger.names) if bound is None else bound.split("\0")
-    shared.add(Ledger(bindings={own_key: "\0".join(statements)}))
     among = [each for each in listed if name.allows(each.plan_names)]
     places = [each for each in among if any(worded(statement, [each.risk]) for statement in statements)]
     places = [each for each in places if each.risk.id.casefold() == key.casefold()] or places
+    # One that could mean several risks must not come to mean the one that is left.
+    shared.add(Ledger(bindings={own_key: "" if places[1:] else "\0".join(statements)}))
     if len(places) == 1:
         return places[0].risk
     if not places:

@@ -1,7 +1,8 @@
 """What a change does to the code, made from its two revisions under the rules on what may be sent."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +11,9 @@ from antemortem_action.digest import digest
 from antemortem_action.errors import ContentError
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.citation import Citation
-from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View
-from antemortem_action.evidence.kinds import SOURCE, has_binary_name, role
+from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View, site_marks
+from antemortem_action.evidence.index import is_distinctive
+from antemortem_action.evidence.kinds import SOURCE, has_binary_name, is_lock, role
 from antemortem_action.evidence.lookups import Lookup
 from antemortem_action.evidence.reader import Reader, Withheld
 from antemortem_action.evidence.related import related
@@ -132,10 +134,35 @@ class Diff:
         return any(self._cited(citation))
 
     def marks(self, citation: Citation | None = None) -> set[str]:
-        """The mark of each changed line, or of each that this citation holds."""
-        if citation is None:
-            return {mark for file in self.files.values() for mark in file.marks.values()}
-        return {file.marks[line] for file, line in self._cited(citation)}
+        """The mark of each changed line, or of each that this citation holds.
+
+        Lines that are alike have numbered marks and share them all, so that one more of them is a change, or one less.
+        """
+        cited = self._twins if citation is None else (file.marks[line] for file, line in self._cited(citation))
+        return {f"{mark}.{n}" if n else mark for mark in cited for n in range(max(self._twins[mark], 1))}
+
+    @cached_property
+    def _twins(self) -> Counter[str]:
+        """How many lines have each mark. Those that say little, such as a closing bracket, are not counted."""
+        twins: Counter[str] = Counter()
+        for line, mark in (each for file in self.files.values() for each in file.marks.items()):
+            twins[mark] += is_distinctive(line.text)
+        return twins
+
+    @cached_property
+    def sites(self) -> set[str]:
+        return site_marks(line for file in self.files.values() for line in file.sites)
+
+    def has_elsewhere(self, citation: Citation) -> bool:
+        """Whether the cited file is gone, and one of the changed files has its quoted lines."""
+        texts = ("\n".join(filter(None, file.new.lines)) for file in self.files.values() if file.new)
+        lines = "\n".join(filter(None, citation.snippet.split("\n")))
+        return self._after.entry(citation.path).kind == "missing" and any(lines in text for text in texts)
+
+    def has_no_code(self, cited: Iterable[Citation]) -> bool:
+        """Whether it changes nothing but lock files and binaries, none of which holds the cited lines."""
+        only_data = all(is_lock(path) or has_binary_name(path) for path in self.left_out)
+        return not self and only_data and not any(map(self.hides, cited))
 
     def hides(self, citation: Citation) -> bool:
         """Whether a file that is left out has the quoted words. Nothing of it is sent."""

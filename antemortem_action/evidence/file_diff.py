@@ -1,13 +1,15 @@
 """The change of one file, line by line, and its text for a prompt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.align import align
+from antemortem_action.evidence.index import is_distinctive
 from antemortem_action.evidence.source import SourceFile
 from antemortem_action.masking import with_numbers
 
@@ -72,6 +74,14 @@ class FileDiff:
             before |= dict.fromkeys(before if line.marker == KEPT else [line.marker], line.text)
         return marks
 
+    @property
+    def sites(self) -> Iterator[str]:
+        """The lines that it deletes, and the kept ones beside a change: what a fix quotes that undoes the change."""
+        yield from (line.text for line in self.changed if line.marker == DELETED)
+        for pair in pairwise(line for line in self.lines if line.text.strip()):
+            if len(kept := [line.text for line in pair if line.marker == KEPT]) == 1:
+                yield kept[0]
+
     def shown_lines(self, view: View) -> list[str]:
         return [self.lines[index].marker + self.lines[index].text for index in self._shown(view)]
 
@@ -119,6 +129,11 @@ class FileDiff:
                 first = max(index - view.context, shown[-1] + 1 if shown else 0)
                 shown += range(first, min(index + view.context + 1, len(self.lines)))
         return shown
+
+
+def site_marks(lines: Iterable[str]) -> set[str]:
+    """A short digest of each line that is more than a bracket or a keyword."""
+    return {f"{crc32(line.strip().encode(errors='replace')):x}" for line in lines if is_distinctive(line)}
 
 
 def _sent(file: SourceFile | None, marker: str, numbers: dict[str, int]) -> list[Line]:

@@ -20,13 +20,6 @@ from antemortem_action.risks.model import Dispute, FixKind, Level, Origin, Recor
 About = Literal["plan", "guard", "code", "dispute"]
 
 
-class Lines(Data):
-    """The lines of a diff, in short: how many there are, all first reviewed at this step or before."""
-
-    count: int
-    step: int
-
-
 class Claim(Data):
     """What one call said of one risk. A risk is known by its `statement`; `name` is the id that people see."""
 
@@ -53,8 +46,8 @@ class Claim(Data):
     added: bool = Field(default=False, description="It quotes code that the base did not have.")
     dispute: Dispute | None = None
     plan: str = Field(default="", description="For a review's claim on a plan's risk or task, the plan's path.")
-    finished: bool = Field(default=False, description="All that plan's tasks were ticked, so nothing could wait.")
-    due_in: Lines | None = Field(default=None, description="The code in which a guard was due, and not found.")
+    missed: bool = Field(default=False, description="A guard was due, and was not found.")
+    progress: int = Field(default=0, description="If nothing could wait since the plan was done, its `progress` then.")
 
     @property
     def risk(self) -> str:
@@ -101,6 +94,15 @@ class Shown(Data):
     reads: list[Read] = []
 
 
+class DiffOutline(Data):
+    """Enough of a reviewed diff to tell later what has changed since."""
+
+    base: str = Field(pattern="^[0-9a-f]*$", description="The commit of the merge base.")
+    size: int = Field(description="How many lines it changes.")
+    paths: list[str] = []
+    sites: list[str] = Field(default=[], description="Marks of the lines that it deletes, and those beside a change.")
+
+
 class PanelResult(Data):
     """What a report tells of an analysis beside its risks."""
 
@@ -120,7 +122,7 @@ class Call(Data):
     about: About
     plan: str = Field(default="", description="The path that the plan had.")
     merged: bool = Field(default=False, description="The base already had the plan in these words.")
-    base: str = Field(default="", pattern="^[0-9a-f]*$", description="For a review, the commit of the merge base.")
+    beside: list[str] = Field(default=[], description="The paths of the change's other plans.")
     by: Respondent = Field(default_factory=Respondent)
     shown: Shown = Field(default_factory=Shown)
     searched: bool = Field(default=False, description="It also claims that there are no other risks.")
@@ -132,6 +134,7 @@ class Call(Data):
     steps: str = Field(default="", description="The plan less its traps.")
     panel_saw: str = Field(default="", description="The plan's words, if this is the panel's analysis.")
     lines: dict[str, int] = Field(default={}, description="The mark of each changed line, and its first review's step.")
+    diff: DiffOutline | None = None
     followed: list[ReceiptLine] = []
     panel_result: PanelResult | None = None
 

@@ -37,7 +37,7 @@ def inherited(other: Ledger, head: str) -> Ledger:
     """What a change that contains `head` takes over from the change that was checked there: its open blockers."""
     calls = [call for call in other.calls if call.step <= other.heads.get(head, other.step)]
     last = {claim.risk: claim for call in calls if call.about == "code" for claim in call.claims}
-    due = {claim.id for claim in last.values() if claim.due_in}
+    due = {claim.id for claim in last.values() if claim.missed}
     raising = _raising(calls, open_risks(calls), due | {claim.id for claim in _unanswered(calls)})
     taken = [call.model_copy(update={"id": f"from-{call.id}"[-24:]}) for call in raising]
     for call in taken[-1:]:
@@ -63,7 +63,7 @@ def _raising(calls: Iterable[Call], keys: Container[str], ids: Container[str] = 
     stripped = []
     for call in calls:
         if claims := [claim for claim in call.claims if (claim.lasts and claim.risk in keys) or claim.id in ids]:
-            kept = call.model_dump(include={"id", "step", "time", "about", "plan", "base", "by", "same", "steps"})
+            kept = call.model_dump(include={"id", "step", "time", "about", "plan", "diff", "by", "same", "steps"})
             stripped.append(Call(**kept, claims=claims, shown=Shown(words=call.shown.words)))
     return stripped
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
@@ -55,12 +55,14 @@ def discover(
     description: str = "",
     history: History | None = None,
     excerpts: Mapping[str, bytes] | None = None,
+    is_reviewed: Callable[[Sequence[Change]], bool] = bool,
 ) -> Discovery:
     """The plans of a change that leads from `base`, the merge base, to `head`.
 
     `mentions` are texts that may name a merged plan, by what they are called: "the branch name", for example.
     Without `history`, guards that were merged ahead of their code are not looked for. Where reading is dear,
-    `excerpts` of the changed files stand in for them when looking for plans in the wrong place.
+    `excerpts` of the changed files stand in for them when looking for plans in the wrong place. `is_reviewed` says
+    whether a review would read any of some changes.
     """
     now, before = Places(head, policy), Places(base, policy)
     code = [change for change in changes if not _is_of_a_plan(change, now, before)]
@@ -77,7 +79,8 @@ def discover(
             f"Not checked as a plan, since the policy excludes it: {named(f'`{path}`' for path in excluded)}."
         )
     notices += misplaced_notices(code, head, policy, excerpts)
-    plans = list(_changed(origins, now, before, with_code=bool(code)))
+    with_review = bool(origins) and is_reviewed(code)
+    plans = list(_changed(origins, now, before, with_code=bool(code), with_review=with_review))
     checked = {plan.path for plan in plans}
     if code and (old_ones := [f"`{plan}`" for plan, origin in origins.items() if not origin and plan not in checked]):
         notices.append(f"Not checked, since it is archived and the change has another plan: {named(old_ones)}.")
@@ -99,7 +102,7 @@ def discover(
                 )
             elif policy.description:
                 notices.append("The change has no plan, and no description to take for one.")
-    ended = dict(_ended(origins, now, with_code=bool(code))) | dict.fromkeys(deleted)
+    ended = dict(_ended(origins, now, with_review=with_review)) | dict.fromkeys(deleted)
     for old in MergedPlans(base, before, set(), history).waiting(list(ended)):
         link = "The change deletes it or marks it as done, and its guards were merged without code."
         same = [plan for plan in plans if plan.merged and plan.merged.path == old.path]
@@ -109,7 +112,9 @@ def discover(
     return Discovery(sorted(plans, key=lambda plan: plan.path), notices, code)
 
 
-def _ended(origins: Mapping[str, str | None], now: Places, *, with_code: bool) -> Iterator[tuple[str, PlanFile | None]]:
+def _ended(
+    origins: Mapping[str, str | None], now: Places, *, with_review: bool
+) -> Iterator[tuple[str, PlanFile | None]]:
     """The merged plans that the change moves away, archives or marks as done: the path at the base, and the file.
 
     To tick the last task beside code is to say that the code keeps every guard, so that waives none.
@@ -117,7 +122,7 @@ def _ended(origins: Mapping[str, str | None], now: Places, *, with_code: bool) -
     merged = {plan: origin for plan, origin in origins.items() if origin}
     for path, file in now.read(list(merged)).items():
         is_marked = now.is_archived(path) or is_done(file)
-        if _is_outside(path, now) or (is_marked and not (with_code and parsed(file).finished)):
+        if _is_outside(path, now) or (is_marked and not (with_review and parsed(file).finished)):
             yield merged[path], file
 
 
@@ -172,7 +177,9 @@ def _origins(changes: Sequence[Change], now: Places, before: Places) -> tuple[di
     return origins, sorted(gone - set(origins.values()))
 
 
-def _changed(origins: Mapping[str, str | None], now: Places, before: Places, *, with_code: bool) -> Iterator[PlanFile]:
+def _changed(
+    origins: Mapping[str, str | None], now: Places, before: Places, *, with_code: bool, with_review: bool
+) -> Iterator[PlanFile]:
     # An archived plan that the base lacks is the change's own only if the change touches no other.
     has_own = not all(map(now.is_archived, origins))
 
@@ -188,7 +195,7 @@ def _changed(origins: Mapping[str, str | None], now: Places, before: Places, *, 
         plan = files[path]
         if origin is None:
             # Nothing would ever look for the guards of a plan that comes as done, and without code.
-            yield replace(plan, link="The change adds it.", closed=not with_code and is_done(plan))
+            yield replace(plan, link="The change adds it.", closed=not with_review and is_done(plan))
         elif plan.unreadable or parsed(plan).edit_since(parsed(merged[origin])):
             yield _linked(plan, merged[origin], "The change edits it.")
         elif with_code and now.is_archived(path):

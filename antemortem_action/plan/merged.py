@@ -29,9 +29,12 @@ def parsed(file: PlanFile) -> Plan:
 
 
 def is_done(file: PlanFile) -> bool:
-    """Whether the status above its first section says so, or all its tasks are ticked."""
-    tops = (_SECTION.split(text, 1)[0] for text in _main_texts(file))
-    return any(map(_DONE.search, tops)) or parsed(file).finished
+    return has_done_status(file) or parsed(file).finished
+
+
+def has_done_status(file: PlanFile) -> bool:
+    """Whether the status above its first section says that it is done."""
+    return any(_DONE.search(_SECTION.split(text, 1)[0]) for text in _main_texts(file))
 
 
 def _main_texts(file: PlanFile) -> list[str]:

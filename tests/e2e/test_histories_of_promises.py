@@ -11,6 +11,7 @@ GUARDS = [f"t1: {a.REMEDY}"]
 GUARDED = {PLAN: a.plan(guards=GUARDS)}
 MORE = {"more.py": "MORE = 'unrelated'\n"}
 ABSENT, CANNOT_TELL = says("REAL", a.step(TASK)), says("UNRESOLVED")
+MEDIUM = a.classification(a.real("t1", "medium"), a.ghost("t2"))
 NOT_DONE, NOT_KEPT = {"task_not_done"}, {"guard_not_kept"}
 
 
@@ -38,9 +39,21 @@ def test_a_fix_that_arrives_by_a_rebase_counts_and_lines_that_were_there_do_not(
     assert change.push(MORE, review=says("GHOST", quote(CHECK, "acl.py"))).reasons == (set() if is_new else NOT_DONE)
 
 
+@pytest.mark.parametrize("own", [True, False], ids=["the change's own file", "a renamed file"])
+def test_lines_that_only_move_into_the_base_are_no_fix(change, own):
+    change.rewrite(base={} if own else {"acl.py": CAREFUL})
+    assert change.push(tasked() | ({"auth.py": CAREFUL} if own else OTHER), review=ABSENT).reasons == NOT_DONE
+
+    change.rewrite(MORE, base={"auth.py": CAREFUL} | ({} if own else {"acl.py": None}))
+
+    assert change.push(review=says("GHOST", quote(CHECK, "auth.py"))).reasons == NOT_DONE
+
+
 def test_a_task_stays_open_under_a_reworded_heading_until_it_is_done(change):
-    assert change.push(tasked() | {"job.py": CARELESS}, review=HAS_IT).reasons == NOT_DONE
-    assert change.push(tasked(heading="Phase 1 (complete)"), review=CANNOT_TELL).reasons == NOT_DONE
+    assert change.push(tasked() | OTHER, review=CANNOT_TELL).code == 0
+    reworded = tasked(heading="Phase 1 (complete)")
+    assert change.push(reworded | {"job.py": CARELESS}, review=HAS_IT).reasons == NOT_DONE
+    assert change.push(tasked(), review=CANNOT_TELL).reasons == NOT_DONE
     assert change.push({"job.py": CAREFUL}, review=FIXED).code == 0
     assert change.check().kinds == []
 
@@ -49,6 +62,22 @@ def test_a_task_stays_open_when_its_plan_is_renamed(change):
     assert change.push(tasked() | {"job.py": CARELESS}, review=HAS_IT).reasons == NOT_DONE
     renamed = {PLAN: None, "antemortem/delete.md": tasked()[PLAN]}
     assert change.push(renamed, review=CANNOT_TELL).reasons == NOT_DONE
+
+
+def test_a_task_stays_open_when_it_moves_to_another_plan(change):
+    assert change.push(tasked() | {"job.py": CARELESS}, review=HAS_IT).reasons == NOT_DONE
+    assert change.push({PLAN: a.plan()} | export("x"), review=CANNOT_TELL).reasons == NOT_DONE
+
+
+def test_a_task_stays_open_when_its_merged_plan_comes_back_from_the_archive(change):
+    def spec(folder, box="x"):
+        texts = {"proposal.md": "## Why\n\nDocuments need deleting from `app.py`.\n", "tasks.md": f"- [{box}] {TASK}\n"}
+        return {f"openspec/changes/{folder}/{name}": text for name, text in texts.items()}
+
+    live, archived = spec("delete"), spec("archive/2027-01-04-delete")
+    change.rewrite(base=spec("delete", " "))
+    assert change.push(dict.fromkeys(live) | archived | {"job.py": CARELESS}, review=HAS_IT).reasons == NOT_DONE
+    assert change.push(dict.fromkeys(archived) | live | OTHER, review=CANNOT_TELL).reasons == NOT_DONE
 
 
 def test_a_dropped_task_leaves_no_blocker_on_its_twin_under_another_heading(change):
@@ -105,11 +134,35 @@ def missed(change, plan=GUARDED):
 
 
 def test_a_guard_that_was_due_cannot_wait_again(change):
-    missed(change)
+    missed(change, GUARDED | OTHER)
     for number in range(6):  # More pushes than the ledger keeps reviews of.
         assert change.push({"other.py": f"OTHER = {number}\n"}).reasons == NOT_KEPT
     assert change.push({"job.py": None, "jobs.py": CARELESS}).reasons == NOT_KEPT
     assert change.push({"jobs.py": CAREFUL}, review=says("GHOST", quote(CHECK, "jobs.py"))).code == 0
+
+
+def test_a_new_open_task_does_not_let_a_due_guard_wait(change):
+    missed(change, tasked(guards=GUARDS))
+    change.script()
+    assert change.push(tasked(guards=GUARDS, more="\n- [ ] Tell support")).reasons == NOT_KEPT
+
+
+def test_the_guard_of_a_plan_that_comes_as_done_cannot_wait(change):
+    done = GUARDED[PLAN].replace("# Nightly summary", "# Nightly summary\n\nStatus: done")
+    assert change.push({PLAN: done} | OTHER, classification=a.NEEDS_GUARD).reasons == NOT_KEPT
+    assert change.push(GUARDED).code == 0
+
+
+def test_the_last_tick_beside_a_lock_file_waives_the_merged_guards(pull):
+    pull.rewrite(base=tasked(" ", guards=GUARDS))
+    assert pull.push(tasked(guards=GUARDS) | {"uv.lock": "version = 2\n"}).reasons == {"needs_human"}
+
+
+def test_a_lesser_risks_guard_waits_again_once_its_step_is_taken_out(change):
+    lacks = a.for_each(lambda id: a.real(id, "medium"))
+    files = GUARDED | OTHER | {"job.py": CARELESS}
+    assert change.push(files, classification=MEDIUM, review=lacks).reasons == NOT_KEPT
+    assert change.push({"job.py": None}, review=says("NOT_YET")).code == 0
 
 
 def test_a_proposed_guard_that_was_due_cannot_wait_again(change):
@@ -143,8 +196,7 @@ def test_a_guard_waits_again_after_a_revert(change, tries):
 
 @pytest.mark.parametrize("again", [says("NOT_YET"), says("GHOST", quote(DESTROY))], ids=["not yet", "the same line"])
 def test_asking_again_does_not_keep_the_guard_of_a_lesser_risk(change, again):
-    medium = a.classification(a.real("t1", "medium"), a.ghost("t2"))
     lacks = a.for_each(lambda id: a.real(id, "medium", evidence=[quote(DESTROY)]))
-    assert change.push(GUARDED | {"job.py": CARELESS}, classification=medium, review=lacks).reasons == NOT_KEPT
+    assert change.push(GUARDED | {"job.py": CARELESS}, classification=MEDIUM, review=lacks).reasons == NOT_KEPT
     assert change.push(OTHER, review=again).reasons == NOT_KEPT
     assert change.push({"job.py": CAREFUL}, review=FIXED).code == 0

@@ -10,33 +10,33 @@ from antemortem_action.analysis.shared import Shared
 from antemortem_action.errors import Failure
 from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.evidence.diff import Diff
+from antemortem_action.evidence.file_diff import site_marks
 from antemortem_action.evidence.reader import Reader
-from antemortem_action.ledger.model import Call, Lines
+from antemortem_action.ledger.model import DiffOutline
 from antemortem_action.ledger.status import CheckedClaim
 
-_NO_CODE = "none"
 _SAME_LINES = "it quotes only the lines that raised the risk: quote those that prevent it"
 _HIDDEN = "the lines that raised the risk have moved to a file that is not reviewed"
 _NO_CHANGE = "neither the lines that raised the risk nor those that it quotes have changed since the risk was found"
 
 
 class Closing:
-    """`lines` are the marks of today's changed lines, each with the step of its first review.
+    """Compares today's diff with those in which blockers were found.
 
-    `passed` are the marks that the last review had, if one that was not cut short has read them. `base` is the
-    merge base's commit.
+    `lines` are the marks of today's changed lines, each with the step of its first review, and `outline` is what a
+    later review needs of this diff. `passed` are the marks that the last review had, if one that was not cut short
+    has read them.
     """
 
     def __init__(self, shared: Shared, material: Material, diff: Diff) -> None:
         self._run, self._material, self._diff = shared.run, material, diff
-        ledger, earlier = shared.ledger, shared.ledger.reviewed_lines
-        self.base = shared.run.branch.base_commit if shared.run.branch else ""
-        # A review of ticks without code has a mark too, so that the code that follows it is new.
-        marks = diff.marks() or {_NO_CODE}
-        self.lines = {mark: earlier.get(mark, ledger.step + 1 if earlier else 0) for mark in marks}
-        self.all_lines = Lines(count=len(diff.marks()), step=max(self.lines.values()))
+        ledger, earlier, branch = shared.ledger, shared.ledger.reviewed_lines, shared.run.branch
+        self.lines = {mark: earlier.get(mark, ledger.step + 1 if earlier else 0) for mark in diff.marks()}
+        self.outline = DiffOutline(
+            base=branch.base_commit if branch else "", size=len(self.lines), paths=diff.paths, sites=sorted(diff.sites)
+        )
         finished = max((call.step for call in ledger.about("code") if call.searched and call.complete), default=-1)
-        self.passed = {mark for mark, step in earlier.items() if step <= finished} - {_NO_CODE}
+        self.passed = {mark for mark, step in earlier.items() if step <= finished}
 
     def fault(self, question: Question, quotes: Sequence[Citation]) -> str:
         """Why these quotes cannot close the risk, or "". Of a plan's risk, the change may alter its very lines."""
@@ -53,30 +53,50 @@ class Closing:
         """The blockers that these quotes say nothing new to. They stay closed only while their own lines are others."""
         if question.closure and not question.closure.claim.amended:
             return []
-        newest = max((self.lines[mark] for each in quotes for mark in self._diff.marks(each)), default=0)
-        older = (each for each in question.blockers if newest <= each.call.step)
-        return [each for each in older if not any(self._was_merged_since(each.call, quote) for quote in quotes)]
+        return [each for each in question.blockers if not any(self._is_new(quote, each) for quote in quotes)]
 
-    def _was_merged_since(self, call: Call, quote: Citation) -> bool:
-        """Whether the base has gained the quoted lines since that review, as when a fix arrives by a rebase."""
+    def is_hidden(self, question: Question) -> bool:
+        """Whether lines that raised the risk have moved to where no review reads them."""
+        return any(self._diff.hides(citation) for blocker in question.blockers for citation in self._lost(blocker))
+
+    def _is_new(self, quote: Citation, blocker: CheckedClaim) -> bool:
+        """Whether the quoted lines were written, put back or merged after the blocker was found."""
+        then = blocker.call.diff
+        if marks := self._diff.marks(quote):
+            return max(map(self.lines.__getitem__, marks)) > blocker.call.step or (then is not None and not then.size)
+        if then is None or quote.revision != "head":
+            return False
+        undone = set(then.sites) - self._diff.sites
+        return not undone.isdisjoint(site_marks(quote.snippet.split("\n"))) or self._was_merged_since(then, quote)
+
+    def _was_merged_since(self, then: DiffOutline, quote: Citation) -> bool:
+        """Whether the base has gained these lines, and they are not from a file that has only moved or been merged."""
         branch, base = self._run.branch, self._material.at("base")
-        if not (branch and branch.at and call.base not in ("", self.base) and quote.revision == "head"):
+        if not (branch and branch.at) or then.base in ("", self.outline.base):
             return False
         try:
-            then = Reader(branch.at(call.base), self._run.policy, named=[quote.path])
-            return bool(base.relocate(quote)) and not replace(base, readers={"base": then}).relocate(quote)
+            reader = Reader(branch.at(then.base), self._run.policy, named=[quote.path])
+            if reader.entry(quote.path).kind == "file":
+                return not replace(base, readers={"base": reader}).relocate(quote)
+            longest = max(map(str.strip, quote.snippet.split("\n")), key=len)
+            return quote.path not in then.paths and not reader.snapshot.search(longest.encode()).paths
         except Failure:  # The commit is gone, so nothing is known to be new.
             return False
 
     def _has_changed(self, blocker: CheckedClaim) -> bool:
-        if blocker.claim.lines:
-            return not self.lines.keys() >= set(blocker.claim.lines)
-        return _with_neighbours(blocker.claim.evidence) != _with_neighbours(_as_raised(blocker))
+        """Whether the lines that raised it are others now. To rename their file changes none."""
+        if not self.lines.keys() >= set(blocker.claim.lines):
+            return True
+        if lost := self._lost(blocker):
+            return not all(map(self._diff.has_elsewhere, lost))
+        moved = _with_neighbours(blocker.claim.evidence) != _with_neighbours(_as_raised(blocker))
+        return moved and not blocker.claim.lines
 
-    def is_hidden(self, question: Question) -> bool:
-        """Whether lines that raised the risk have moved to where no review reads them."""
-        lost = (blocker for blocker in question.blockers if not blocker.whole)
-        return any(self._diff.hides(citation) for blocker in lost for citation in of_code(_as_raised(blocker)))
+    def _lost(self, blocker: CheckedClaim) -> list[Citation]:
+        """Its quotes of code that no longer stand."""
+        quotes = () if blocker.whole else of_code(_as_raised(blocker))
+        head, base = self._material.at("head"), self._material.at("base")
+        return [each for each in quotes if not (base if each.revision == "base" else head).relocate(each)]
 
 
 def _as_raised(blocker: CheckedClaim) -> list[Citation]:

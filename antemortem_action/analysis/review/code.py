@@ -9,7 +9,7 @@ from antemortem_action.analysis.freshness import Today
 from antemortem_action.analysis.inputs import Branch
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
 from antemortem_action.analysis.material import Material
-from antemortem_action.analysis.review.questions import CodeRisks
+from antemortem_action.analysis.review.questions import CodeRisks, has_no_code
 from antemortem_action.analysis.review.review import Review
 from antemortem_action.analysis.review.ticked import task_risks
 from antemortem_action.analysis.runs import Runs
@@ -57,10 +57,10 @@ def review_code(
         material = _material(shared, branch, plans, found)
         diff = Diff(material.readers["base"], material.readers["head"], found.code)
         has_tasks = any(next(task_risks(plan), None) for plan in plans)
-        if not diff and not diff.left_out:
+        if has_no_code(diff, shared.ledger.about("code")):
             if ids := shared.ledger.ids(open_risks(earlier)):
                 shared.notices.append(f"No code is left that could have the earlier blockers {named(ids)}.")
-            if not has_tasks:
+            if not (has_tasks or diff.left_out):
                 return None, listed
         report.left_out, report.skipped = dict(diff.left_out), _why_not(plans, has_work=bool(diff) or has_tasks)
         today = Today(shared, material, _shown(shared, branch, found, diff))
@@ -93,7 +93,7 @@ def _review(
         if risks.questions or search:
             Review(shared, asker, today.material, diff, risks).ask(Call(about="code", shown=shown, searched=search))
             risks = risks_now()
-        if shared.run.disputes and (shared.reviews_code or any(each.risk.origin == "task" for each in risks.listed)):
+        if shared.disputes and (shared.reviews_code or any(each.risk.origin == "task" for each in risks.listed)):
             Review(shared, asker, today.material, diff, risks).hear_disputes(today, shown)
             risks = risks_now()
     finally:

@@ -1,16 +1,15 @@
 """A change's risks with the review's word on them, and those that it has yet to be asked about."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from math import inf
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from antemortem_action.analysis.freshness import Today
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
 from antemortem_action.analysis.review.ticked import about_tasks, task_risks
-from antemortem_action.evidence.citation import Citation
+from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.evidence.diff import Diff
-from antemortem_action.ledger.model import Call, Claim, Lines
+from antemortem_action.ledger.model import Call, Claim
 from antemortem_action.ledger.status import CheckedClaim, Claims, named_apart
 from antemortem_action.ledger.upkeep import open_risks
 from antemortem_action.risks.guards import accepted_earlier, standing_alone
@@ -22,21 +21,21 @@ from antemortem_action.risks.model import Risk
 class Question:
     """A risk that is put to the review.
 
-    `counted` are the claims that decide its status, and `history` all that reviews have said of it. `due_in` is the
-    code in which its guard was missed, while all of that is still there.
+    `counted` are the claims that decide its status, and `history` all that reviews have said of it. With `is_due`,
+    the last review missed its guard, and the diff has not shrunk since.
     """
 
     risk: Risk
     plan: LinkedPlan | None = None
     counted: Sequence[CheckedClaim] = ()
     history: Sequence[CheckedClaim] = ()
-    due_in: Lines | None = None
+    is_due: bool = False
 
     @property
     def may_wait(self) -> bool:
         """Whether the step that would cause it may be still to come."""
         under_way = self.plan is not None and self.plan.is_under_way and self.risk.origin not in ("review", "task")
-        return under_way and not self.blockers and not self.due_in
+        return under_way and not self.blockers and not self.is_due
 
     @property
     def is_promised(self) -> bool:
@@ -52,7 +51,8 @@ class Question:
     def blockers(self) -> list[CheckedClaim]:
         """The claims that have found it in the code, high or in spite of a guard, and are not answered."""
         last = [each for each in self.history if each.claim.decides][-1:]
-        unkept = [each for each in last if self.is_promised and each.claim.happens and each.whole and not each.lasts]
+        lesser = [each for each in last if each.claim.happens and not each.lasts]
+        unkept = [each for each in lesser if self.is_promised and each.claim.lines and each.whole]
         return [each for each in self.counted if each.lasts] or unkept
 
     @property
@@ -71,12 +71,12 @@ class CodeRisks:
     ) -> None:
         self._today = today
         self._diff = diff
-        self._marks = diff.marks()
-        under_way = {path for plan in plans if plan.is_under_way for path in plan.paths}
-        calls = [self._relevant(call, under_way) for call in today.shared.ledger.about("code")]
-        tasks = {plan: list(about_tasks(plan, calls)) for plan in plans}
+        self._plans = plans
+        self._size = len(diff.marks())
+        calls = [self._relevant(call) for call in today.shared.ledger.about("code")]
+        tasks = about_tasks(plans, calls, today.shared.plans)
         calls = [_with(call, (claim for claim in call.claims if claim.origin != "task")) for call in calls]
-        if not diff and not diff.left_out:  # Without code, only the tasks can be at fault.
+        if has_no_code(diff, calls):  # Without code, only the tasks can be at fault.
             calls, left = [_with(call, ()) for call in calls], ()
         current = today.current(calls) if reviewed else []
         self.searched = {words for call in current if call.searched for words in call.shown.words}
@@ -103,19 +103,21 @@ class CodeRisks:
             (self.questions if self._matters(question) and not is_settled else self.others)[key] = question
 
     def _claims_on(self, listed: Listed) -> Claims:
-        """Two plans may word a task alike, so each has its own claims on tasks."""
-        return self._on_tasks[listed.plan] if listed.plan and listed.risk.origin == "task" else self._claims
+        """Two plans may word a task or a trap alike, and what clears one of them does not clear the other."""
+        if not listed.plan or listed.risk.origin == "review":
+            return self._claims
+        if listed.risk.origin == "task":
+            return self._on_tasks[listed.plan]
+        others = self._today.shared.plans.difference(listed.plan.paths)
+        said = self._claims.on(listed.risk)
+        return Claims(each for each in said if each.claim.happens or each.claim.plan not in others)
 
     def _question(self, listed: Listed) -> Question:
-        risk, claims = listed.risk, self._claims_on(listed)
-        question = Question(risk, listed.plan, claims.counted(risk), claims.on(risk))
-        due_in = next((each.claim.due_in for each in question.history[-1:]), None)
-        return replace(question, due_in=due_in) if due_in and self._still_has(due_in) else question
-
-    def _still_has(self, lines: Lines) -> bool:
-        """Whether the diff has only grown since it was these lines."""
-        first_review = self._today.shared.ledger.reviewed_lines
-        return sum(first_review.get(mark, inf) <= lines.step for mark in self._marks) == lines.count
+        claims = self._claims_on(listed)
+        history = claims.on(listed.risk)
+        missed_in = [each.call.diff for each in history[-1:] if each.claim.missed]
+        is_due = any(diff and diff.size <= self._size for diff in missed_in)
+        return Question(listed.risk, listed.plan, claims.counted(listed.risk), history, is_due)
 
     def _matters(self, question: Question) -> bool:
         """It stands or was high, it has a guard, or the diff touches the lines that dismissed it."""
@@ -128,19 +130,20 @@ class CodeRisks:
         found = any(each.claim.happens for each in question.history)
         return in_doubt or found or any(map(self._diff.touches, risk.deciding[1]))
 
-    def _relevant(self, call: Call, under_way: Container[str]) -> Call:
+    def _relevant(self, call: Call) -> Call:
         """The call less two kinds of claim.
 
-        A risk whose lines the base has gained since is no longer this change's. And a doubt that had to be given
-        since a plan was finished goes when one of its tasks is open again.
+        A risk whose lines the base has gained since is no longer this change's. And a guard that was missed only
+        since its plan was done can wait again once a tick is taken back.
         """
-        base = self._today.material.at("base")
+        base, under_way = self._today.material.at("base"), [plan for plan in self._plans if plan.is_under_way]
 
         def is_merged(claim: Claim) -> bool:
             return claim.added and all(base.relocate(each) for each in claim.evidence if each.revision == "head")
 
         def was_hurried(claim: Claim) -> bool:
-            return claim.finished and claim.label == "UNRESOLVED" and claim.origin != "task" and claim.plan in under_way
+            unticked = any(claim.plan in plan.paths and plan.progress < claim.progress for plan in under_way)
+            return claim.missed and unticked and not (claim.lasts or claim.lines)
 
         return _with(call, (claim for claim in call.claims if not (is_merged(claim) or was_hurried(claim))))
 
@@ -165,6 +168,13 @@ class CodeRisks:
         [known_as] = self._today.shared.ledger.ids({key_of(risk.statement): risk.id})
         risk = risk.model_copy(update={"id": known_as})
         return Listed(named_apart(risk, {each.risk.id.casefold() for each in listed}), home)
+
+
+def has_no_code(diff: Diff, calls: Iterable[Call]) -> bool:
+    """Whether nothing is left of the change that could have the high risks of these calls."""
+    return diff.has_no_code(
+        of_code(each for call in calls for claim in call.claims if claim.lasts for each in claim.evidence)
+    )
 
 
 def _with(call: Call, claims: Iterable[Claim]) -> Call:

@@ -54,7 +54,7 @@ class Review:
 
     def ask(self, call: Call) -> None:
         """Records the call. If it fails half way, what it has found high is recorded all the same."""
-        call.lines, call.base = self._closing.lines, self._closing.base
+        call.lines = self._closing.lines
         draft = Draft(call, self._material)
         parts, shown = self._parts, self._unasked(draft, self._room)
         if runs := self._material.runs:
@@ -241,6 +241,8 @@ class Review:
             new = (each for each in claim.evidence if each.revision == "head" and self._diff.touches(each))
             added = claim.happens and not all(map(base.relocate, new))
             draft.add(claim.model_copy(update={"lines": self._marks(claim), "added": added}))
+        if any(claim.lasts or claim.missed for claim in claims):
+            draft.call.diff = self._closing.outline
 
     def _answer(self, finding: Finding, question: Question) -> Claim:
         """A blocker keeps its run until that is seen to pass."""
@@ -249,10 +251,9 @@ class Review:
         claim = later_claim(finding, question.risk, REVIEW, question.history)
         claim.amended = claim.label == "GHOST" and bool(self._closing.unanswered(question, claim.evidence))
         if plan := question.plan:
-            claim.plan, claim.finished = plan.report.path, not plan.is_under_way
-        owed = question.is_promised or (question.risk.is_open_high and not question.risk.waived)
-        if owed and claim.label in ("UNRESOLVED", "REAL") and (question.may_wait or question.due_in):
-            claim.due_in = question.due_in or self._closing.all_lines
+            claim.plan, claim.progress = plan.report.path, 0 if plan.is_under_way else plan.progress
+        is_owed = question.is_promised or (question.risk.is_open_high and not question.risk.waived)
+        claim.missed = is_owed and claim.label in ("UNRESOLVED", "REAL") and claim.origin not in ("review", "task")
         return claim
 
 
@@ -307,4 +308,6 @@ def _is_high(finding: Finding) -> bool:
 
 
 def _word(finding: Finding) -> str:
+    if finding.fault and finding.label == "GHOST" and not finding.unverified:
+        return "UNRESOLVED"  # True words that close nothing must not outweigh those that do.
     return "faulty" if finding.fault else "REAL" if finding.happens else finding.label

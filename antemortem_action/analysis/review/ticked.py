@@ -1,12 +1,12 @@
 """Ticked tasks. Each is put to the review as the risk that the code does not do it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
+from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
 
 from antemortem_action.analysis.linked_plan import LinkedPlan, Listed
 from antemortem_action.gate.report import TaskResult
-from antemortem_action.ledger.model import Call
+from antemortem_action.ledger.model import Call, Claim
 from antemortem_action.plan.model import PlanTask
 from antemortem_action.risks.match import bare, new_id
 from antemortem_action.risks.model import Risk
@@ -22,21 +22,41 @@ def task_risks(plan: LinkedPlan) -> Iterator[Risk]:
         yield Risk(id=key, statement=statement, origin="task", label="UNRESOLVED", fix_kind="guard", fix="Do the task.")
 
 
-def about_tasks(plan: LinkedPlan, calls: Sequence[Call]) -> Iterator[Call]:
-    """The calls with only their claims on this plan's tasks. A claim follows its task when the heading is reworded."""
-    by_words: dict[str, list[str]] = {}
-    for statement in map(_statement, plan.plan.tasks if plan.plan else ()):
-        by_words.setdefault(bare(statement.partition(_UNDER)[0]), []).append(statement)
-    asked: set[str] = set()
+def about_tasks(
+    plans: Sequence[LinkedPlan], calls: Sequence[Call], linked: Collection[str]
+) -> dict[LinkedPlan, list[Call]]:
+    """For each plan, the calls with only their claims on its tasks. `linked` are the paths of all shards' plans.
+
+    A claim follows its task's words to another heading or plan, but not to a twin that was there beside it.
+    """
+    by_words: dict[str, list[tuple[LinkedPlan, str]]] = {}
+    for plan in plans:
+        for statement in map(_statement, plan.plan.tasks if plan.plan else ()):
+            by_words.setdefault(_words(statement), []).append((plan, statement))
+    asked: set[tuple[str, ...]] = set()
+    elsewhere = set(linked).difference(*(plan.paths for plan in plans))
+
+    def place_today(claim: Claim, call: Call) -> tuple[LinkedPlan, str] | None:
+        same = [] if claim.plan in elsewhere else by_words.get(_words(claim.statement), [])
+        own = [(plan, statement) for plan, statement in same if claim.plan in plan.paths]
+        if unmoved := [place for place in own if place[1] == claim.statement]:
+            return unmoved[0]
+        heirs = [
+            (plan, statement)
+            for plan, statement in own or same
+            if not any((path, statement, *call.shown.words) in asked for path in plan.paths)
+        ]
+        return max(heirs, key=lambda heir: SequenceMatcher(None, heir[1], claim.statement).ratio(), default=None)
+
+    sorted_out: dict[LinkedPlan, list[Call]] = {plan: [] for plan in plans}
     for call in calls:
-        claims = [claim for claim in call.claims if claim.origin == "task" and claim.plan in plan.paths]
-        asked.update(claim.statement for claim in claims)
-        for place, claim in enumerate(claims):
-            same = by_words.get(bare(claim.statement.partition(_UNDER)[0]), [])
-            if claim.statement not in same:
-                for heir in get_close_matches(claim.statement, set(same) - asked, n=1, cutoff=0):
-                    claims[place] = claim.model_copy(update={"statement": heir})
-        yield call.model_copy(update={"claims": claims})
+        asked.update((claim.plan, claim.statement, *call.shown.words) for claim in call.claims)
+        for own in sorted_out.values():
+            own.append(call.model_copy(update={"claims": []}))
+        for claim in call.claims:
+            if claim.origin == "task" and (place := place_today(claim, call)):
+                sorted_out[place[0]][-1].claims.append(claim.model_copy(update={"statement": place[1]}))
+    return sorted_out
 
 
 def without_tasks(listed: Sequence[Listed]) -> tuple[list[Listed], list[TaskResult]]:
@@ -64,6 +84,10 @@ def _ticked(plan: LinkedPlan) -> dict[str, PlanTask]:
 
 def _statement(task: PlanTask) -> str:
     return f"Ticked, but not done: {task.text}" + (f"{_UNDER}{task.under})" if task.under else "")
+
+
+def _words(statement: str) -> str:
+    return bare(statement.partition(_UNDER)[0])
 
 
 def _result(risk: Risk, plan: str, task: PlanTask) -> TaskResult:
