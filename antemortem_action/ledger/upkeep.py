@@ -74,8 +74,18 @@ def pruned(ledger: Ledger) -> Ledger:
     chains = {key for call in ledger.calls if call.id in recent for key in call.continues}
     needed = recent | _on_high_risks(ledger.calls)
     last_review = next((call.id for call in reversed(ledger.calls) if call.lines), "")
+    last_raising = {claim.risk: call.id for call in ledger.calls for claim in call.claims if claim.lasts}.values()
+
+    def slim(call: Call) -> Call:
+        """The call without the marks of lines, which grow with the diff, unless they are still compared with."""
+        if call.lines and call.id != last_review:
+            call = call.model_copy(update={"lines": {}})
+        if call.diff and call.id not in (last_review, *last_raising):
+            call = call.model_copy(update={"diff": call.diff.model_copy(update={"sites": []})})
+        return call
+
     calls = [
-        call if call.id == last_review or not call.lines else call.model_copy(update={"lines": {}})
+        slim(call)
         for call in ledger.calls
         if call.id in needed
         or call.about in ("guard", "dispute")

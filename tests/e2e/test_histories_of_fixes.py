@@ -2,6 +2,7 @@
 
 import pytest
 
+from antemortem_action.ledger.formats import joined, read_record
 from tests.e2e.test_histories import (
     ANYBODY,
     CAREFUL,
@@ -37,6 +38,18 @@ def test_putting_a_deleted_line_back_closes_a_risk_that_quoted_another(change):
     block(change, {"job.py": whole.replace(ADMIN, "")} | OTHER)
     assert change.push({"other.py": "OTHER = 2\n"}, review=says("GHOST", quote("audit(user)"))).code == 4
     assert change.push({"job.py": whole}, review=says("GHOST", quote(ADMIN))).code == 0
+
+
+def test_a_blocker_that_is_found_again_and_again_keeps_the_marks_of_one_diff(branch):
+    branch.rewrite(base={"job.py": CAREFUL})
+    block(branch, {"job.py": CARELESS})
+    for number in range(3):
+        branch.push({"other.py": f"OTHER = {number}\n"}, review=says("REAL", quote(DESTROY)))
+
+    records = (read_record(file.read_bytes()) for file in branch.repo.root.glob("**/answers/ledgers/*.json"))
+
+    assert [bool(call.diff.sites) for call in joined(records).ledger.about("code")] == [False, False, False, True]
+    assert branch.push({"job.py": CAREFUL}, review=FIXED).code == 0
 
 
 def test_taking_an_added_line_out_closes_a_risk_that_quoted_another(change):
