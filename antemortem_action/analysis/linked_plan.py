@@ -52,6 +52,11 @@ class LinkedPlan:
     comes_done: bool = False
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """What a command may call it."""
+        return self.report.name, *self.paths, *map(slug, self.paths)
+
+    @property
     def is_under_way(self) -> bool:
         return self.plan is not None and not (self.plan.finished or self.comes_done)
 
@@ -71,10 +76,6 @@ class Listed:
     @property
     def path(self) -> str:
         return self.plan.report.path if self.plan else ""
-
-    @property
-    def plan_names(self) -> tuple[str, ...]:
-        return (self.plan.report.name, *self.plan.paths, *map(slug, self.plan.paths)) if self.plan else ()
 
 
 def analyse(shared: Shared, file: PlanFile, calls: Sequence[Call]) -> LinkedPlan:

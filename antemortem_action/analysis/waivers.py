@@ -62,7 +62,7 @@ def meant_by(comment: GuardLine, shared: Shared, listed: Sequence[Listed]) -> Ri
     own_key, bindings = digest(line_key(comment), comment.at)[:16], shared.ledger.bindings
     bound = bindings.get(own_key, bindings.get(line_key(comment)))
     statements = _named(key, comment.at, shared.ledger.names) if bound is None else bound.split("\0")
-    among = [each for each in listed if name.allows(each.plan_names)]
+    among = [each for each in listed if name.allows(each.plan.names if each.plan else ())]
     places = [each for each in among if any(worded(statement, [each.risk]) for statement in statements)]
     places = [each for each in places if each.risk.id.casefold() == key.casefold()] or places
     # One that could mean several risks must not come to mean the one that is left.

@@ -1,7 +1,6 @@
 """What a change does to the code, made from its two revisions under the rules on what may be sent."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,6 @@ from antemortem_action.errors import ContentError
 from antemortem_action.evidence import markup
 from antemortem_action.evidence.citation import Citation
 from antemortem_action.evidence.file_diff import ADDED, DELETED, FileDiff, Line, View, site_marks
-from antemortem_action.evidence.index import is_distinctive
 from antemortem_action.evidence.kinds import SOURCE, has_binary_name, is_lock, role
 from antemortem_action.evidence.lookups import Lookup
 from antemortem_action.evidence.reader import Reader, Withheld
@@ -134,24 +132,19 @@ class Diff:
         return any(self._cited(citation))
 
     def marks(self, citation: Citation | None = None) -> set[str]:
-        """The mark of each changed line, or of each that this citation holds.
-
-        Lines that are alike have numbered marks and share them all, so that one more of them is a change, or one less.
-        """
-        cited = self._twins if citation is None else (file.marks[line] for file, line in self._cited(citation))
-        return {f"{mark}.{n}" if n else mark for mark in cited for n in range(max(self._twins[mark], 1))}
-
-    @cached_property
-    def _twins(self) -> Counter[str]:
-        """How many lines have each mark. Those that say little, such as a closing bracket, are not counted."""
-        twins: Counter[str] = Counter()
-        for line, mark in (each for file in self.files.values() for each in file.marks.items()):
-            twins[mark] += is_distinctive(line.text)
-        return twins
+        """The mark of each changed line, or of each that this citation holds."""
+        if citation is None:
+            return {mark for file in self.files.values() for mark in file.marks.values()}
+        return {file.marks[line] for file, line in self._cited(citation)}
 
     @cached_property
     def sites(self) -> set[str]:
-        return site_marks(line for file in self.files.values() for line in file.sites)
+        return {mark for file in self.files.values() for mark in site_marks(file.old_path, file.sites)}
+
+    def has_undone(self, sites: Iterable[str], citation: Citation) -> bool:
+        """Whether an earlier diff with these `sites` had a change at the cited lines, which this one lacks."""
+        path = self.files[citation.path].old_path if citation.path in self.files else citation.path
+        return not (site_marks(path, citation.snippet.split("\n")) - self.sites).isdisjoint(sites)
 
     def has_elsewhere(self, citation: Citation) -> bool:
         """Whether the cited file is gone, and one of the changed files has its quoted lines."""

@@ -66,12 +66,18 @@ class FileDiff:
 
     @cached_property
     def marks(self) -> dict[Line, str]:
-        """A short digest of each changed line and the one before it. So a line that is moved has changed."""
-        marks, before = {}, {ADDED: "", DELETED: ""}
-        for line in (line for line in self.lines if line.text.strip()):
-            if line.marker != KEPT:
-                marks[line] = f"{crc32(repr((line.marker, line.text, before[line.marker])).encode()):x}"
-            before |= dict.fromkeys(before if line.marker == KEPT else [line.marker], line.text)
+        """A short digest of each changed line and its neighbours, so that one that is moved or copied is new.
+
+        What follows after a blank line is no neighbour: to append to a file changes none of its lines.
+        """
+        marks = {}
+        for marker in (ADDED, DELETED):
+            side, before = [line for line in self.lines if line.marker in (marker, KEPT)], ""
+            for line, after in pairwise([*side, Line(KEPT, 0, "")]):
+                if line.text.strip():
+                    if line.marker == marker:
+                        marks[line] = f"{crc32(repr((marker, line.text, before, after.text.strip())).encode()):x}"
+                    before = line.text
         return marks
 
     @property
@@ -131,9 +137,9 @@ class FileDiff:
         return shown
 
 
-def site_marks(lines: Iterable[str]) -> set[str]:
-    """A short digest of each line that is more than a bracket or a keyword."""
-    return {f"{crc32(line.strip().encode(errors='replace')):x}" for line in lines if is_distinctive(line)}
+def site_marks(path: str, lines: Iterable[str]) -> set[str]:
+    """A short digest of each of a file's lines that is more than a bracket or a keyword."""
+    return {f"{crc32(repr((path, line.strip())).encode()):x}" for line in lines if is_distinctive(line)}
 
 
 def _sent(file: SourceFile | None, marker: str, numbers: dict[str, int]) -> list[Line]:

@@ -132,3 +132,21 @@ def test_taking_the_code_out_and_putting_it_back_is_no_fix(change):
     assert change.push({PLAN: ticked, "job.py": CARELESS}, review=a.for_each(a.unresolved, *FINDS["items"])).code == 4
     change.push({"job.py": None}, review=says("UNRESOLVED"))
     assert change.push({"job.py": CARELESS} | OTHER, review=EXCUSES).blockers == {ANYBODY}
+
+
+def test_the_same_lines_coming_or_going_in_another_file_are_no_fix(change):
+    imports, body = "from acl import audit, require_admin\n", f"    doc = load(key)\n{DESTROY}"
+    change.rewrite(base={"job.py": HEAD, "view.py": f"{imports}\nX = 1\n"})
+    others = {"cron.py": f"def purge(key):\n{body}", "view.py": f"{imports}import os\n\nX = 1\n"}
+    block(change, {"job.py": HEAD + body} | others)
+    for push in ({"hello.py": imports}, {"cron.py": None}, {"view.py": f"{imports}\nX = 1\n"}):
+        assert change.push(push, review=EXCUSES).blockers == {ANYBODY}, push
+
+
+def test_a_rebase_does_not_make_the_lines_around_a_deletion_new(change):
+    whole = HEAD + CHECK + "    doc.unlink_children()\n" + DESTROY
+    change.rewrite(base={"job.py": whole})
+    block(change, {"job.py": whole.replace(ADMIN, "")})
+    change.rewrite(base={"README.md": "Hello\n"})
+    around = says("GHOST", quote("def delete(user, doc):\n    audit(user)"))
+    assert change.push(OTHER, review=around).blockers == {ANYBODY}

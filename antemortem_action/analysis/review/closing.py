@@ -10,7 +10,6 @@ from antemortem_action.analysis.shared import Shared
 from antemortem_action.errors import Failure
 from antemortem_action.evidence.citation import Citation, of_code
 from antemortem_action.evidence.diff import Diff
-from antemortem_action.evidence.file_diff import site_marks
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.ledger.model import DiffOutline
 from antemortem_action.ledger.status import CheckedClaim
@@ -61,25 +60,25 @@ class Closing:
 
     def _is_new(self, quote: Citation, blocker: CheckedClaim) -> bool:
         """Whether the quoted lines were written, put back or merged after the blocker was found."""
-        then = blocker.call.diff
+        earlier = blocker.call.diff
         if marks := self._diff.marks(quote):
-            return max(map(self.lines.__getitem__, marks)) > blocker.call.step or (then is not None and not then.size)
-        if then is None or quote.revision != "head":
+            had_no_code = earlier is not None and not earlier.size
+            return had_no_code or any(self.lines[mark] > blocker.call.step for mark in marks)
+        if earlier is None or quote.revision != "head":
             return False
-        undone = set(then.sites) - self._diff.sites
-        return not undone.isdisjoint(site_marks(quote.snippet.split("\n"))) or self._was_merged_since(then, quote)
+        return self._diff.has_undone(earlier.sites, quote) or self._was_merged_since(earlier, quote)
 
-    def _was_merged_since(self, then: DiffOutline, quote: Citation) -> bool:
+    def _was_merged_since(self, earlier: DiffOutline, quote: Citation) -> bool:
         """Whether the base has gained these lines, and they are not from a file that has only moved or been merged."""
         branch, base = self._run.branch, self._material.at("base")
-        if not (branch and branch.at) or then.base in ("", self.outline.base):
+        if not (branch and branch.at) or earlier.base in ("", self.outline.base) or not base.relocate(quote):
             return False
         try:
-            reader = Reader(branch.at(then.base), self._run.policy, named=[quote.path])
+            reader = Reader(branch.at(earlier.base), self._run.policy, named=[quote.path])
             if reader.entry(quote.path).kind == "file":
                 return not replace(base, readers={"base": reader}).relocate(quote)
             longest = max(map(str.strip, quote.snippet.split("\n")), key=len)
-            return quote.path not in then.paths and not reader.snapshot.search(longest.encode()).paths
+            return quote.path not in earlier.paths and not reader.snapshot.search(longest.encode()).paths
         except Failure:  # The commit is gone, so nothing is known to be new.
             return False
 

@@ -50,17 +50,21 @@ class Question:
     @property
     def blockers(self) -> list[CheckedClaim]:
         """The claims that have found it in the code, high or in spite of a guard, and are not answered."""
-        last = [each for each in self.history if each.claim.decides][-1:]
-        lesser = [each for each in last if each.claim.happens and not each.lasts]
-        unkept = [each for each in lesser if self.is_promised and each.claim.lines and each.whole]
-        return [each for each in self.counted if each.lasts] or unkept
+        high, last = [each for each in self.counted if each.lasts], self._last_word
+        if not high and last and last.claim.happens and not last.lasts and self.is_promised:
+            return [last] if last.claim.lines and last.whole else []
+        return high
 
     @property
     def closure(self) -> CheckedClaim | None:
         """The GHOST that closed it last, if what that quoted still stands."""
         ids = {each.claim.id for each in self.blockers}
-        last = next((each for each in reversed(self.history) if each.claim.decides), None)
+        last = self._last_word
         return last if last and last.claim.label == "GHOST" and last.whole and ids <= set(last.claim.answers) else None
+
+    @property
+    def _last_word(self) -> CheckedClaim | None:
+        return next((each for each in reversed(self.history) if each.claim.decides), None)
 
 
 class CodeRisks:

@@ -12,7 +12,6 @@ from antemortem_action.analysis.dispute import arguments, hear
 from antemortem_action.analysis.draft import Draft, is_repeat
 from antemortem_action.analysis.finding import Finding, first_claim, later_claim
 from antemortem_action.analysis.freshness import Today
-from antemortem_action.analysis.linked_plan import Listed
 from antemortem_action.analysis.material import Material, cited_paths, within
 from antemortem_action.analysis.review.closing import Closing
 from antemortem_action.analysis.review.questions import CodeRisks, Question
@@ -82,7 +81,7 @@ class Review:
     def hear_disputes(self, today: Today, shown: Shown) -> None:
         material = self._showing(self._parts[0]) if len(self._parts) == 1 else self._material
         for question in filterfalse(self._closing.is_hidden, (self._questions | self._others).values()):
-            for argument in arguments(today, question.risk, Listed(question.risk, question.plan).plan_names):
+            for argument in arguments(today, question.risk, question.plan.names if question.plan else ()):
                 call = Call(about="code", shown=shown)
                 if closing := hear(today, self._asker, material, argument, question.risk, question.history, call):
                     closing.claims[0].plan = question.plan.report.path if question.plan else ""
