@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from antemortem_action.masking.layouts import by_column, by_name
-from antemortem_action.masking.shapes import Span, by_shape, random_words
+from antemortem_action.masking.layouts import by_name
+from antemortem_action.masking.shapes import Span, by_shape, random_values, random_words
+from antemortem_action.masking.structures import by_column, by_structure
 from antemortem_action.masking.syntax import Syntax, syntax_of
 
 MASK = "[masked]"
@@ -55,14 +56,15 @@ def _spans(path: str, text: str) -> list[Span]:
     """A mask that the text already holds counts as a secret, so that each mask in the result has a value."""
     # One byte for each character, so that offsets hold.
     plain = text if text.isascii() else text.encode("ascii", "replace").decode()
-    syntax = syntax_of(path, text)
+    syntax, lower = syntax_of(path, text), plain.lower()
     masks = (found.span() for found in _ANY_MASK.finditer(plain))
-    named = by_name(text, plain.lower(), syntax)
+    named = [*by_name(text, lower, syntax), *by_structure(text, lower, syntax)]
     if syntax is Syntax.TRANSLATION:
-        named = (span for span in named if re.fullmatch(r"(?=.*\d)[!-~]+", text[slice(*span)]))
+        named = [span for span in named if re.fullmatch(r"(?=.*\d)[!-~]+", text[slice(*span)])]
     unnamed = random_words(plain) if re.search(_KEEPS_SECRETS, path) else ()
+    keys = random_values(text) if syntax.is_configuration else ()
     cells = by_column(text) if path.lower().endswith((".csv", ".tsv")) else ()
-    return [*masks, *by_shape(plain, configuration=syntax.is_configuration), *named, *unnamed, *cells]
+    return [*masks, *by_shape(plain, configuration=syntax.is_configuration), *named, *unnamed, *keys, *cells]
 
 
 def _merged(spans: list[Span]) -> list[Span]:

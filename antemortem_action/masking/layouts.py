@@ -1,9 +1,8 @@
-"""Finds the values that stand under a secret's name, in the layouts of common languages and file formats."""
+"""Finds the value that stands beside a secret's name, in the layouts of common languages and file formats."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import zip_longest
 from string import ascii_letters, digits
 
 from antemortem_action.masking.shapes import Span
@@ -13,13 +12,12 @@ from antemortem_action.masking.values import (
     Suspicion,
     is_placeholder,
     is_secret,
-    is_setting,
     looks_random,
     suspicion,
 )
 
 # No more than this is read before a name, or of a value that turns out to be no secret. That keeps the time linear.
-_REACH = 200
+REACH = 200
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 
 _QUOTE = r"""(?:\\?["'])"""
@@ -50,7 +48,7 @@ _LINKS = {
     # requirepass x    --password x    WITH PASSWORD 'x'
     "spaced": r"[ \t]{1,40}+",
 }
-_STRING = r"""(?:[bruN@]?(?P<quote>\\?["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|''|[^\n]))*+)"""
+STRING = r"""(?:[bruN@]?(?P<quote>\\?["'`]))(?P<value>(?:(?!(?P=quote))(?:\\.|''|[^\n]))*+)"""
 # What only wraps a string: `SecretStr("x")`, `[]byte("x")`.
 _WRAPPER = r"(?i:(?:new )?(?:secret(?:str|string|bytes)?|\[\]byte|string::from|buffer\.from))"
 # A formatter may also put the string on the next line.
@@ -62,7 +60,7 @@ _IN_A_TEMPLATE = (
     r"""|[^{}\n]{1,200}?\| ?default[( ](?!.[a-z]++-[a-z-]++["']))"""  # Not a resource's name, such as `app-tls`.
 )
 _WORD = r"""(?P<value>[^\s"'`\\]++)"""
-_LINE = r"(?P<value>\S++(?:[ \t]++[^\s#]\S*+)*+)"
+LINE = r"(?P<value>\S++(?:[ \t]++[^\s#]\S*+)*+)"
 _ITEM = r"""(?P<value>[^\s,{}\[\]$"'](?:[^\r\n,}\]"']*[^\s,}\]"'])?)"""
 _ELEMENT = r"(?P<value>(?:(?!\]\]>)[^<\r\n])++)"
 # A word within a longer text ends where the next parameter, command or sentence begins.
@@ -77,25 +75,11 @@ _WITHIN_TEXT = r"""(?:\bexport | -e |\b(?i:host|server|user|user id|uid|dbname|d
 _SETS_OR_READS = r"""(?i)(define|env|[gs]et|put|fetch|config)\w*\(\s*["']$"""
 _SQL_PASSWORD = r"""identified (?:with \w{1,40} )?by (?=['"])(?!.\w{1,40}.[.,] ?\D)"""
 _ORACLE_PASSWORD = r"identified by ([\w#$]{1,100}+)(?: ?;| default | quota )"
-_INSERT = r"insert into [^\s(]{1,100}+\s{0,80}+\(([^()]{1,2000}+)\)\s{0,80}+values"
-_SQL_STRING = r"N?'(?!\")(?P<value>(?:[^'\n]|'')*+)'"
-_CELL = r"(?=\S)(?:'[^'\n]{0,2000}+'|\([^()]{0,200}+\)|[^,()']){1,200}+"
-_ROW = rf"[\s,]{{0,80}}+\(((?:[\s,]{{0,80}}+{_CELL}){{1,100}}+)\)"
 _VALUE_FIRST = (
     r"""alue(?<=\b[Vv]alue)["']? {0,20}+[:=] ?+(["'])?+((?(1)(?:\\.|(?!\1).){1,200}+|[^\r\n"]{1,200}?))(?(1)\1)"""
     r"""[,\s]{1,80}+["']?(?i:name|key)["']? {0,20}+[:=] ?["']?([\w.:-]{1,100})"""
 )
 _BLOCK_BEGINS = r"""(?:[|>][-+\d]{0,2}|\[|(?P<quotes>"{3}|'{3})\\?)?[ \t]*+(?:#[^\n]*+)?\r?\n"""
-_COLLECTION = (
-    r"""(?m)^( *+)["\[]?(?:\w{1,40}[_.-])?(?i:secrets|passwords|tokens|api[_-]?keys)"""
-    r"""(?:"?: ?\{?\r?\n(?=\1 )|\]\r?\n)"""
-    r"""(?=(?P<indent> *+))(?P<entries>(?:(?P=indent) *+["\w#].*+\n?)++)"""
-)
-_MIXED_VALUE = (
-    r"""(?m)[ ="'](?=[A-Za-z0-9+/]{30,90}+={0,2}["']?,?\r?$)(?=\S{0,90}[A-Z])(?=\S{0,90}[a-z])([A-Za-z0-9+/]++=*)"""
-)
-_LAST_NAME = r"""(\w[\w.-]*)["']?[ :=]+["']?\Z"""
-_ENTRY = r"""(?m)^( *+)"?([\w.-]{1,100}+)"?(?::| ?=) *+(?=[^\s{\[|>]|$)"""
 
 
 def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
@@ -108,16 +92,11 @@ def by_name(text: str, lower: str, syntax: Syntax) -> Iterator[Span]:
                     yield span
                     done = span[1]
     for link in re.finditer(_SQL_PASSWORD, lower):
-        yield from _value(text, link.end(), _STRING, "password", configuration=True)
+        yield from secret_value(text, link.end(), STRING, "password", configuration=True)
     yield from (found.span(1) for found in re.finditer(_ORACLE_PASSWORD, lower) if not is_placeholder(found[1]))
-    yield from _inserted(text, lower)
     if syntax.is_configuration:
-        yield from _random_values(text)
         pairs = (pair for pair in re.finditer(_VALUE_FIRST, text) if pair[1] or syntax is Syntax.SETTINGS)
         yield from (pair.span(2) for pair in pairs if is_secret(pair[3], pair[2], configuration=True))
-    if syntax is Syntax.SETTINGS:
-        yield from _collections(text)
-        yield from _kubernetes_data(text) if "Secret" in text else ()
 
 
 def _links(keyword: str, lower: str, *, code: bool) -> Iterator[re.Match[str]]:
@@ -141,7 +120,7 @@ def _link(code: bool) -> re.Pattern[str]:
 def _secrets_at(text: str, link: re.Match[str], syntax: Syntax) -> Iterator[Span]:
     """The secret that follows one name, or the lines of it."""
     kind = link.lastgroup or ""
-    line = text[max(link.start() - _REACH, 0) : link.start()].rpartition("\n")[2]
+    line = text[max(link.start() - REACH, 0) : link.start()].rpartition("\n")[2]
     before = line.rstrip(_NAME_CHARACTERS)
     name = line[len(before) :] + text[link.start() : link.end()]
     if not suspicion(name):
@@ -149,15 +128,17 @@ def _secrets_at(text: str, link: re.Match[str], syntax: Syntax) -> Iterator[Span
     at, configuration = link.end(kind), syntax.is_configuration
     if kind == "element":
         if re.search(r"""(?:[<:>]| (?:name|key)=["'])$""", before):
-            yield from _value(text, at, _ELEMENT, name, configuration=configuration)
+            yield from secret_value(text, at, _ELEMENT, name, configuration=configuration)
     elif kind == "spaced":
         yield from _directive(text, at, before, name, syntax)
     elif kind == "argument":
         if _is_argument(before, name, link[kind]):
-            yield from _value(text, at, _STRING, name, configuration=configuration)
+            yield from secret_value(text, at, STRING, name, configuration=configuration)
     elif kind == "listed":
         if name.startswith("--"):
-            yield from _value(text, at, _STRING if text.startswith(("'", '"'), at) else _LINE, name, configuration=True)
+            yield from secret_value(
+                text, at, STRING if text.startswith(("'", '"'), at) else LINE, name, configuration=True
+            )
     else:
         yield from _assigned(text, link, before, name, syntax)
 
@@ -169,21 +150,21 @@ def _assigned(text: str, link: re.Match[str], before: str, name: str, syntax: Sy
     configuration, settings = syntax.is_configuration, syntax is Syntax.SETTINGS
     starts_line = re.fullmatch(_STARTS_A_LINE, before) and not _runs_a_command(text, at, before)
     if (block := re.compile(_BLOCK_BEGINS).match(text, at)) and (settings or block["quotes"]):
-        line = text[max(at - _REACH, 0) : at].rpartition("\n")[2]
+        line = text[max(at - REACH, 0) : at].rpartition("\n")[2]
         indent = len(line) - len(line.lstrip(" \t-"))
         yield from _block(text, block, name, indent=indent, configuration=configuration)
     elif configuration and (template := re.compile(_IN_A_TEMPLATE).match(text, at)):
-        yield from _value(text, template.end(), _STRING, name, configuration=True)
+        yield from secret_value(text, template.end(), STRING, name, configuration=True)
     elif string := re.compile(_BEFORE_A_STRING).match(text, at):
         if not _closes_a_string(text, string.end(), before + linked_by):
             yield from _strings(text, string, name, configuration=configuration)
     elif settings and ": " in linked_by and re.search(_IN_BRACES, before):
-        yield from _value(text, at, _ITEM, name, configuration=True)
+        yield from secret_value(text, at, _ITEM, name, configuration=True)
     elif settings and linked_by == "=" and re.fullmatch(r"""\s*(?:- |Environment=)["']""", before):
-        yield from _value(text, at, rf"(?P<value>[^\r\n{before[-1]}]++)", name, configuration=True)
+        yield from secret_value(text, at, rf"(?P<value>[^\r\n{before[-1]}]++)", name, configuration=True)
     elif settings and (kind != "assigned" or starts_line):
         anchor = re.compile(r"&\w{1,40} +").match(text, at)
-        yield from _value(text, anchor.end() if anchor else at, _LINE, name, configuration=True)
+        yield from secret_value(text, anchor.end() if anchor else at, LINE, name, configuration=True)
     elif settings:
         yield from _word(text, at, name, is_literal=linked_by in ("=", ":-") or _ends_the_line(text, at))
     elif syntax is Syntax.SHELL:
@@ -197,9 +178,9 @@ def _ends_the_line(text: str, at: int) -> bool:
     return bool(re.compile(r"(?m)\S++(?<![a-z]\.)[ \t]*+(?:#|\r?$)").match(text, at, at + 2000))
 
 
-def _value(text: str, at: int, pattern: str, name: str, *, configuration: bool) -> Iterator[Span]:
+def secret_value(text: str, at: int, pattern: str, name: str, *, configuration: bool) -> Iterator[Span]:
     """The value that the pattern finds here, if it is a secret."""
-    found = re.compile(pattern).match(text, at, at + _REACH)
+    found = re.compile(pattern).match(text, at, at + REACH)
     if found and is_secret(name, found["value"], configuration=configuration):
         yield (re.compile(pattern).match(text, at) or found).span("value")
 
@@ -207,7 +188,7 @@ def _value(text: str, at: int, pattern: str, name: str, *, configuration: bool) 
 def _strings(text: str, first: re.Match[str], name: str, *, configuration: bool) -> Iterator[Span]:
     """A string, or those in brackets."""
     at = first.end()
-    while spans := list(_value(text, at, _STRING, name, configuration=configuration)):
+    while spans := list(secret_value(text, at, STRING, name, configuration=configuration)):
         yield from spans
         between = re.compile(r"""["'],?\s{0,80}(?=["'])""").match(text, spans[0][1])
         if not between or not first[0].startswith(("(", "[")):
@@ -217,7 +198,7 @@ def _strings(text: str, first: re.Match[str], name: str, *, configuration: bool)
 
 def _word(text: str, at: int, name: str, *, is_literal: bool) -> Iterator[Span]:
     """A value without quotation marks. Unless the syntax says that it is a literal, it may as well be code."""
-    found = re.compile(_WORD).match(text, at, at + _REACH)
+    found = re.compile(_WORD).match(text, at, at + REACH)
     if not found:
         return
     word = re.split(_WORD_ENDS, found[0])[0]
@@ -228,7 +209,7 @@ def _word(text: str, at: int, name: str, *, is_literal: bool) -> Iterator[Span]:
     else:
         secret = not _is_code(word) and is_secret(name, word, configuration=False)
     if secret:
-        yield (re.compile(_WORD).match(text, at) or found).span() if len(word) == _REACH else (at, at + len(word))
+        yield (re.compile(_WORD).match(text, at) or found).span() if len(word) == REACH else (at, at + len(word))
 
 
 def _is_code(word: str) -> bool:
@@ -250,7 +231,7 @@ def _directive(text: str, at: int, before: str, name: str, syntax: Syntax) -> It
         is_statement = re.fullmatch(r"\s*(#define +)?", before)
         is_option |= syntax.is_configuration and name.startswith("-Pass") and not text.startswith('"$', at)
         if (is_option or is_directive or in_sql or is_statement) and not _closes_a_string(text, at, before):
-            yield from _value(text, at, _STRING, name, configuration=True)
+            yield from secret_value(text, at, STRING, name, configuration=True)
     elif is_option or (is_directive and _ends_the_line(text, at)):
         yield from _word(text, at, name, is_literal=True)
 
@@ -284,71 +265,11 @@ def _block(text: str, begins: re.Match[str], name: str, *, indent: int, configur
             return
         start = line.start(3)
         if not is_text and value.startswith(("'", '"')):
-            spans = list(_value(text, start, _STRING, name, configuration=configuration))
+            spans = list(secret_value(text, start, STRING, name, configuration=configuration))
         else:
-            spans = [(start, start + len(value))] * is_secret(name, value[:_REACH], configuration=configuration)
+            spans = [(start, start + len(value))] * is_secret(name, value[:REACH], configuration=configuration)
         yield from spans
         if value != line[3] or (
             value and not spans and (begins["quotes"] or suspicion(name) < Suspicion.IN_CONFIGURATION)
         ):
             return
-
-
-def _random_values(text: str) -> Iterator[Span]:
-    """Values that can only be keys, under any name but a setting's. A hash in hexadecimal is not one."""
-    for found in re.finditer(_MIXED_VALUE, text):
-        name = re.search(_LAST_NAME, text[max(found.start() - 60, 0) : found.start(1)])
-        if name and not is_setting(name[1]) and looks_random(found[1]) and not _is_made_of_words(found[1]):
-            yield found.span(1)
-
-
-def _is_made_of_words(value: str) -> bool:
-    return len("".join(re.findall("[a-z]{4,}", value))) * 2 > len(value)
-
-
-def _collections(text: str) -> Iterator[Span]:
-    """Each value directly under a name such as `secrets`, in YAML, JSON or a section of TOML or INI."""
-    for block in re.finditer(_COLLECTION, text):
-        for entry in re.compile(_ENTRY).finditer(text, *block.span("entries")):
-            if entry[1] == block["indent"] and not is_setting(entry[2]):
-                pattern = _STRING if text.startswith(("'", '"'), entry.end()) else _LINE
-                yield from _value(text, entry.end(), pattern, "password", configuration=True)
-
-
-def by_column(text: str) -> Iterator[Span]:
-    """Each cell of a table in CSV or TSV that stands below a secret's name."""
-    header = text.partition("\n")[0]
-    separator = max(",;\t", key=header.count)
-    cells = re.compile(rf"""(?<![^{separator}\n])("?)((?<=")(?:[^"]|"")*+|[^{separator}\r\n]*+)\1""").finditer
-    names = [cell[2][:_REACH] for cell in cells(header)]
-    if any(map(suspicion, names)):
-        for row in re.compile(r"(?<=\n).++").finditer(text):
-            for name, cell in zip(names, cells(text, *row.span()), strict=False):
-                if is_secret(name, cell[2][:_REACH], configuration=suspicion(name) is Suspicion.SURE):
-                    yield cell.span(2)
-
-
-def _inserted(text: str, lower: str) -> Iterator[Span]:
-    """Each string that SQL's `INSERT` puts in a column with a secret's name."""
-    inserts = list(re.finditer(_INSERT, lower))
-    for insert, following in zip_longest(inserts, inserts[1:]):
-        names, at = [name.strip('"`[] \t\r\n') for name in insert[1].split(",")], insert.end()
-        end = following.start() if following else len(text)
-        while row := re.compile(_ROW).match(text, at, end):
-            for name, cell in zip(names, re.compile(_CELL).finditer(text, *row.span(1)), strict=False):
-                yield from _value(text, cell.start(), _SQL_STRING, name, configuration=False)
-            at = row.end()
-
-
-def _kubernetes_data(text: str) -> Iterator[Span]:
-    """Each value under `data` or `stringData` in a manifest of the kind `Secret`, in YAML or JSON."""
-    for document in re.finditer(r"(?m)(?:^(?!---).*+\n?)++", text):
-        if not re.search(r"""(?m)\bkind"?: *+["']?Secret["']?,?[ \t]*+(#|\r?$)""", document[0]):
-            continue
-        data = r"""(?m)^( *+)"?(?:data|stringData)"?:[ {]*+(?:#.*+)?\r?\n((?:(?:\1 .*+|[ \t]*+(?:[#{].*+)?\r?)\n?)*+)"""
-        for block in re.compile(data).finditer(text, *document.span()):
-            entry = r"""(?m)^ ++(?:"?[\w.-]++"?: ++)?+(?![#|>]|[\w.-]++:\r?$)(["']?)([^\r\n]*+)"""
-            for found in re.compile(entry).finditer(text, *block.span(2)):
-                value = found[2].rpartition(found[1])[0] if found[1] and found[1] in found[2] else found[2]
-                if not is_placeholder(value[:_REACH]):
-                    yield found.start(2), found.start(2) + len(value)

@@ -8,7 +8,7 @@ They stay strings until a text needs them, so importing this module compiles not
 import re
 from collections.abc import Iterator
 
-from antemortem_action.masking.values import is_placeholder, looks_random
+from antemortem_action.masking.values import is_placeholder, is_setting, looks_random
 
 Span = tuple[int, int]
 
@@ -104,6 +104,10 @@ _RANDOM_WORDS = (
 )
 # The form in which Go's drivers take a database's address.
 _GO_PASSWORD = r"""\w:([^\s:"'`]{1,100})@tcp\("""
+_MIXED_VALUE = (
+    r"""(?m)[ ="'](?=[A-Za-z0-9+/]{30,90}+={0,2}["']?,?\r?$)(?=\S{0,90}[A-Z])(?=\S{0,90}[a-z])([A-Za-z0-9+/]++=*)"""
+)
+_LAST_NAME = r"""(\w[\w.-]*)["']?[ :=]+["']?\Z"""
 
 _KEY_BEGINS = r"---- ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?"
 _KEY_PIECE = r"\\u[0-9a-fA-F]{4}|\\.|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}|\[masked|([A-Za-z0-9+/=]+)"
@@ -124,6 +128,18 @@ def by_shape(text: str, *, configuration: bool) -> Iterator[Span]:
 def random_words(text: str) -> Iterator[Span]:
     words = re.finditer(r"(?<![\w+/.-])[A-Za-z0-9+/_-]{16,}+=*", text)
     return (word.span() for word in words if re.search(r"\d", word[0]) and looks_random(word[0]))
+
+
+def random_values(text: str) -> Iterator[Span]:
+    """Values that can only be keys, under any name but a setting's. A hash in hexadecimal is not one."""
+    for found in re.finditer(_MIXED_VALUE, text):
+        name = re.search(_LAST_NAME, text[max(found.start() - 60, 0) : found.start(1)])
+        if name and not is_setting(name[1]) and looks_random(found[1]) and not _is_made_of_words(found[1]):
+            yield found.span(1)
+
+
+def _is_made_of_words(value: str) -> bool:
+    return len("".join(re.findall("[a-z]{4,}", value))) * 2 > len(value)
 
 
 def _tokens(text: str) -> Iterator[Span]:
