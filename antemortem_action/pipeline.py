@@ -14,7 +14,7 @@ from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
 from antemortem_action.plan.places import PlanFile
 from antemortem_action.policy.patterns import own_files
 
-__all__ = ["Branch", "Options", "Run", "check", "find_plans"]
+__all__ = ["Branch", "Options", "Run", "check", "find_plans", "is_reviewed_without_plan"]
 
 _LOST_FIX = "To go on without them, somebody with write access, not the author, comments `/antemortem fresh`."
 
@@ -34,6 +34,11 @@ def find_plans(run: Run) -> Discovery:
         branch.excerpts,
         run.can_review,
     )
+
+
+def is_reviewed_without_plan(run: Run, found: Discovery) -> bool:
+    """Whether the change's code is held against its intent, as under `review = "always"`."""
+    return bool(found.code and not found.plans and run.branch and run.branch.intent)
 
 
 def check(run: Run, plans: Sequence[PlanFile] | Discovery | None = None, *, verify: bool = False) -> Report:
@@ -85,7 +90,7 @@ def _examined(run: Run, found: Discovery, *, whole: bool) -> Report:
         fix = _LOST_FIX if run.branch and run.branch.approvals else "Run with `fresh` to go on without them."
         return Report(blocking=[Blocker(reason="not_evaluated", message=stored.lost, fix=fix)])
     ledger = stored.ledger
-    if not (found.plans or (found.code and run.branch and run.branch.intent) or ledger.has_high_risks or give_up):
+    if not (found.plans or is_reviewed_without_plan(run, found) or ledger.has_high_risks or give_up):
         return Report()
     from antemortem_action.analysis.change import examine
 

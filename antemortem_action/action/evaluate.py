@@ -15,7 +15,7 @@ from antemortem_action.github import history
 from antemortem_action.github.client import Client
 from antemortem_action.github.event import Pull, Target
 from antemortem_action.ledger.upkeep import open_risks
-from antemortem_action.pipeline import Branch, Options, Run, check, find_plans
+from antemortem_action.pipeline import Branch, Options, Run, check, find_plans, is_reviewed_without_plan
 from antemortem_action.plan.discover import Discovery, discover, refuse_too_many
 from antemortem_action.plan.places import is_plan_path, plan_at
 from antemortem_action.policy.patterns import matcher
@@ -46,7 +46,7 @@ def _checked(job: Job, context: ChangeContext, earlier: Sequence[Report]) -> Rep
     found = find_plans(run) if run.branch else _asked_for(job, context)
     number, shards = run.shard
     job.plans += [file.path for file in found.plans[number - 1 :: shards]]
-    without_plan = bool(found.code and not found.plans and run.branch and run.branch.intent)
+    without_plan = is_reviewed_without_plan(run, found)
     # A re-run replays its old event, and could pass a head for a base that the pull request has left.
     pull = context.target.pull
     may_be_stale = job.plans or without_plan or job.is_rerun

@@ -9,6 +9,7 @@ from antemortem_action.analysis.options import Options
 from antemortem_action.evidence.reader import Reader
 from antemortem_action.gate.conclusion import Approvals
 from antemortem_action.ledger.store import Shelf, Store
+from antemortem_action.plan.discover import touched
 from antemortem_action.plan.merged import History
 from antemortem_action.plan.model import GuardLine
 from antemortem_action.policy.model import Policy
@@ -68,5 +69,4 @@ class Run:
     def can_review(self, changes: Sequence[Change]) -> bool:
         """Whether any of these changes is of a file that a review reads, as far as its name tells."""
         reader = Reader(self.snapshot, self.policy, attributes=self.branch.base if self.branch else None)
-        paths = (path for change in changes for path in (change.path, change.previous_path) if path)
-        return any(not reader.withheld(path) for path in paths)
+        return any(not reader.withheld(path) for path in touched(changes))

@@ -92,12 +92,15 @@ class ExpectedPlan(Data):
 
 @dataclass(frozen=True)
 class PlanCase:
-    """A plan with labelled traps. `name` is its folder's."""
+    """A plan with labelled traps."""
 
-    name: str
     folder: Path
     plan: bytes
     expected: ExpectedPlan
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
 
     @property
     def alias(self) -> str:
@@ -184,7 +187,7 @@ def _load(folder: Path) -> PlanCase | HistoryCase:
     try:
         data = labels.read_bytes().removeprefix(BOM_UTF8)
         if _Kind.model_validate_json(data).repo is None:
-            return PlanCase(folder.name, folder, plan.read_bytes(), ExpectedPlan.model_validate_json(data))
+            return PlanCase(folder, plan.read_bytes(), ExpectedPlan.model_validate_json(data))
         known = ExpectedChange.model_validate_json(data)
         return HistoryCase(folder.name, b"" if known.plans else plan.read_bytes(), known)
     except OSError as error:

@@ -16,9 +16,10 @@ from antemortem_action.github.failures import GitHubFailure
 
 
 class Blobs:
-    """Commits share it, so a file that two of them hold is fetched once."""
+    """Commits share it, so a file that two of them hold is fetched once. `batched` are those that a batch has tried."""
 
     def __init__(self, client: Client) -> None:
+        self.batched: set[str] = set()
         self._client = client
         self._places: dict[str, tuple[int, int]] = {}
         self._unpacked: set[str] = set()
@@ -41,6 +42,7 @@ class Blobs:
             for blob in self._client.objects([(sha, "... on Blob { text }") for sha in shas]):
                 if blob and blob["text"]:
                     self._take(blob["text"].encode(errors="replace"), shas)
+            self.batched.update(shas)
 
     def unpack(self, commit: str, wanted: Container[str]) -> None:
         """Takes these blobs from the commit's archive, once. `.gitattributes` can drop or alter files in an archive,

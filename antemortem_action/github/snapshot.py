@@ -86,7 +86,7 @@ class CommitSnapshot(TreeSnapshot):
 
     def _after_batches(self, paths: list[str]) -> list[str]:
         """Those that still take a request each."""
-        if len(shas := sorted({self._nodes[path].sha for path in paths})) > 2:
+        if len(shas := sorted({self._nodes[path].sha for path in paths} - self._blobs.batched)) > 2:
             for start in range(0, len(shas), _BATCH):
                 self._blobs.fetch_texts(shas[start : start + _BATCH])
         return [path for path in paths if self._nodes[path].sha not in self._blobs]

@@ -87,9 +87,11 @@ class MergedPlans:
         paths = list(dict.fromkeys([*self.base.paths(), *changed]))
         candidates = []
         for file in self.places.read([plan for plan in plans if not self.places.is_archived(plan)]).values():
+            if has_done_status(file):
+                continue
             plan = parsed(file)
             lines = [(guard.path, guard.line) for guard in plan.guards if not guard.waiver]
-            names = set(resolve(plan, paths)) if lines and not is_done(file) else None
+            names = set(resolve(plan, paths)) if lines and not plan.finished else None
             if names is not None and (not changed or names.intersection(changed)):
                 candidates.append((file, lines, {name for name in names if not self.places.is_plan(name)}))
         came_with = self.history([line for _, lines, _ in candidates for line in lines]) if candidates else {}

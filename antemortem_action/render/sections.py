@@ -112,6 +112,7 @@ def _files(report: Report, gate: bool) -> Iterator[Section]:
     if review := report.review:
         yield _counted(Rank.BRIEF, "Files left out", [Entry(why, path) for path, why in review.left_out.items()])
         yield _counted(Rank.HIDDEN, "Changed files that no plan names", [Entry("", path) for path in review.unplanned])
-        unsent = {path: entry for path, entry in unsent.items() if path not in {*review.files, *review.left_out}}
+        changed = {*review.files, *review.left_out}
+        unsent = {path: entry for path, entry in unsent.items() if path not in changed}
     yield _counted(Rank.HIDDEN if gate else Rank.BRIEF, "Files not sent with the plan", list(unsent.values()))
     yield _counted(Rank.HIDDEN, "Files sent" if asked else "Files to send", list(sent.values()))

@@ -22,20 +22,22 @@ _NO_CHANGE = "neither the lines that raised the risk nor those that it quotes ha
 class Closing:
     """Compares today's diff with those in which blockers were found.
 
-    `lines` are the marks of today's changed lines, each with the step of its first review, and `outline` is what a
-    later review needs of this diff. `passed` are the marks that the last review had, if one that was not cut short
-    has read them.
+    `lines` are the marks of today's changed lines, each with the step of its first review. `passed` are the marks
+    that the last review had, if one that was not cut short has read them.
     """
 
     def __init__(self, shared: Shared, material: Material, diff: Diff) -> None:
         self._run, self._material, self._diff = shared.run, material, diff
-        ledger, earlier, branch = shared.ledger, shared.ledger.reviewed_lines, shared.run.branch
+        self._base_commit = shared.run.branch.base_commit if shared.run.branch else ""
+        ledger, earlier = shared.ledger, shared.ledger.reviewed_lines
         self.lines = {mark: earlier.get(mark, ledger.step + 1 if earlier else 0) for mark in diff.marks()}
-        self.outline = DiffOutline(
-            base=branch.base_commit if branch else "", size=len(self.lines), paths=diff.paths, sites=sorted(diff.sites)
-        )
         finished = max((call.step for call in ledger.about("code") if call.searched and call.complete), default=-1)
         self.passed = {mark for mark, step in earlier.items() if step <= finished}
+
+    def outline(self) -> DiffOutline:
+        """What a later review needs of this diff."""
+        diff = self._diff
+        return DiffOutline(base=self._base_commit, size=len(self.lines), paths=diff.paths, sites=sorted(diff.sites))
 
     def fault(self, question: Question, quotes: Sequence[Citation]) -> str:
         """Why these quotes cannot close the risk, or "". Of a plan's risk, the change may alter its very lines."""
@@ -71,7 +73,7 @@ class Closing:
     def _was_merged_since(self, earlier: DiffOutline, quote: Citation) -> bool:
         """Whether the base has gained these lines, and they are not from a file that has only moved or been merged."""
         branch, base = self._run.branch, self._material.at("base")
-        if not (branch and branch.at) or earlier.base in ("", self.outline.base) or not base.relocate(quote):
+        if not (branch and branch.at) or earlier.base in ("", self._base_commit) or not base.relocate(quote):
             return False
         try:
             reader = Reader(branch.at(earlier.base), self._run.policy, named=[quote.path])

@@ -241,7 +241,7 @@ class Review:
             added = claim.happens and not all(map(base.relocate, new))
             draft.add(claim.model_copy(update={"lines": self._marks(claim), "added": added}))
         if any(claim.lasts or claim.missed for claim in claims):
-            draft.call.diff = self._closing.outline
+            draft.call.diff = self._closing.outline()
 
     def _answer(self, finding: Finding, question: Question) -> Claim:
         """A blocker keeps its run until that is seen to pass."""
