@@ -67,6 +67,7 @@ class Run:
         return self.connect()
 
     def can_review(self, changes: Sequence[Change]) -> bool:
-        """Whether any of these changes is of a file that a review reads, as far as its name tells."""
-        reader = Reader(self.snapshot, self.policy, attributes=self.branch.base if self.branch else None)
-        return any(not reader.withheld(path) for path in touched(changes))
+        """Whether any of these changes is of a file that a review reads, before the change or after it."""
+        base = self.branch.base if self.branch else self.snapshot
+        readers = [Reader(snapshot, self.policy, attributes=base) for snapshot in (self.snapshot, base)]
+        return any(reader.is_reviewable(path) for path in touched(changes) for reader in readers)

@@ -122,6 +122,13 @@ class Reader:
         real = self.entry(path).real
         return not is_binary(path, self.snapshot.read([real])[real])
 
+    def is_reviewable(self, path: str) -> bool:
+        """Whether a diff would show the file. One that is too large counts, since it fails the review."""
+        entry = self.entry(path)
+        if self.withheld(path) or not (entry.link or entry.kind == "file"):
+            return False
+        return bool(entry.link) or entry.size > limits.FILE_BYTES or self.is_text(path)
+
     def refusal(self, path: str) -> str:
         """Why a file is not sent, as far as that is known without reading it."""
         entry = self.entry(path)

@@ -223,8 +223,11 @@ class CheckStore:
         """The blockers of another pull request, whose checked head this one contains. A merged one has none."""
         ledger = inherited(joined(records).ledger, "")
         number = scope.removeprefix("pr-")
-        if not ledger.calls or not number.isdecimal() or self._client.call("pulls.get", pull_number=number)["merged"]:
+        if not ledger.calls or not number.isdecimal():
             return Ledger()
+        with suppress(Denied):  # Then it is not known to be merged.
+            if self._client.call("pulls.get", pull_number=number)["merged"]:
+                return Ledger()
         self.notices[f"This contains a commit of pull request {number}, and so has its blockers."] = None
         return ledger
 

@@ -108,7 +108,7 @@ class FolderStore:
 def _record(path: Path) -> Record | None:
     """None if it is damaged."""
     try:
-        return read_record(path.read_bytes())
+        return None if path.is_symlink() and not path.exists() else read_record(path.read_bytes())
     except (ValueError, PermissionError, IsADirectoryError):
         return None
 

@@ -507,3 +507,22 @@ def test_a_merged_waiver_is_shown_where_it_applies_and_silences_nothing_else(cha
     assert result.code == code
     waivers = [risk["guard"]["text"] for risk in result.risks if risk["resolution"] == "waived"]
     assert waivers == ([] if code else ["Only admins have accounts."])
+
+
+def test_blockers_are_inherited_also_where_the_job_may_not_ask_whether_their_pull_request_is_merged(pull):
+    blocked(pull)
+    pull.begin(with_commits=True)
+    pull.commit(OTHER)
+
+    result = pull.rig.run(pull.pull.event("opened"), permissions={"contents": "read", "checks": "write"})
+
+    assert seen(result).blockers == {ANYBODY}
+
+
+def test_a_record_that_is_a_dangling_link_is_damaged(branch):
+    blocked(branch)
+    for file in branch.repo.root.glob("**/answers/ledgers/*.json"):
+        file.unlink()
+        file.symlink_to("nowhere")
+
+    assert branch.check().reasons == {"not_evaluated"}

@@ -200,3 +200,15 @@ def test_asking_again_does_not_keep_the_guard_of_a_lesser_risk(change, again):
     assert change.push(GUARDED | {"job.py": CARELESS}, classification=MEDIUM, review=lacks).reasons == NOT_KEPT
     assert change.push(OTHER, review=again).reasons == NOT_KEPT
     assert change.push({"job.py": CAREFUL}, review=FIXED).code == 0
+
+
+def test_a_binary_of_any_name_is_no_code_that_could_keep_a_guard(pull):
+    pull.rewrite(base=tasked(" ", guards=GUARDS))
+    assert pull.push(tasked(guards=GUARDS) | {"table.dat": bytes(range(32)) * 9}).reasons == {"needs_human"}
+
+
+def test_lines_are_not_new_where_the_old_base_cannot_be_searched_whole(pull):
+    pull.rewrite(base={"acl.py": CAREFUL + "# Padding.\n" * 200_000})
+    assert pull.push(tasked() | OTHER, review=ABSENT).reasons == NOT_DONE
+    pull.rewrite(MORE, base={"auth.py": CAREFUL})
+    assert pull.push(review=says("GHOST", quote(CHECK, "auth.py"))).reasons == NOT_DONE

@@ -80,7 +80,8 @@ class Closing:
             if reader.entry(quote.path).kind == "file":
                 return not replace(base, readers={"base": reader}).relocate(quote)
             longest = max(map(str.strip, quote.snippet.split("\n")), key=len)
-            return quote.path not in earlier.paths and not reader.snapshot.search(longest.encode()).paths
+            found = reader.snapshot.search(longest.encode())
+            return not (quote.path in earlier.paths or found.paths or found.unsearched)
         except Failure:  # The commit is gone, so nothing is known to be new.
             return False
 
